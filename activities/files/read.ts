@@ -1,0 +1,35 @@
+import { createReadStream } from 'node:fs';
+import { codeOf, HauloutError, messageOf } from '../../core/errors.js';
+import { decodeText } from '../../core/input/decode.js';
+import { MAX_FILE_BYTES } from '../../core/input/limits.js';
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission denied',
+};
+
+const nameOf = (path: string): string => (path === '-' ? 'Standard input' : path);
+
+/** Reads a file that a person wrote. `-` is standard input. */
+export async function readText(path: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > MAX_FILE_BYTES) throw new Error(`it is larger than ${MAX_FILE_BYTES / 1024} KiB`);
+    }
+  } catch (error) {
+    const cause = CAUSES[codeOf(error) ?? ''] ?? messageOf(error);
+    throw new HauloutError('InvalidInput', `${nameOf(path)} cannot be read: ${cause}.`, { cause: error });
+  }
+  return decodeText(Buffer.concat(chunks), nameOf(path));
+}
+
+/** Reads a YAML or JSON file. An empty one gives undefined. */
+export async function readDocument(path: string): Promise<unknown> {
+  const { parseDocument } = await import('../../core/input/document.js');
+  return parseDocument(await readText(path), nameOf(path));
+}

@@ -1,0 +1,35 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { codeOf, HauloutError, messageOf } from '../core/errors.js';
+import { UsageError } from './action.js';
+import { commands } from './commands/index.js';
+import { Output } from './output.js';
+
+const program = new Command('haulout')
+  .description('Take Kubernetes nodes out of service, work on them, prove them and return them.')
+  .exitOverride()
+  .configureOutput({ outputError: () => undefined });
+for (const register of commands) register(program);
+
+function report(error: unknown): number {
+  const output = new Output(process.argv.includes('--json'));
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return 0;
+    const message = error.code === 'commander.help' ? 'Name a command.' : error.message.replace(/^error: /, '');
+    output.failure({ type: 'InvalidInput', message });
+    return 2;
+  }
+  output.failure({ type: error instanceof HauloutError ? error.type : 'Error', message: messageOf(error) });
+  return error instanceof UsageError ? 2 : 1;
+}
+
+// A reader that has seen enough, such as `head`, is no failure.
+process.stdout.on('error', (error) => {
+  if (codeOf(error) !== 'EPIPE') throw error;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = report(error);
+}

@@ -1,0 +1,20 @@
+import { terminalText } from '../core/text/escape.js';
+
+/** Results go to stdout and progress to stderr. */
+export class Output {
+  constructor(readonly json: boolean) {}
+
+  /** The command's result: the value with --json, else the text. */
+  result(value: unknown, text: string): void {
+    process.stdout.write(`${terminalText(this.json ? JSON.stringify(value, null, 2) : text)}\n`);
+  }
+
+  readonly progress = (text: string): void => {
+    process.stderr.write(`${terminalText(text)}\n`);
+  };
+
+  failure(error: { type: string; message: string }): void {
+    if (this.json) this.result({ error }, '');
+    else this.progress(`${error.type}: ${error.message}`);
+  }
+}

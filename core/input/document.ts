@@ -1,0 +1,41 @@
+import { CST, Lexer, LineCounter, parseAllDocuments } from 'yaml';
+import { HauloutError, messageOf } from '../errors.js';
+import { MAX_DEPTH, tooDeep } from './limits.js';
+
+/** Counts brackets before the parser recurses into them. */
+function bracketsTooDeep(text: string): boolean {
+  let depth = 0;
+  for (const token of new Lexer().lex(text)) {
+    const type = CST.tokenType(token);
+    if (type === 'flow-map-start' || type === 'flow-seq-start') depth++;
+    if (type === 'flow-map-end' || type === 'flow-seq-end') depth--;
+    if (depth > MAX_DEPTH) return true;
+  }
+  return false;
+}
+
+/** Parses one YAML or JSON document. An empty one gives undefined. */
+export function parseDocument(text: string, source: string): unknown {
+  const invalid = (problem: string): HauloutError => new HauloutError('InvalidInput', `${source} ${problem}`);
+  const nested = `is nested more than ${MAX_DEPTH} levels deep.`;
+  if (bracketsTooDeep(text)) throw invalid(nested);
+
+  const lineCounter = new LineCounter();
+  const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'silent' });
+  const values = documents.flatMap((document): unknown[] => {
+    const problem = document.errors[0] ?? document.warnings[0];
+    if (problem) {
+      const { line, col } = lineCounter.linePos(problem.pos[0]);
+      throw invalid(`is not valid YAML or JSON: line ${line}, column ${col}: ${problem.message}.`);
+    }
+    try {
+      const value: unknown = document.toJS({ maxAliasCount: 100 });
+      return value === null ? [] : [value];
+    } catch (error) {
+      throw invalid(`has aliases that cannot be expanded: ${messageOf(error)}.`);
+    }
+  });
+  if (values.length > 1) throw invalid(`holds ${values.length} YAML documents; it must hold one.`);
+  if (tooDeep(values[0])) throw invalid(nested);
+  return values[0];
+}

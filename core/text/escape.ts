@@ -1,0 +1,29 @@
+// Users' text stays text wherever it is shown.
+
+// eslint-disable-next-line no-control-regex -- these are the characters to disarm
+const CONTROLS = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Spells out the characters that would move a terminal's cursor or reorder its text. Newlines and tabs stay. */
+export function terminalText(text: string): string {
+  return text
+    .replaceAll('\r\n', '\n')
+    .replace(CONTROLS, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function oneLine(text: string): string {
+  return text.replace(/[\r\n\u2028\u2029]+/g, ' ');
+}
+
+/** One word of a POSIX shell command. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** A markdown code span, the only form that the Temporal UI shows literally. */
+export function codeSpan(text: string): string {
+  const content = terminalText(oneLine(text));
+  const longest = (content.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
+  const fence = '`'.repeat(longest + 1);
+  const padding = longest > 0 || content === '' ? ' ' : '';
+  return fence + padding + content + padding + fence;
+}

@@ -1,0 +1,77 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+const folders = (...names) => `^(\\.\\./)+(${names.join('|')})/`;
+const upward = (...names) => ({
+  regex: folders(...names),
+  message: 'Imports point one way: cli, workers → workflows, activities → core.',
+});
+const infra = {
+  regex: folders('infra'),
+  message: 'Only the up and sandbox commands use infra, and they load it lazily.',
+};
+const noIo = {
+  regex: '^(node:|@kubernetes/|@temporalio/(client|worker|activity))',
+  allowTypeImports: true,
+  message: 'Side effects belong in activities.',
+};
+
+/** Restricts static imports, and dynamic ones too, which the import rule does not see. */
+const layer = (files, patterns, lazily = []) => ({
+  files,
+  rules: {
+    '@typescript-eslint/no-restricted-imports': ['error', { patterns }],
+    'no-restricted-syntax': [
+      'error',
+      ...patterns
+        .filter((pattern) => !lazily.includes(pattern))
+        .map(({ regex, message }) => ({
+          selector: `ImportExpression[source.value=/${regex.replaceAll('/', '\\u002F')}/]`,
+          message,
+        })),
+    ],
+  },
+});
+
+export default defineConfig(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ['{core,workflows,activities,workers,cli,infra}/**/*.ts'],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true, allowBoolean: true }],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
+    },
+  },
+  { files: ['test/**/*.ts'], extends: [typescript.configs.recommended], languageOptions: { globals: globals.jest } },
+  layer(
+    ['core/**/*.ts'],
+    [upward('workflows', 'activities', 'workers', 'cli', 'infra'), noIo, { ...noIo, regex: '^@temporalio/' }],
+  ),
+  {
+    files: ['core/**/*.ts'],
+    rules: {
+      'no-restricted-globals': ['error', 'process', 'fetch', 'setTimeout', 'setInterval', 'performance', 'console'],
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now', message: 'core has no clock.' },
+        { object: 'Math', property: 'random', message: 'core is deterministic.' },
+      ],
+    },
+  },
+  layer(
+    ['workflows/**/*.ts'],
+    [upward('workers', 'cli', 'infra'), { ...upward('activities'), allowTypeImports: true }, noIo],
+  ),
+  layer(['activities/**/*.ts'], [upward('workflows', 'workers', 'cli'), infra]),
+  layer(['workers/**/*.ts'], [upward('cli'), infra]),
+  layer(['cli/**/*.ts'], [infra]),
+  layer(['cli/commands/{up,sandbox}.ts'], [infra], [infra]),
+);

@@ -1,0 +1,40 @@
+// Makes a fresh clone runnable: installs the dependencies and builds dist/, each only when it is out of date.
+// Plain JavaScript, since it runs before any compiler is installed.
+import { execSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+const sources = ['core', 'workflows', 'activities', 'workers', 'cli', 'infra']
+  .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
+  .filter((file) => file.endsWith('.ts'))
+  .sort();
+
+function install() {
+  const installed = 'node_modules/.package-lock.json';
+  const current = existsSync(installed) && statSync(installed).mtimeMs >= statSync('package-lock.json').mtimeMs;
+  if (current && existsSync('node_modules/esbuild')) return;
+  console.error('Installing npm packages…');
+  // `npm pack --dry-run` would otherwise pass its flag on, and install nothing.
+  execSync('npm ci --include=dev --no-audit --no-fund --dry-run=false', { stdio: ['ignore', 2, 2] });
+}
+
+async function build() {
+  const hash = createHash('sha256');
+  for (const file of [...sources, 'package-lock.json', 'infra/build.mjs']) hash.update(file).update(readFileSync(file));
+  const digest = hash.digest('hex');
+  if (existsSync('dist/.built') && readFileSync('dist/.built', 'utf8') === digest) return;
+
+  console.error('Building Haulout…');
+  rmSync('dist', { recursive: true, force: true });
+  const esbuild = await import('esbuild');
+  await esbuild.build({ entryPoints: sources, outdir: 'dist', outbase: '.', format: 'esm', target: 'node20' });
+  chmodSync('dist/cli/main.js', 0o755);
+  writeFileSync('dist/.built', digest);
+}
+
+install();
+await build();

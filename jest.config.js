@@ -1,0 +1,20 @@
+const project = (name, more) => ({
+  displayName: name,
+  testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
+  modulePathIgnorePatterns: ['<rootDir>/dist'],
+  extensionsToTreatAsEsm: ['.ts'],
+  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  ...more,
+});
+
+export default {
+  testTimeout: 180_000,
+  maxWorkers: 2,
+  projects: [
+    // Pure rules, and code that needs nothing but this process.
+    project('unit'),
+    // Tests that start real programs of their own.
+    project('programs'),
+  ],
+};
