@@ -72,6 +72,6 @@ export default defineConfig(
   ),
   layer(['activities/**/*.ts'], [upward('workflows', 'workers', 'cli'), infra]),
   layer(['workers/**/*.ts'], [upward('cli'), infra]),
-  layer(['cli/**/*.ts'], [infra]),
+  { ...layer(['cli/**/*.ts'], [infra]), ignores: ['cli/commands/{up,sandbox}.ts'] },
   layer(['cli/commands/{up,sandbox}.ts'], [infra], [infra]),
 );
