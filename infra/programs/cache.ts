@@ -1,0 +1,56 @@
+import { randomUUID } from 'node:crypto';
+import { chmod, mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { dirname, join, resolve, sep } from 'node:path';
+
+function userCache(): string {
+  const { LOCALAPPDATA, XDG_CACHE_HOME } = process.env;
+  if (process.platform === 'darwin') return join(homedir(), 'Library', 'Caches');
+  return (process.platform === 'win32' ? LOCALAPPDATA : XDG_CACHE_HOME) || join(homedir(), '.cache');
+}
+
+export function cachePath(...parts: string[]): string {
+  return resolve(process.env.HAULOUT_CACHE || join(userCache(), 'haulout'), ...parts);
+}
+
+export function recall(...parts: string[]): Promise<string | undefined> {
+  return readFile(cachePath(...parts), 'utf8').catch(() => undefined);
+}
+
+/** A reader sees the whole note or none of it. */
+export async function remember(note: string, ...parts: string[]): Promise<void> {
+  const path = cachePath(...parts);
+  const draft = `${path}.${randomUUID()}`;
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(draft, note);
+  await rename(draft, path);
+}
+
+/** The folder with a bundle's programs, once an install of it has finished. */
+export async function installed(id: string): Promise<string | undefined> {
+  const folder = await recall(id, 'current');
+  // A cache that was copied still names the original.
+  return folder?.startsWith(cachePath(id) + sep) ? folder : undefined;
+}
+
+/**
+ * Each attempt fills a folder of its own, which counts only once `current` names it. So nothing that an interrupted
+ * attempt left, or that its orphans still write, is ever used. The folder can't be renamed instead, because conda
+ * writes its path into the programs.
+ */
+export async function install(id: string, fill: (folder: string) => Promise<string>): Promise<string> {
+  const discard = (path: string): Promise<void> => rm(path, { recursive: true, force: true }).catch(() => undefined);
+  for (const left of await readdir(cachePath(id))) {
+    if (left.startsWith('install-')) await discard(cachePath(id, left));
+  }
+  const folder = await mkdtemp(cachePath(id, 'install-'));
+  try {
+    await chmod(folder, 0o755);
+    const bin = await fill(folder);
+    await remember(bin, id, 'current');
+    return bin;
+  } catch (error) {
+    await discard(folder);
+    throw error;
+  }
+}

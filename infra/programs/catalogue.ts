@@ -1,0 +1,146 @@
+import { HauloutError } from '../../core/errors.js';
+import type { Bundle, Download } from './bundle.js';
+import { atLeast, isStatic, versionOf } from './inspect.js';
+import { programPath } from './search-path.js';
+
+// As Go, and so each of these projects, spells them.
+const OS = process.platform === 'win32' ? 'windows' : process.platform;
+export const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
+
+function onGitHub(repository: string, version: string, file: string, checksums: string): Download {
+  const release = `https://github.com/${repository}/releases/download/v${version}`;
+  return { url: `${release}/${file}`, checksums: `${release}/${checksums}` };
+}
+
+function temporal(): Bundle {
+  const file = `temporal_cli_1.7.0_${OS}_${ARCH}.tar.gz`;
+  return {
+    id: 'temporal-1.7',
+    programs: ['temporal'],
+    // conda-forge's build calls itself 0.0.0, so the server inside it decides.
+    usable: async (folder) => atLeast(await versionOf(folder, 'temporal', { pattern: /Server (\d+\.\d+)/ }), '1.30'),
+    conda: { packages: ['temporalio-cli=1.7'], bin: 'bin' },
+    release: { downloads: [onGitHub('temporalio/cli', '1.7.0', file, 'checksums.txt')], bin: '.' },
+    install: 'the Temporal CLI, 1.6 or later (https://docs.temporal.io/cli)',
+  };
+}
+
+const KUBERNETES = { oldest: '1.29', usual: '1.34', usualPatch: 3 };
+
+/** One bundle, so that the kubelet and kubectl always match the API server. */
+function kubernetes(): Bundle {
+  const chosen = process.env.HAULOUT_SANDBOX_KUBERNETES;
+  const minor = chosen || KUBERNETES.usual;
+  if (!/^1\.\d+$/.test(minor) || !atLeast(minor, KUBERNETES.oldest)) {
+    const expected = `a minor version from ${KUBERNETES.oldest} on, such as ${KUBERNETES.usual}`;
+    throw new HauloutError('InvalidInput', `HAULOUT_SANDBOX_KUBERNETES is "${minor}", but must be ${expected}.`);
+  }
+  const version = `${minor}.${minor === KUBERNETES.usual ? KUBERNETES.usualPatch : 0}`;
+  const servers = OS === 'linux' ? ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubelet'] : [];
+  const programs = ['kubectl', ...servers];
+  const downloads = programs.map((name) => {
+    const url = `https://dl.k8s.io/release/v${version}/bin/${OS}/${ARCH}/${programPath('', name)}`;
+    return { url, checksums: `${url}.sha256`, saveAs: name };
+  });
+  return {
+    id: `kubernetes-${minor}`,
+    programs,
+    async usable(folder) {
+      const client = await versionOf(folder, 'kubectl', { args: ['version', '--client'] });
+      const others = await Promise.all(servers.map((name) => versionOf(folder, name)));
+      const wanted = chosen ? client === chosen : atLeast(client, KUBERNETES.oldest);
+      return wanted && others.every((other) => other === client);
+    },
+    conda: {
+      packages: [`kubernetes-client=${minor}`, ...(OS === 'linux' ? [`kubernetes-server=${minor}`] : [])],
+      bin: 'bin',
+    },
+    release: { downloads, bin: '.' },
+    install: `Kubernetes ${minor} (https://kubernetes.io/releases/download/)`,
+  };
+}
+
+function etcd(): Bundle {
+  const name = `etcd-v3.5.21-${OS}-${ARCH}`;
+  return {
+    id: 'etcd',
+    programs: ['etcd'],
+    usable: async (folder) => atLeast(await versionOf(folder, 'etcd'), '3.4'),
+    conda: { packages: ['etcd>=3.4'], bin: 'bin' },
+    debian: { package: 'etcd-server', bin: 'bin' },
+    release: { downloads: [onGitHub('etcd-io/etcd', '3.5.21', `${name}.tar.gz`, 'SHA256SUMS')], bin: name },
+    install: 'etcd 3.4 or later (https://etcd.io/docs/latest/install/)',
+  };
+}
+
+function runc(): Bundle {
+  const download = onGitHub('opencontainers/runc', '1.4.1', `runc.${ARCH}`, 'runc.sha256sum');
+  return {
+    id: 'runc',
+    programs: ['runc'],
+    usable: async (folder) => atLeast(await versionOf(folder, 'runc'), '1.1'),
+    conda: { packages: ['runc>=1.1'], bin: 'bin' },
+    debian: { package: 'runc', bin: 'usr/sbin' },
+    release: { downloads: [{ ...download, saveAs: 'runc' }], bin: '.' },
+    install: 'runc 1.1 or later (the package runc)',
+  };
+}
+
+function cniPlugins(): Bundle {
+  const file = `cni-plugins-linux-${ARCH}-v1.3.0.tgz`;
+  return {
+    id: 'cni-plugins',
+    programs: ['bridge', 'host-local', 'loopback'],
+    conda: { packages: ['cni-plugins'], bin: 'lib/cni' },
+    debian: { package: 'containernetworking-plugins', bin: 'usr/lib/cni' },
+    release: { downloads: [onGitHub('containernetworking/plugins', '1.3.0', file, `${file}.sha256`)], bin: '.' },
+    install: 'the CNI plugins (https://github.com/containernetworking/plugins/releases)',
+  };
+}
+
+function busybox(): Bundle {
+  return {
+    id: 'busybox',
+    programs: ['busybox'],
+    usable: (folder) => isStatic(programPath(folder, 'busybox')),
+    debian: { package: 'busybox-static', bin: 'bin' },
+    install: 'a statically linked busybox (the package busybox-static, or busybox on Fedora and Arch)',
+  };
+}
+
+export const CONTAINERD_VERSIONS = {
+  '1.6': { suite: 'bookworm', release: '1.6.38' },
+  '1.7': { suite: 'trixie', release: '1.7.27' },
+  '2': { suite: 'sid', release: '2.1.4' },
+};
+
+export type ContainerdVersion = keyof typeof CONTAINERD_VERSIONS;
+
+export function containerd(version: ContainerdVersion): Bundle {
+  const { suite, release } = CONTAINERD_VERSIONS[version];
+  const file = `containerd-${release}-linux-${ARCH}.tar.gz`;
+  return {
+    id: `containerd-${version}`,
+    programs: ['containerd', 'containerd-shim-runc-v2', 'ctr'],
+    usable: async (folder) => `${(await versionOf(folder, 'containerd')) ?? ''}.`.startsWith(`${version}.`),
+    debian: { package: 'containerd', suite, bin: 'usr/bin' },
+    release: { downloads: [onGitHub('containerd/containerd', release, file, `${file}.sha256sum`)], bin: 'bin' },
+    install: `containerd ${version} (https://containerd.io/downloads/)`,
+  };
+}
+
+/** Every program that can be asked for by name, and the bundle that it comes in. */
+export const CATALOGUE = {
+  temporal,
+  kubectl: kubernetes,
+  'kube-apiserver': kubernetes,
+  'kube-controller-manager': kubernetes,
+  'kube-scheduler': kubernetes,
+  kubelet: kubernetes,
+  etcd,
+  runc,
+  bridge: cniPlugins,
+  busybox,
+} satisfies Record<string, () => Bundle>;
+
+export type ProgramName = keyof typeof CATALOGUE;

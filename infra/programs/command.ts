@@ -1,0 +1,43 @@
+import { spawn, type SpawnOptions } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import { basename } from 'node:path';
+import { text } from 'node:stream/consumers';
+
+export interface Outcome {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+export interface CommandOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'timeout'> {
+  /** Default: none. */
+  input?: string | Uint8Array;
+}
+
+export type Argv = readonly [string, ...string[]];
+
+/** As a shell reports it: a signal counts as 128 plus its number. */
+export function exitCode(code: number | null, signal: NodeJS.Signals | null): number {
+  return code ?? 128 + (signal ? constants.signals[signal] : 0);
+}
+
+export function lastLines(output: string, count = 5): string {
+  return output.trim().split('\n').slice(-count).join('\n');
+}
+
+/** Runs a program to its end, whatever its exit code. */
+export async function capture([file, ...args]: Argv, { input, ...options }: CommandOptions = {}): Promise<Outcome> {
+  const child = spawn(file, args, { env: process.env, windowsHide: true, ...options });
+  // A program may end without reading its input.
+  child.stdin.on('error', () => undefined).end(input);
+  const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
+  return { code: exitCode(child.exitCode, child.signalCode), stdout, stderr };
+}
+
+/** Runs a program that has to succeed, and gives its output. */
+export async function run(argv: Argv, options?: CommandOptions): Promise<string> {
+  const { code, stdout, stderr } = await capture(argv, options);
+  if (code !== 0) throw new Error(`${basename(argv[0])} exited with ${code}: ${lastLines(stderr || stdout)}`);
+  return stdout;
+}

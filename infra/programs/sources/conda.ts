@@ -1,0 +1,34 @@
+import { rmdir } from 'node:fs/promises';
+import type { Source } from '../bundle.js';
+import { cachePath } from '../cache.js';
+import { run } from '../command.js';
+import { withLock } from '../lock.js';
+import { findOnPath } from '../search-path.js';
+
+export const conda: Source = {
+  name: 'conda-forge',
+  offer: ({ conda: wanted }) =>
+    wanted && {
+      bin: wanted.bin,
+      async into(folder) {
+        const tool = findOnPath('micromamba') ?? findOnPath('mamba') ?? findOnPath('conda');
+        if (!tool) throw new Error('none of micromamba, mamba and conda is on PATH');
+        const packages = cachePath('conda');
+        const env = {
+          ...process.env,
+          CONDA_PKGS_DIRS: packages,
+          CONDA_REGISTER_ENVS: 'false',
+          MAMBA_REGISTER_ENVS: 'false',
+        };
+        const flags = ['--yes', '--quiet', '--override-channels', '--channel', 'conda-forge', '--prefix', folder];
+        // These tools want to make the folder themselves.
+        await rmdir(folder);
+        // Two installs that share a dependency would unpack it over each other.
+        await withLock(
+          packages,
+          () => undefined,
+          () => run([tool, 'create', ...flags, ...wanted.packages], { env }),
+        );
+      },
+    },
+};

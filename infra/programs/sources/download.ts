@@ -1,0 +1,64 @@
+import { createHash } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { posix } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { messageOf } from '../../../core/errors.js';
+import type { Download, Progress } from '../bundle.js';
+
+const SILENCE_MS = 60_000;
+const REPORT_MS = 3000;
+
+function mirrored(url: string): string {
+  const mirror = process.env.HAULOUT_RELEASE_MIRROR;
+  return mirror ? `${mirror.replace(/\/$/, '')}/${url.replace('https://', '')}` : url;
+}
+
+/** A slow download may take as long as it needs; only silence ends it. */
+async function* chunksOf(url: string, { onProgress }: Progress = {}): AsyncGenerator<Uint8Array> {
+  const silence = new AbortController();
+  const timer = setTimeout(() => silence.abort(new Error('the server fell silent')), SILENCE_MS);
+  try {
+    const response = await fetch(url, { signal: silence.signal });
+    if (!response.ok) throw new Error(`the server answered ${response.status}`);
+    let [received, reported] = [0, Date.now()];
+    for await (const chunk of response.body as AsyncIterable<Uint8Array>) {
+      timer.refresh();
+      received += chunk.length;
+      if (Date.now() - reported > REPORT_MS) {
+        reported = Date.now();
+        onProgress?.(`  ${posix.basename(url)}: ${Math.round(received / 1e6)} MB so far`);
+      }
+      yield chunk;
+    }
+  } catch (error) {
+    // fetch keeps the telling part in the cause.
+    const reason = messageOf((error as Error).cause ?? error) || messageOf(error);
+    throw new Error(`${url} could not be downloaded: ${reason}`, { cause: error });
+  } finally {
+    clearTimeout(timer);
+    silence.abort();
+  }
+}
+
+/** Reads a lone digest, or the line for one file in the output of sha256sum, which may be signed around. */
+export function publishedDigest(checksums: string, file: string): string | undefined {
+  if (/^[\da-f]{64}$/i.test(checksums.trim())) return checksums.trim().toLowerCase();
+  const lines = [...checksums.matchAll(/^([\da-f]{64}) +\*?(\S+)\s*$/gim)];
+  return lines.find(([, , name = '']) => posix.basename(name) === file)?.[1]?.toLowerCase();
+}
+
+export async function downloadVerified(download: Download, path: string, progress: Progress): Promise<void> {
+  const [url, checksums] = [mirrored(download.url), mirrored(download.checksums)];
+  const expected = publishedDigest(await text(chunksOf(checksums)), posix.basename(url));
+  if (!expected) throw new Error(`${checksums} has no checksum for ${posix.basename(url)}`);
+  const hash = createHash('sha256');
+  await pipeline(async function* () {
+    for await (const chunk of chunksOf(url, progress)) {
+      hash.update(chunk);
+      yield chunk;
+    }
+  }, createWriteStream(path));
+  const actual = hash.digest('hex');
+  if (actual !== expected) throw new Error(`${url} has the checksum ${actual}, but ${expected} was published`);
+}
