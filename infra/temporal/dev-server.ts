@@ -1,0 +1,104 @@
+import { spawn } from 'node:child_process';
+import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { Connection } from '@temporalio/client';
+import { HauloutError, messageOf } from '../../core/errors.js';
+import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
+import { lastLines } from '../programs/command.js';
+import { ensurePrograms, type Progress } from '../programs/index.js';
+import { freePort, LOOPBACK } from './ports.js';
+import { waitFor } from './wait.js';
+
+export interface TemporalOptions extends Progress {
+  /** Holds the database. The same directory gives the same runs again. */
+  directory: string;
+  /** Default: temporal.log in the directory. */
+  logFile?: string;
+  /** Default: a free port. */
+  port?: number;
+  /** Default: a free port. */
+  uiPort?: number;
+  /** Whether to register Haulout's search attributes. Default: true. */
+  searchAttributes?: boolean;
+}
+
+export interface TemporalServer {
+  address: string;
+  uiUrl: string;
+  /** To start it again in the same place. */
+  ports: { port: number; uiPort: number };
+  /** Resolves once the process has ended, for whatever reason. */
+  exited: Promise<void>;
+  stop(): Promise<void>;
+}
+
+const DYNAMIC_SETTINGS = [
+  // These two cut the cost of an activity from about 100 ms to 20.
+  'history.transferProcessorMaxPollRPS=1000',
+  'system.enableActivityEagerExecution=true',
+  'frontend.enableServerVersionCheck=false',
+];
+const STOP_MS = 5000;
+
+function serverEnvironment(): NodeJS.ProcessEnv {
+  const kept = Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'));
+  return { ...Object.fromEntries(kept), TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+}
+
+/** A query passes only once the namespace and its attributes have reached the server's caches. */
+async function serving(address: string, uiUrl: string, attributes: string[], signal: AbortSignal): Promise<void> {
+  await waitFor('its UI', async () => (await fetch(uiUrl, { signal })).text(), { signal, everyMs: 50 });
+  const query = attributes.map((name) => `${name} = "none"`).join(' AND ');
+  await waitFor(
+    'the namespace default',
+    async () => {
+      // A connection that has failed once backs off for seconds, so each attempt makes its own.
+      const connection = Connection.lazy({ address, interceptors: [], channelArgs: { 'grpc.enable_http_proxy': 0 } });
+      const count = (): Promise<unknown> =>
+        connection.workflowService.countWorkflowExecutions({ namespace: 'default', query });
+      return connection.withDeadline(Date.now() + 5000, count).finally(() => connection.close());
+    },
+    { signal, everyMs: 50 },
+  );
+}
+
+/** Starts Temporal's development server on loopback, as a child of this process. */
+export async function startTemporal(options: TemporalOptions): Promise<TemporalServer> {
+  const { temporal } = await ensurePrograms(['temporal'], options);
+  const [port, uiPort] = await Promise.all([freePort(options.port), freePort(options.uiPort)]);
+  const [address, uiUrl] = [`${LOOPBACK}:${port}`, `http://${LOOPBACK}:${uiPort}`];
+  const attributes = options.searchAttributes === false ? [] : Object.values(SEARCH_ATTRIBUTES);
+  const cwd = resolve(options.directory);
+  const { logFile = join(cwd, 'temporal.log') } = options;
+  const args = [
+    // The name is relative because it becomes part of a URI, in which a path's ? or # would mean something else.
+    ...['server', 'start-dev', '--db-filename', 'temporal.db', '--disable-config-file', '--disable-config-env'],
+    ...['--ip', LOOPBACK, '--port', String(port), '--ui-port', String(uiPort)],
+    ...DYNAMIC_SETTINGS.flatMap((setting) => ['--dynamic-config-value', setting]),
+    ...attributes.flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
+  ];
+
+  options.onProgress?.('Starting Temporal…');
+  mkdirSync(cwd, { recursive: true, mode: 0o700 });
+  const log = openSync(logFile, 'w');
+  const child = spawn(temporal, args, { cwd, env: serverEnvironment(), stdio: ['ignore', log, log] });
+  closeSync(log);
+  const ended = new AbortController();
+  child.on('error', (error) => ended.abort(error)).on('exit', () => ended.abort(new Error('It exited.')));
+  const exited = new Promise<void>((done) => ended.signal.addEventListener('abort', () => done()));
+  const stop = async (): Promise<void> => {
+    child.kill('SIGTERM');
+    const timer = setTimeout(() => child.kill('SIGKILL'), STOP_MS);
+    await exited;
+    clearTimeout(timer);
+  };
+
+  try {
+    await serving(address, uiUrl, attributes, ended.signal);
+  } catch (error) {
+    await stop();
+    const tail = lastLines(readFileSync(logFile, 'utf8'));
+    throw new HauloutError('TemporalFailed', `Temporal did not start. ${messageOf(error)} From ${logFile}:\n${tail}`);
+  }
+  return { address, uiUrl, ports: { port, uiPort }, exited, stop };
+}
