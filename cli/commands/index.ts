@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { sandbox } from './sandbox.js';
 
 /** Every command, in the order of `--help`. */
-export const commands: ((program: Command) => void)[] = [];
+export const commands: ((program: Command) => void)[] = [sandbox];

@@ -1,0 +1,60 @@
+import { homedir } from 'node:os';
+import { HauloutError } from '../../core/errors.js';
+import { cachePath } from '../programs/cache.js';
+import type { Progress } from '../programs/index.js';
+import { type Layout, ownProgram } from './layout.js';
+import type { Plan } from './plan.js';
+import { mark } from './processes.js';
+import { SYSTEM_PATH } from './real/exec.js';
+import type { Sandbox } from './sandbox.js';
+import { endedEarly, spawnLogged } from './service.js';
+import { tearDown, writeState } from './state.js';
+
+/** What the supervisor tells the process that launched it. */
+export type Report =
+  | { type: 'progress'; text: string }
+  | { type: 'ready'; sandbox: Sandbox }
+  | { type: 'failed'; part: 'cluster' | 'other'; message: string };
+
+/** The control plane or the nodes failed, as opposed to Temporal or the worker. */
+export class ClusterFailed extends HauloutError {}
+
+/** Built from nothing, so that none of the user's connections, credentials or proxies reach the sandbox. */
+function environment(layout: Layout): NodeJS.ProcessEnv {
+  return {
+    ...mark(layout),
+    PATH: `${layout.searchPath}:${SYSTEM_PATH}`,
+    HOME: homedir(),
+    HAULOUT_HOME: layout.home,
+    HAULOUT_CACHE: cachePath(),
+  };
+}
+
+function supervise(layout: Layout, { onProgress }: Progress): Promise<Sandbox> {
+  const log = layout.log('supervisor');
+  const options = { cwd: layout.root, env: environment(layout), detached: true, stdin: 'ipc' } as const;
+  const child = spawnLogged(ownProgram('supervisor'), log, options);
+  return new Promise<Sandbox>((resolve, reject) => {
+    child.on('error', reject).on('close', () => reject(endedEarly('The supervisor', log)));
+    child.on('message', (report: Report) => {
+      if (report.type === 'progress') onProgress?.(report.text);
+      else if (report.type === 'ready') resolve(report.sandbox);
+      else reject(new (report.part === 'cluster' ? ClusterFailed : HauloutError)('SandboxFailed', report.message));
+    });
+  }).finally(() => {
+    child.removeAllListeners('close').unref();
+    if (child.connected) child.disconnect();
+  });
+}
+
+/** Starts what the plan describes. A start that fails leaves nothing but its logs. */
+export async function launch(layout: Layout, plan: Plan, progress: Progress): Promise<Sandbox> {
+  try {
+    await writeState(layout, plan);
+    progress.onProgress?.('Starting Kubernetes and Temporal…');
+    return await supervise(layout, progress);
+  } catch (error) {
+    await tearDown(layout);
+    throw error;
+  }
+}

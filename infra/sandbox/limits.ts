@@ -1,0 +1,20 @@
+import { HauloutError } from '../../core/errors.js';
+
+const MOST_NODES = 5000;
+
+/** Each takes some 150 MB, and an address in one /24. */
+export const MOST_REAL_NODES = 32;
+
+export function checkNodeCount(count: number): number {
+  if (Number.isInteger(count) && count >= 1 && count <= MOST_NODES) return count;
+  throw new HauloutError('InvalidInput', `The number of nodes must be a whole number from 1 to ${MOST_NODES}.`);
+}
+
+export function checkPlatform(): void {
+  if (process.platform === 'linux') return;
+  throw new HauloutError(
+    'UnsupportedPlatform',
+    'The sandbox runs only on Linux. Here, make a throwaway cluster, such as with kind, and give it to the demo: ' +
+      'npm run demo -- --kubeconfig FILE',
+  );
+}

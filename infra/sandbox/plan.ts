@@ -1,0 +1,30 @@
+import { readFileSync } from 'node:fs';
+import type { Layout } from './layout.js';
+import type { Cgroup } from './real/cgroups.js';
+
+export const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
+
+/** What real nodes are made of. */
+export interface Machines {
+  cgroups: Cgroup[];
+  busybox: string;
+  cniFolder: string;
+  /** Installed on each node. */
+  programs: string[];
+}
+
+/** All that is decided before the sandbox's processes start. Each of them reads it. */
+export interface Plan {
+  nodes: string[];
+  worker: boolean;
+  apiPort: number;
+  simulatorPort: number;
+  programs: Record<(typeof CONTROL_PLANE)[number] | 'kubectl' | 'temporal', string>;
+  /** Absent where the nodes are simulated. */
+  machines?: Machines;
+  whySimulated?: string;
+}
+
+export function readPlan(layout: Layout): Plan {
+  return JSON.parse(readFileSync(layout.plan, 'utf8')) as Plan;
+}

@@ -1,0 +1,76 @@
+// Every process of a sandbox inherits a variable that names its home. Finding them by that, and not by recorded
+// process ids, works after any crash and can't mistake a recycled id for one of ours.
+import { readdirSync, readFileSync } from 'node:fs';
+import { codeOf } from '../../core/errors.js';
+import { waitFor } from '../temporal/wait.js';
+import { Layout } from './layout.js';
+
+const MARK = 'HAULOUT_PROCESS_OF_SANDBOX';
+
+export const SUPERVISOR_TITLE = 'haulout-sandbox';
+
+export function mark(layout: Layout): Record<string, string> {
+  return { [MARK]: layout.home };
+}
+
+/** The sandbox that this process belongs to. */
+export function ownLayout(): Layout {
+  const home = process.env[MARK];
+  if (!home) throw new Error('This program runs only as a part of the sandbox.');
+  return new Layout(home);
+}
+
+function read(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    // It has ended, or it is another user's.
+    return '';
+  }
+}
+
+export function belongsTo(layout: Layout, pid: number): boolean {
+  return read(pid, 'environ').split('\0').includes(`${MARK}=${layout.home}`);
+}
+
+function otherProcesses(): number[] {
+  return readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => pid > 0 && pid !== process.pid);
+}
+
+export function findProcess(layout: Layout, title: string): number | undefined {
+  return otherProcesses().find((pid) => read(pid, 'cmdline').startsWith(`${title}\0`) && belongsTo(layout, pid));
+}
+
+/** A zombie has ended, unless it leads threads that haven't. */
+function lives(pid: number): boolean {
+  const status = read(pid, 'status');
+  return status !== '' && !(/^State:\s+Z/m.test(status) && /^Threads:\s+1$/m.test(status));
+}
+
+/**
+ * Kills every other process of the sandbox, and tells whether there were any. Containers don't carry the mark, but end
+ * with the first process of their node's PID namespace, and so do the node's mounts and links.
+ */
+export async function endProcesses(layout: Layout): Promise<boolean> {
+  const killed = new Set<number>();
+  await waitFor(
+    "the sandbox's processes to end",
+    () => {
+      const before = killed.size;
+      for (const pid of otherProcesses()) {
+        if (!belongsTo(layout, pid)) continue;
+        killed.add(pid);
+        try {
+          process.kill(pid, 'SIGKILL');
+        } catch (error) {
+          if (codeOf(error) !== 'ESRCH') throw error;
+        }
+      }
+      return killed.size === before && ![...killed].some(lives);
+    },
+    { everyMs: 25, timeoutMs: 60_000 },
+  );
+  return killed.size > 0;
+}

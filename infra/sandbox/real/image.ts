@@ -1,0 +1,70 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, type Stats } from 'node:fs';
+import { chmod, copyFile, mkdir, mkdtemp, readdir, rm, symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { HauloutError } from '../../../core/errors.js';
+import { ARCH } from '../../programs/catalogue.js';
+import { run } from '../../programs/command.js';
+import { waitFor } from '../../temporal/wait.js';
+import { Layout } from '../layout.js';
+import { SANDBOX_IMAGE } from '../sandbox.js';
+import { CONTAINERD_ANSWERS, execOnNode, type NodeHost, SYSTEM_PATH } from './exec.js';
+
+/** Writes an archive in the format of `docker save`, with one layer. */
+async function pack(scratch: string, ref: string, rootfs: string): Promise<string> {
+  const { create } = await import('tar');
+  const [layer, archive] = [join(scratch, 'layer.tar'), join(scratch, 'image.tar')];
+  const ownedByRoot = (_: string, stat: object): boolean => Boolean(Object.assign(stat as Stats, { uid: 0, gid: 0 }));
+  // tar reads a name that starts with @ as an archive to copy from.
+  const entries = (await readdir(rootfs)).map((entry) => `./${entry}`);
+  create({ file: layer, cwd: rootfs, sync: true, filter: ownedByRoot }, entries);
+  const digest = createHash('sha256');
+  await pipeline(createReadStream(layer), digest);
+  const config = {
+    os: 'linux',
+    architecture: ARCH,
+    // The busybox image doubles as the pause container, which has to sleep for ever.
+    config: { Env: [`PATH=${SYSTEM_PATH}`], Cmd: ['sleep', '2147483647'] },
+    rootfs: { type: 'layers', diff_ids: [`sha256:${digest.digest('hex')}`] },
+  };
+  const manifest = [{ Config: 'config.json', RepoTags: [ref], Layers: ['layer.tar'] }];
+  await writeFile(join(scratch, 'config.json'), JSON.stringify(config));
+  await writeFile(join(scratch, 'manifest.json'), JSON.stringify(manifest));
+  await create({ file: archive, cwd: scratch }, ['manifest.json', 'config.json', 'layer.tar']);
+  return archive;
+}
+
+/** Makes the folder `rootfs` the image `ref` on these nodes. Simulated nodes need no images. */
+export async function loadImage(sandbox: NodeHost, ref: string, rootfs: string, nodes = sandbox.nodes): Promise<void> {
+  if (sandbox.kind === 'simulated') return;
+  const scratch = await mkdtemp(new Layout(sandbox.home).path('image-'));
+  try {
+    const archive = await pack(scratch, ref, rootfs);
+    const importOn = async (node: string): Promise<void> => {
+      const { code, stderr } = await execOnNode(sandbox, node, ['ctr', '-n', 'k8s.io', 'images', 'import', archive]);
+      if (code !== 0) throw new HauloutError('ImageNotLoaded', `${node} did not take ${ref}: ${stderr.trim()}`);
+    };
+    await Promise.all(nodes.map(importOn));
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+export async function loadBusybox(layout: Layout, busybox: string, nodes: string[]): Promise<void> {
+  const rootfs = layout.path('busybox');
+  for (const folder of ['bin', 'tmp']) await mkdir(join(rootfs, folder), { recursive: true });
+  await chmod(join(rootfs, 'tmp'), 0o1777);
+  await copyFile(busybox, join(rootfs, 'bin', 'busybox'));
+  for (const applet of (await run([busybox, '--list'])).trim().split('\n')) {
+    if (applet !== 'busybox') await symlink('busybox', join(rootfs, 'bin', applet));
+  }
+  const sandbox = { home: layout.home, kind: 'real', nodes } as const;
+  for (const node of nodes) {
+    await waitFor(
+      `containerd on ${node}`,
+      async () => (await execOnNode(sandbox, node, CONTAINERD_ANSWERS)).code === 0,
+    );
+  }
+  await loadImage(sandbox, SANDBOX_IMAGE, rootfs);
+}

@@ -1,0 +1,89 @@
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Cgroup, CGROUP_ROOT, delegate, hierarchyFolder } from './cgroups.js';
+import { NODE_PROGRAMS } from './disk.js';
+
+export const NODE_RUNTIME = '/run/haulout-sandbox';
+
+/** The kubelet would write these settings, which belong to the whole machine. It finds them already set. */
+const KERNEL_SETTINGS = {
+  'vm/overcommit_memory': '1',
+  'vm/panic_on_oom': '0',
+  'kernel/panic': '10',
+  'kernel/panic_on_oops': '1',
+  'kernel/keys/root_maxkeys': '1000000',
+  'kernel/keys/root_maxbytes': '25000000',
+};
+
+function mount(args: string[], cwd?: string): void {
+  execFileSync('mount', ['--no-mtab', ...args], { cwd, stdio: 'pipe' });
+}
+
+function bind(source: string, target: string): void {
+  mount(['--bind', source, target]);
+}
+
+function mountDisk(disk: string, logs: string): void {
+  mount(['-t', 'tmpfs', '-o', 'mode=755', 'tmpfs', '/run']);
+  for (const [upper, target] of Object.entries({ etc: '/etc', sbin: NODE_PROGRAMS })) {
+    mkdirSync(join(disk, 'work', upper), { recursive: true });
+    // Relative, because a comma in the disk's path would end the option.
+    mount(
+      ['-t', 'overlay', '-o', `lowerdir=${target},upperdir=${upper},workdir=work/${upper}`, 'overlay', target],
+      disk,
+    );
+  }
+  // Whole folders, or the machine's own drop-ins and networks would show through the overlay.
+  for (const folder of ['containerd', 'cni']) {
+    mkdirSync(join('/etc', folder), { recursive: true });
+    bind(join(disk, folder), join('/etc', folder));
+  }
+  // Hides the machine's, however it is called.
+  for (const real of ['/usr/bin/systemctl', '/bin/systemctl']) {
+    if (existsSync(real)) bind(join(disk, 'sbin/systemctl'), real);
+  }
+  mkdirSync(logs, { recursive: true });
+  bind(join(disk, 'lib'), '/var/lib');
+  bind(logs, '/var/log');
+}
+
+function mountV1(controllers: string): void {
+  const folder = join(CGROUP_ROOT, hierarchyFolder(controllers));
+  mkdirSync(folder);
+  mount(['-t', 'cgroup', '-o', controllers.replace(/^name=/, 'none,name='), 'cgroup', folder]);
+  if (controllers.includes(','))
+    for (const name of controllers.split(',')) symlinkSync(folder, join(CGROUP_ROOT, name));
+}
+
+/** Mounted anew, /sys shows the node's own network and cgroups. */
+function mountSys(cgroups: Cgroup[]): void {
+  execFileSync('umount', ['--no-mtab', '--lazy', '/sys'], { stdio: 'pipe' });
+  mount(['-t', 'sysfs', 'sysfs', '/sys']);
+  if (cgroups.every(({ controllers }) => controllers)) {
+    mount(['-t', 'tmpfs', 'tmpfs', CGROUP_ROOT]);
+    for (const { controllers } of cgroups) mountV1(controllers);
+  } else {
+    mount(['-t', 'cgroup2', 'cgroup2', CGROUP_ROOT]);
+    delegate(CGROUP_ROOT);
+  }
+}
+
+function mountKernelSettings(): void {
+  mkdirSync(NODE_RUNTIME);
+  for (const [name, value] of Object.entries({ ...KERNEL_SETTINGS, 'kernel/random/boot_id': randomUUID() })) {
+    const standIn = join(NODE_RUNTIME, name.replaceAll('/', '.'));
+    writeFileSync(standIn, `${value}\n`);
+    if (existsSync(join('/proc/sys', name))) bind(standIn, join('/proc/sys', name));
+  }
+}
+
+/** Turns a private copy of the machine's mounts into a node's. */
+export function mountNode(disk: string, logs: string, cgroups: Cgroup[]): void {
+  mountDisk(disk, logs);
+  mountSys(cgroups);
+  mountKernelSettings();
+  // For pods' mount propagation. The copy was made private first, so nothing reaches the machine.
+  mount(['--make-rshared', '/']);
+}

@@ -1,0 +1,19 @@
+/** A running sandbox, as plain JSON. */
+export interface Sandbox {
+  home: string;
+  kind: 'real' | 'simulated';
+  whySimulated?: string;
+  nodes: string[];
+  uiUrl: string;
+  /** A certificate for 127.0.0.1 that the kubeconfig trusts. */
+  tls: { certFile: string; keyFile: string };
+  env: {
+    KUBECONFIG: string;
+    TEMPORAL_ADDRESS: string;
+    HAULOUT_CONFIG: string;
+    HAULOUT_SANDBOX_IMAGE: string;
+    PATH: string;
+  };
+}
+
+export const SANDBOX_IMAGE = 'localhost/busybox:1';

@@ -1,0 +1,24 @@
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  lastTransitionTime?: string;
+}
+
+/** Kubernetes keeps whole seconds. */
+export const timestamp = (ms: number): string => new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
+
+export function conditionOf(conditions: Condition[] | undefined, type: string): Condition | undefined {
+  return conditions?.find((condition) => condition.type === type);
+}
+
+/** Sets these conditions and keeps everyone else's. */
+export function withConditions(current: Condition[] | undefined, ours: Condition[], now: number): Condition[] {
+  const stamped = ours.map((condition) => {
+    const before = conditionOf(current, condition.type);
+    const since = before?.status === condition.status ? before.lastTransitionTime : undefined;
+    return { ...condition, lastTransitionTime: since ?? timestamp(now) };
+  });
+  return [...(current ?? []).filter(({ type }) => !conditionOf(ours, type)), ...stamped];
+}

@@ -1,0 +1,28 @@
+import { readFileSync } from 'node:fs';
+import { createServer, type Server } from 'node:https';
+import type { Sandbox } from '../sandbox.js';
+import { scriptOf } from './container-status.js';
+import type { Played, SimulatedPods } from './pods.js';
+
+function logOf({ pod, started = Infinity }: Played, name: string | undefined): string[] {
+  const container = pod.spec?.containers.find((each) => each.name === name);
+  const output = container ? scriptOf(pod, container).output : [];
+  return output.filter(({ second }) => started + second * 1000 <= Date.now()).map(({ line }) => `${line}\n`);
+}
+
+/** The part of the kubelet's API behind `kubectl logs`. Only the API server has the certificate to ask it. */
+export function logServer(tls: Sandbox['tls'], pods: SimulatedPods): Server {
+  const [cert, key] = [readFileSync(tls.certFile), readFileSync(tls.keyFile)];
+  return createServer({ cert, key, ca: cert, requestCert: true }, (request, response) => {
+    const [path = '', query] = (request.url ?? '').split('?');
+    const [, pod = '', container] = /^\/containerLogs\/([^/]+\/[^/]+)\/([^/]+)$/.exec(path) ?? [];
+    const played = pods.get(pod);
+    if (!played) {
+      response.writeHead(400).end('This node is simulated: it serves the logs of its pods, and runs no commands.');
+      return;
+    }
+    const lines = logOf(played, container);
+    const tail = Number(new URLSearchParams(query).get('tailLines') ?? Infinity);
+    response.end(lines.slice(Math.max(lines.length - tail, 0)).join(''));
+  });
+}

@@ -1,0 +1,47 @@
+// The process that plays the kubelet of every Node labelled as simulated. All that it knows is in the API.
+import { connectKubernetes } from '../../../activities/kubernetes/api.js';
+import { Mirror } from '../../../activities/kubernetes/mirror.js';
+import { NODES, PODS, type Resource } from '../../../activities/kubernetes/resources.js';
+import type { Stored } from '../../../core/kubernetes/objects.js';
+import { run } from '../../programs/command.js';
+import { listen } from '../../temporal/ports.js';
+import { readPlan } from '../plan.js';
+import { ownLayout } from '../processes.js';
+import { die } from '../service.js';
+import { SIMULATED_LABEL } from './keys.js';
+import { logServer } from './logs.js';
+import { SimulatedNodes } from './nodes.js';
+import { SimulatedPods } from './pods.js';
+
+const layout = ownLayout();
+const plan = readPlan(layout);
+const api = connectKubernetes({ kubeconfig: layout.kubeconfig });
+
+async function follow<T extends Stored<object>>(
+  resource: Resource<T>,
+  selectors: { labelSelector?: string; fieldSelector?: string },
+  observer: { observe(object: T, deleted: boolean): void },
+): Promise<{ ended: Promise<void> }> {
+  const mirror = await Mirror.load(api, resource, {
+    ...selectors,
+    trim: (object) => ({ ...object, metadata: { ...object.metadata, managedFields: undefined } }),
+    onChange: (object, deleted) => observer.observe(object, deleted),
+  });
+  for (const object of mirror.items) observer.observe(object, false);
+  return { ended: mirror.follow() };
+}
+
+async function play(): Promise<void> {
+  const version = (await run([plan.programs['kube-apiserver'], '--version'])).replace('Kubernetes', '').trim();
+  const pods = new SimulatedPods(api, (name) => nodes.get(name));
+  const nodes: SimulatedNodes = new SimulatedNodes(api, { version, port: plan.simulatorPort }, (name) =>
+    pods.syncNode(name),
+  );
+  await listen(logServer(layout.tls, pods), plan.simulatorPort);
+  // Pods first, so that every address in use is known before a new one is given out.
+  const podWatch = await follow(PODS, { fieldSelector: 'spec.nodeName!=' }, pods);
+  const nodeWatch = await follow(NODES, { labelSelector: `${SIMULATED_LABEL}=true` }, nodes);
+  await Promise.all([podWatch.ended, nodeWatch.ended]);
+}
+
+await play().catch(die);

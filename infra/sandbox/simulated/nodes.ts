@@ -1,0 +1,68 @@
+import type { Api } from '../../../activities/kubernetes/api.js';
+import { tolerating } from '../../../activities/kubernetes/errors.js';
+import { NODES, resource } from '../../../activities/kubernetes/resources.js';
+import type { KubeNode } from '../../../core/kubernetes/objects.js';
+import { isOff, type Kubelet, nodePatch } from './node-status.js';
+import { Queue } from './queue.js';
+
+const LEASES = resource<object>('coordination.k8s.io/v1', 'leases');
+const LEASE_SECONDS = 40;
+const RENEW_MS = 15_000;
+
+/** Keeps the status and the Lease of every simulated node. */
+export class SimulatedNodes {
+  private readonly nodes = new Map<string, KubeNode>();
+  private readonly statuses = new Queue(8, (name) => this.report(name));
+  // Apart from the rest, so that a burst of work can't make live nodes look dead.
+  private readonly leases = new Queue(8, (name) => this.renew(name));
+
+  constructor(
+    private readonly api: Api,
+    private readonly kubelet: Kubelet,
+    /** A node has appeared, or was switched on or off. */
+    private readonly onPower: (name: string) => void,
+  ) {}
+
+  get(name: string): KubeNode | undefined {
+    return this.nodes.get(name);
+  }
+
+  observe(node: KubeNode, deleted: boolean): void {
+    const { name, uid } = node.metadata;
+    const before = this.nodes.get(name);
+    if (deleted) {
+      if (before?.metadata.uid === uid) this.nodes.delete(name);
+      return;
+    }
+    this.nodes.set(name, node);
+    this.statuses.add(name);
+    if (before?.metadata.uid === uid && isOff(before) === isOff(node)) return;
+    this.leases.add(name);
+    this.onPower(name);
+  }
+
+  private async report(name: string): Promise<number> {
+    const node = this.nodes.get(name);
+    const patch = node && nodePatch(node, this.kubelet, Date.now());
+    if (patch) {
+      const metadata = { ...patch.metadata, resourceVersion: node.metadata.resourceVersion };
+      await this.api.patch(NODES, { name, subresource: 'status' }, { ...patch, metadata });
+    }
+    return Infinity;
+  }
+
+  private async renew(name: string): Promise<number> {
+    const node = this.nodes.get(name);
+    if (!node || isOff(node)) return Infinity;
+    const namespace = 'kube-node-lease';
+    const renewTime = new Date().toISOString().replace('Z', '000Z');
+    const lease = {
+      metadata: { name, ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name, uid: node.metadata.uid }] },
+      spec: { holderIdentity: name, leaseDurationSeconds: LEASE_SECONDS, renewTime },
+    };
+    const renewed = await tolerating([404], this.api.patch(LEASES, { namespace, name }, lease));
+    if (!renewed) await this.api.create(LEASES, { namespace }, lease);
+    // The jitter spreads out nodes that were registered together.
+    return Date.now() + RENEW_MS * (0.8 + 0.4 * Math.random());
+  }
+}

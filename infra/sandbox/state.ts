@@ -1,0 +1,57 @@
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import { HauloutError } from '../../core/errors.js';
+import { LOOPBACK } from '../temporal/ports.js';
+import { addUser, writeCertificate } from './credentials.js';
+import type { Layout } from './layout.js';
+import { type Plan, readPlan } from './plan.js';
+import { endProcesses } from './processes.js';
+import { removeCgroups } from './real/cgroups.js';
+import { writeDisk } from './real/disk.js';
+import { sandboxSettings } from './settings.js';
+
+/** Tells our folder from someone's own that is also called sandbox, since ours gets emptied. */
+const CLAIM = '.made-by-haulout';
+
+export function claimFolder(layout: Layout): void {
+  mkdirSync(layout.root, { recursive: true, mode: 0o700 });
+  if (!existsSync(layout.path(CLAIM)) && readdirSync(layout.root).length > 0) {
+    const advice = 'Move it, or choose another HAULOUT_HOME. Nothing was changed.';
+    throw new HauloutError('ForeignFolder', `${layout.root} holds files that Haulout did not make. ${advice}`);
+  }
+  writeFileSync(layout.path(CLAIM), '');
+  rmSync(layout.logs, { recursive: true, force: true });
+  mkdirSync(layout.logs);
+}
+
+export async function writeState(layout: Layout, plan: Plan): Promise<void> {
+  writeFileSync(layout.plan, JSON.stringify(plan, null, 2));
+  writeFileSync(layout.settings, sandboxSettings());
+  mkdirSync(layout.path('bin'));
+  for (const name of ['kubectl', 'temporal'] as const) symlinkSync(plan.programs[name], layout.path('bin', name));
+  await writeCertificate(layout);
+  addUser(layout, layout.kubeconfig, { name: 'admin', group: 'system:masters', server: `${LOOPBACK}:${plan.apiPort}` });
+  const { machines } = plan;
+  if (machines) for (const node of plan.nodes) writeDisk(layout, { ...plan, machines }, node);
+}
+
+function plannedCgroups(layout: Layout): string[] {
+  try {
+    return readPlan(layout).machines?.cgroups.map(({ path }) => path) ?? [];
+  } catch {
+    // No cgroup is made before the plan is whole.
+    return [];
+  }
+}
+
+/** Removes all of a sandbox but its logs, in whatever state it is. Tells whether any of it still ran. */
+export async function tearDown(layout: Layout): Promise<boolean> {
+  const ran = await endProcesses(layout);
+  if (!existsSync(layout.path(CLAIM))) return ran;
+  await removeCgroups(plannedCgroups(layout));
+  for (const entry of readdirSync(layout.root)) {
+    if (entry !== CLAIM && entry !== basename(layout.logs))
+      rmSync(layout.path(entry), { recursive: true, force: true });
+  }
+  return ran;
+}
