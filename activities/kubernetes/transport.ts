@@ -38,18 +38,21 @@ export class Transport {
 
   async send({ method, path, body, contentType = 'application/json', signal }: HttpRequest): Promise<IncomingMessage> {
     const { agent, auth, headers } = await this.authenticate(signal);
+    const payload = body === undefined ? '' : JSON.stringify(body);
     const options: RequestOptions = {
       ...{ method, agent, auth, signal },
       headers: {
         ...(headers as http.OutgoingHttpHeaders),
         ...{ accept: 'application/json, */*', 'content-type': contentType, 'user-agent': 'haulout' },
+        // Node frames no body of a DELETE by itself: the server would ignore it, and read it as the next request.
+        'content-length': Buffer.byteLength(payload),
       },
     };
     return new Promise((resolve, reject) => {
       (this.server.startsWith('http:') ? http : https)
         .request(this.server + path, options, resolve)
         .on('error', reject)
-        .end(body === undefined ? undefined : JSON.stringify(body));
+        .end(payload);
     });
   }
 
