@@ -22,8 +22,10 @@ export function exitCode(code: number | null, signal: NodeJS.Signals | null): nu
   return code ?? 128 + (signal ? constants.signals[signal] : 0);
 }
 
+/** As much of a log as belongs in an error message. */
 export function lastLines(output: string, count = 5): string {
-  return output.trim().split('\n').slice(-count).join('\n');
+  const lines = output.trim().split('\n').slice(-count);
+  return lines.map((line) => (line.length > 400 ? `${line.slice(0, 400)}…` : line)).join('\n');
 }
 
 /** Runs a program to its end, whatever its exit code. */

@@ -1,5 +1,4 @@
 // The process that runs the control plane and the nodes. With real nodes it is PID 1 of namespaces of its own.
-import { connectKubernetes } from '../../activities/kubernetes/api.js';
 import { apiServer, controllers, etcd } from './control-plane.js';
 import { ownProgram } from './layout.js';
 import { readPlan } from './plan.js';
@@ -25,7 +24,7 @@ async function start(): Promise<void> {
   keep(etcd(plan));
   keep(apiServer(layout, plan));
   // A client that starts too early backs off, and is ready later than one that waited.
-  await apiServing(connectKubernetes({ kubeconfig: layout.kubeconfig }));
+  await apiServing(layout.kubeconfig);
   controllers(layout, plan).forEach(keep);
   keep({ name: 'simulated-kubelet', argv: ownProgram('simulated/main') });
   if (machines) await Promise.all(plan.nodes.map((node, index) => powerNode(layout, machines, node, index)));

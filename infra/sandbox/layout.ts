@@ -45,7 +45,7 @@ export class Layout {
     return this.path('plan.json');
   }
 
-  /** Exists from the moment that the sandbox is ready. */
+  /** Exists while the sandbox is ready. */
   get description(): string {
     return this.path('sandbox.json');
   }

@@ -1,5 +1,7 @@
+import { text } from 'node:stream/consumers';
 import type { Api } from '../../activities/kubernetes/api.js';
-import { NAMESPACES, NODES, PODS, resource } from '../../activities/kubernetes/resources.js';
+import { NODES, PODS, resource } from '../../activities/kubernetes/resources.js';
+import { Transport } from '../../activities/kubernetes/transport.js';
 import { isFinished, isReady } from '../../core/kubernetes/objects.js';
 import { waitFor } from '../temporal/wait.js';
 import { SANDBOX_IMAGE } from './sandbox.js';
@@ -7,8 +9,13 @@ import { SANDBOX_IMAGE } from './sandbox.js';
 const SERVICE_ACCOUNTS = resource<object>('v1', 'serviceaccounts');
 const CONFIG_MAPS = resource<object>('v1', 'configmaps');
 
-export async function apiServing(api: Api): Promise<void> {
-  await waitFor('the API server', () => api.get(NAMESPACES, { name: 'default' }));
+/** It answers requests well before it is ready, and the controller manager gives up on it after ten seconds. */
+export async function apiServing(kubeconfig: string): Promise<void> {
+  const transport = new Transport({ kubeconfig });
+  await waitFor('the API server', async () => {
+    const response = await transport.send({ method: 'GET', path: '/readyz', signal: AbortSignal.timeout(15_000) });
+    return (await text(response)) === 'ok';
+  });
 }
 
 /** No pod is admitted without its service account, and none starts without the cluster's certificate. */

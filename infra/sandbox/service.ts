@@ -28,23 +28,23 @@ export function spawnLogged(
   }
 }
 
-export function endedEarly(name: string, logFile: string): Error {
-  return new Error(`${name} ended. From ${logFile}:\n${lastLines(readFileSync(logFile, 'utf8'), 8)}`);
+export function endedEarly(name: string, logFile: string, lines?: number): Error {
+  return new Error(`${name} ended. From ${logFile}:\n${lastLines(readFileSync(logFile, 'utf8'), lines)}`);
 }
 
 export function hasStarted(layout: Layout): boolean {
   return existsSync(layout.description);
 }
 
-/** Runs something again whenever it ends. While the sandbox is still starting, its end is a failure instead. */
+/** Runs something again whenever it ends. While the sandbox is starting or ending, it fails instead. */
 export async function keepAlive(layout: Layout, name: string, runOnce: () => Promise<unknown>): Promise<never> {
   for (;;) {
     await runOnce().catch((error: unknown) => {
       if (!hasStarted(layout)) throw error;
       console.error(`${name}: ${messageOf(error)}`);
     });
+    if (hasStarted(layout)) await sleep(RESTART_MS);
     if (!hasStarted(layout)) throw endedEarly(name, layout.log(name));
-    await sleep(RESTART_MS);
   }
 }
 

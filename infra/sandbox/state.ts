@@ -46,8 +46,10 @@ function plannedCgroups(layout: Layout): string[] {
 
 /** Removes all of a sandbox but its logs, in whatever state it is. Tells whether any of it still ran. */
 export async function tearDown(layout: Layout): Promise<boolean> {
+  if (!existsSync(layout.path(CLAIM))) return endProcesses(layout);
+  // First, so that nothing is started again from here on.
+  rmSync(layout.description, { force: true });
   const ran = await endProcesses(layout);
-  if (!existsSync(layout.path(CLAIM))) return ran;
   await removeCgroups(plannedCgroups(layout));
   for (const entry of readdirSync(layout.root)) {
     if (entry !== CLAIM && entry !== basename(layout.logs))

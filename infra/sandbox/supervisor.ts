@@ -36,14 +36,15 @@ async function runCluster(): Promise<never> {
   const program = ownProgram('cluster');
   const unshare = ['unshare', '--net', '--mount', '--pid', '--fork', '--kill-child', '--mount-proc'] as const;
   await runService(layout, { name: 'cluster', argv: plan.machines ? [...unshare, ...program] : program });
-  throw endedEarly('The cluster', layout.log('cluster'));
+  // Its last words quote the log of the part that failed.
+  throw endedEarly('The cluster', layout.log('cluster'), 10);
 }
 
 async function clusterReady(): Promise<void> {
   const { machines, nodes } = plan;
   const api = connectKubernetes({ kubeconfig: layout.kubeconfig });
   if (machines) await relayOutside(plan.apiPort);
-  await apiServing(api);
+  await apiServing(layout.kubeconfig);
   report({ type: 'progress', text: `Waiting for the ${machines ? 'real' : 'simulated'} nodes…` });
   await (machines ? loadBusybox(layout, machines.busybox, nodes) : registerNodes(api, nodes));
   await podsAdmitted(api);

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { HauloutError, messageOf } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
-import { lastLines } from '../programs/command.js';
+import { capture, lastLines } from '../programs/command.js';
 import { ensurePrograms, type Progress } from '../programs/index.js';
 import { freePort, LOOPBACK } from './ports.js';
 import { waitFor } from './wait.js';
@@ -38,11 +38,19 @@ const DYNAMIC_SETTINGS = [
   'system.enableActivityEagerExecution=true',
   'frontend.enableServerVersionCheck=false',
 ];
-const STOP_MS = 5000;
+// A graceful stop waits for seconds on peers and pollers. All state is in the database by then, so it may be cut short.
+const STOP_MS = 1000;
 
 function serverEnvironment(): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'));
   return { ...Object.fromEntries(kept), TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+}
+
+/** Later versions' UI fetches a news feed, and earlier ones refuse the flag against it. */
+async function noNews(temporal: string): Promise<string[]> {
+  const flag = '--ui-disable-news-fetch';
+  const { stdout } = await capture([temporal, 'server', 'start-dev', '--help'], { env: serverEnvironment() });
+  return stdout.includes(flag) ? [flag] : [];
 }
 
 /** A query passes only once the namespace and its attributes have reached the server's caches. */
@@ -74,6 +82,7 @@ export async function startTemporal(options: TemporalOptions): Promise<TemporalS
     // The name is relative because it becomes part of a URI, in which a path's ? or # would mean something else.
     ...['server', 'start-dev', '--db-filename', 'temporal.db', '--disable-config-file', '--disable-config-env'],
     ...['--ip', LOOPBACK, '--port', String(port), '--ui-port', String(uiPort)],
+    ...(await noNews(temporal)),
     ...DYNAMIC_SETTINGS.flatMap((setting) => ['--dynamic-config-value', setting]),
     ...attributes.flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
   ];

@@ -18,7 +18,6 @@ export const conda: Source = {
           ...process.env,
           CONDA_PKGS_DIRS: packages,
           CONDA_REGISTER_ENVS: 'false',
-          MAMBA_REGISTER_ENVS: 'false',
         };
         const flags = ['--yes', '--quiet', '--override-channels', '--channel', 'conda-forge', '--prefix', folder];
         // These tools want to make the folder themselves.

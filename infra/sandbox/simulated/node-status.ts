@@ -53,7 +53,8 @@ export function nodePatch(
 
   const capacity = { ...CAPACITY, ...status?.capacity };
   const labels = {
-    'kubernetes.io/hostname': metadata.name.slice(0, 63),
+    // A label's value may be shorter than a node's name.
+    'kubernetes.io/hostname': metadata.name.length <= 63 ? metadata.name : metadata.uid,
     'kubernetes.io/os': 'linux',
     'kubernetes.io/arch': ARCH,
   };

@@ -41,7 +41,7 @@ function sleepSeconds(duration: string): number | undefined {
 function perform(script: Script, [program, ...args]: string[]): 'next' | 'exit' | 'unknown' {
   const name = programOf(program);
   const [only = ''] = args;
-  if (name === 'exit' && args.length <= 1 && /^\d*$/.test(only)) {
+  if (name === 'exit' && args.length <= 1 && /^\d{0,9}$/.test(only)) {
     if (only) script.exitCode = Number(only) % 256;
     return 'exit';
   }
