@@ -1,0 +1,50 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { startTemporal } from '../../../infra/temporal/dev-server.js';
+
+const START = { taskQueue: 'nobody', workflowId: 'kept', searchAttributes: { HauloutNode: ['node-1'] } };
+
+let directory, server;
+
+beforeEach(() => {
+  directory = mkdtempSync(join(tmpdir(), 'haulout temporal?-'));
+});
+
+afterEach(async () => {
+  await server?.stop();
+  rmSync(directory, { recursive: true });
+});
+
+async function withClient(use) {
+  const connection = await Connection.connect({ address: server.address });
+  return use(new Client({ connection }).workflow).finally(() => connection.close());
+}
+
+test('serves at once, holds its port, and has the same runs after a restart', async () => {
+  server = await startTemporal({ directory });
+  const { firstExecutionRunId } = await withClient((workflows) => workflows.start('any', START));
+  await expect(startTemporal({ directory, ...server.ports })).rejects.toMatchObject({ type: 'PortUnavailable' });
+  await server.stop();
+
+  server = await startTemporal({ directory, ...server.ports });
+  expect(await withClient((workflows) => workflows.getHandle('kept').describe())).toMatchObject({
+    runId: firstExecutionRunId,
+    status: { name: 'RUNNING' },
+  });
+}, 600_000);
+
+test('can leave the search attributes out', async () => {
+  server = await startTemporal({ directory, searchAttributes: false });
+  const refusal = await withClient((workflows) => workflows.start('any', START)).catch((error) => error);
+  expect(refusal.cause.message).toContain('HauloutNode');
+});
+
+test('says why it cannot start', async () => {
+  writeFileSync(join(directory, 'temporal.db'), 'This is not a database, though it is long enough to be one.');
+  await expect(startTemporal({ directory })).rejects.toMatchObject({
+    type: 'TemporalFailed',
+    message: expect.stringContaining('not a database'),
+  });
+});
