@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { chmod, mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { chmod, mkdir, mkdtemp, readdir, readFile, realpath, rename, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join, resolve, sep } from 'node:path';
 
@@ -29,8 +30,9 @@ export async function remember(note: string, ...parts: string[]): Promise<void> 
 /** The folder with a bundle's programs, once an install of it has finished. */
 export async function installed(id: string): Promise<string | undefined> {
   const folder = await recall(id, 'current');
+  if (!folder || !existsSync(folder)) return undefined;
   // A cache that was copied still names the original.
-  return folder?.startsWith(cachePath(id) + sep) ? folder : undefined;
+  return (await realpath(folder)).startsWith((await realpath(cachePath(id))) + sep) ? folder : undefined;
 }
 
 /**
