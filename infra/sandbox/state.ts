@@ -35,23 +35,24 @@ export async function writeState(layout: Layout, plan: Plan): Promise<void> {
   if (machines) for (const node of plan.nodes) writeDisk(layout, { ...plan, machines }, node);
 }
 
-function plannedCgroups(layout: Layout): string[] {
+function recordedPlan(layout: Layout): Plan | undefined {
   try {
-    return readPlan(layout).machines?.cgroups.map(({ path }) => path) ?? [];
+    return readPlan(layout);
   } catch {
-    // No cgroup is made before the plan is whole.
-    return [];
+    // Nothing is started before the plan is whole.
+    return undefined;
   }
 }
 
 /** Removes all of a sandbox but its logs, in whatever state it is. Tells whether any of it still ran. */
-export async function tearDown(layout: Layout): Promise<boolean> {
-  if (!existsSync(layout.path(CLAIM))) return endProcesses(layout);
+export async function tearDown(layout: Layout, plan?: Plan): Promise<boolean> {
+  const claimed = existsSync(layout.path(CLAIM));
+  if (claimed) plan ??= recordedPlan(layout);
   // First, so that nothing is started again from here on.
-  rmSync(layout.description, { force: true });
+  if (claimed) rmSync(layout.description, { force: true });
   const ran = await endProcesses(layout);
-  await removeCgroups(plannedCgroups(layout));
-  for (const entry of readdirSync(layout.root)) {
+  await removeCgroups(plan?.machines?.cgroups.map(({ path }) => path) ?? []);
+  for (const entry of claimed ? readdirSync(layout.root) : []) {
     if (entry !== CLAIM && entry !== basename(layout.logs))
       rmSync(layout.path(entry), { recursive: true, force: true });
   }

@@ -1,5 +1,5 @@
 // The detached process that brings a sandbox up, reports to the command that launched it, and keeps it running.
-import { renameSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, writeFileSync } from 'node:fs';
 import { connectKubernetes } from '../../activities/kubernetes/api.js';
 import { messageOf } from '../../core/errors.js';
 import { startTemporal, type TemporalServer } from '../temporal/dev-server.js';
@@ -29,7 +29,7 @@ function end(error: unknown, part: 'cluster' | 'other'): void {
   if (ending) return;
   ending = true;
   report({ type: 'failed', part, message: messageOf(error) });
-  void tearDown(layout).then(() => die(error), die);
+  void tearDown(layout, plan).then(() => die(error), die);
 }
 
 async function runCluster(): Promise<never> {
@@ -103,6 +103,9 @@ function launcherLeft(): void {
 }
 
 process.title = SUPERVISOR_TITLE;
+setInterval(() => {
+  if (!existsSync(layout.plan)) end('Its home was deleted.', 'other');
+}, 2000);
 process.on('SIGTERM', () => end('The sandbox was told to end.', 'other')).on('disconnect', launcherLeft);
 if (process.connected) await start().catch((error: unknown) => end(error, 'other'));
 else launcherLeft();

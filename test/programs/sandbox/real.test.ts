@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isFinished, isReady } from '../../../core/kubernetes/objects.js';
 import { ensurePrograms } from '../../../infra/programs/index.js';
@@ -119,6 +119,18 @@ asRoot('a sandbox with real nodes', () => {
     expect(await stopSandbox(home)).toBe(true);
     expect(left()).toEqual([]);
     expect(readdirSync(join(home, 'sandbox')).sort()).toEqual(['.made-by-haulout', 'logs']);
+  });
+});
+
+asRoot('a sandbox whose home is deleted', () => {
+  const home = awkwardHome();
+
+  test('ends by itself', async () => {
+    await startSandbox({ home, nodes: 1, worker: false });
+    const left = footprint(home);
+    expect(left()).not.toEqual([]);
+    rmSync(home, { recursive: true, maxRetries: 5 });
+    await waitFor('nothing to be left', () => left().length === 0);
   });
 });
 
