@@ -1,0 +1,25 @@
+import { isReady, type KubePod } from '../kubernetes/objects.js';
+import type { DrainOptions } from './options.js';
+import { isLeaving, matchesPod } from './verdict.js';
+
+const label = (pod: KubePod, key: string): string | undefined => pod.metadata.labels?.[`app.kubernetes.io/${key}`];
+const isWorker = (pod: KubePod): boolean => label(pod, 'name') === 'haulout';
+const isTemporal = (pod: KubePod): boolean => label(pod, 'name') === 'temporal';
+
+/** What the run needs this pod for, if it could not go on without it. */
+export function essentialAs(pod: KubePod, everyPod: KubePod[], options: DrainOptions): string | undefined {
+  const neighbours = everyPod.filter((other) => other.metadata.namespace === pod.metadata.namespace);
+  const twinElsewhere = neighbours.some(
+    (other) =>
+      other.spec?.nodeName !== pod.spec?.nodeName &&
+      isReady(other) &&
+      !isLeaving(other) &&
+      ['name', 'component'].every((key) => label(other, key) === label(pod, key)),
+  );
+  if (isWorker(pod)) return twinElsewhere ? undefined : 'the last Haulout worker';
+  if (isTemporal(pod)) return twinElsewhere ? undefined : 'part of Temporal';
+  if (options.essential?.some((match) => matchesPod(match, pod))) return 'listed in drain.essential';
+  const release = label(pod, 'instance');
+  const withTemporal = release && neighbours.some((other) => isTemporal(other) && label(other, 'instance') === release);
+  return withTemporal ? 'installed with Temporal, as its store is' : undefined;
+}

@@ -1,0 +1,93 @@
+// The look before a drain: what would leave, in which order, and everything that stands in the way.
+import { controllerOf, isFinished, type KubePod, nameOf } from '../kubernetes/objects.js';
+import { CORDON_TAINT, type Taint } from '../kubernetes/taints.js';
+import { type Blocker, isWaived, sortBlockers, type Waiver } from '../run/blockers.js';
+import type { PodOutcome } from '../run/record.js';
+import { allowedBy, budgetsOf, multipleBudgets } from './budgets.js';
+import { isLastDns, lastDnsBlocker, servesDns } from './dns.js';
+import { essentialAs } from './essential.js';
+import { applyWaivers, track, type TrackedPod } from './ledger.js';
+import { isPinned, returnsBlocker } from './returns.js';
+import { type Cluster, findHomeless, NOT_MODELLED, unsuited } from './room.js';
+import { isLeaving, podBlocker, type PodVerdict } from './verdict.js';
+import { budgetBlocker, type DrainView, judgePods } from './view.js';
+
+export interface DrainPlan {
+  evict: (TrackedPod & { wave: number })[];
+  skip: PodOutcome[];
+  blockers: Blocker[];
+  /** What the drain's rules waive. */
+  waivers: Waiver[];
+  /** What the check for room leaves out. */
+  notModelled: string[];
+}
+
+/** These need a cordon to clear, or concern one pod while the others can go. The rest keep the cordon off. */
+const AFTER_CORDON = ['DisruptionBudget', 'MultipleBudgets', 'DoNotEvict', 'PodReturns'];
+
+export const stopsCordon = ({ type, needsDecision }: Blocker): boolean => needsDecision && !AFTER_CORDON.includes(type);
+
+/** Whether a controller will want the pod somewhere else. */
+export function needsRoom({ pod, action, deadlineMs }: PodVerdict): boolean {
+  const kind = controllerOf(pod)?.kind;
+  const recreated = kind !== undefined && kind !== 'DaemonSet' && !isFinished(pod) && !isLeaving(pod);
+  const finishesHere = deadlineMs === Infinity && pod.spec?.restartPolicy !== 'Always';
+  return action === 'evict' && recreated && !finishesHere;
+}
+
+/** `taints` are those that the run will add, beside the cordon. */
+export function planDrain(view: DrainView, cluster: Cluster, taints: Taint[]): DrainPlan {
+  const verdicts = judgePods(view);
+  const leaving = verdicts.filter(({ action }) => action === 'evict');
+  const moving = leaving.filter(needsRoom).map(({ pod }) => pod);
+  const homeless = findHomeless(view.node.metadata.name, moving, cluster);
+  const closed = { ...view.node, spec: { taints: [...(view.node.spec?.taints ?? []), ...taints, CORDON_TAINT] } };
+
+  const room = (pod: KubePod): Blocker[] => {
+    const why = homeless.get(pod.metadata.uid);
+    if (isPinned(pod) || (why && !unsuited(pod, closed, cluster))) return [returnsBlocker(pod, false)];
+    if (!why) return [];
+    const role = essentialAs(pod, cluster.pods, view.options);
+    if (!role) {
+      const fix = 'Make room on another node, or allow it to stay Pending until there is some.';
+      return [podBlocker('NoRoom', pod, `it fits on no other node: ${why}`, fix)];
+    }
+    const message = `it is ${role}, so the run would stop without it, and it fits on no other node: ${why}`;
+    return [podBlocker('SelfEviction', pod, message, 'Make room on another node, or skip it with a rule.')];
+  };
+
+  const dnsGoing = new Set<string>();
+  const dns = (pod: KubePod): Blocker[] => {
+    const last = isLastDns(pod, view.dnsPods, dnsGoing);
+    const replaced = moving.some(({ metadata: { uid } }) => dnsGoing.has(uid) && !homeless.has(uid));
+    if (servesDns(pod)) dnsGoing.add(pod.metadata.uid);
+    const alone = cluster.nodes.length === 1 ? 'single-node' : 'alone';
+    return last ? [lastDnsBlocker(pod, replaced ? 'replacement-coming' : alone)] : [];
+  };
+
+  const budget = (pod: KubePod): Blocker[] => {
+    const budgets = budgetsOf(pod, view.budgets);
+    if (budgets.length > 1) return [multipleBudgets(pod, budgets)];
+    return budgets.filter((each) => allowedBy(each) === 0).map((each) => budgetBlocker(pod, each, view));
+  };
+
+  const judged = verdicts.map((verdict) => {
+    const { pod, action, blockers } = verdict;
+    const foreseen = action === 'skip' ? [] : [...(needsRoom(verdict) ? room(pod) : []), ...dns(pod), ...budget(pod)];
+    return applyWaivers(pod, [...blockers, ...foreseen], view);
+  });
+  const waivers = judged.flatMap(({ granted }) => granted);
+  const mayStay = ({ pod }: PodVerdict): boolean => isWaived(waivers, { type: 'PodReturns', uid: pod.metadata.uid });
+  const evict = leaving.filter((verdict) => !mayStay(verdict));
+  const ranks = [...new Set(evict.map(({ rank }) => rank))];
+  return {
+    evict: evict.map((verdict) => ({ ...track(verdict), wave: ranks.indexOf(verdict.rank) + 1 })),
+    skip: skipped(judgePods({ ...view, waivers: [...view.waivers, ...waivers] })),
+    blockers: sortBlockers(judged.flatMap(({ standing }) => standing)),
+    waivers,
+    notModelled: moving.length > 0 ? NOT_MODELLED : [],
+  };
+}
+
+export const skipped = (verdicts: PodVerdict[]): PodOutcome[] =>
+  verdicts.filter(({ action }) => action === 'skip').map(({ pod, reason }) => ({ pod: nameOf(pod), reason }));

@@ -1,0 +1,39 @@
+import type { KubePod } from '../kubernetes/objects.js';
+import { milliValue } from '../kubernetes/quantity.js';
+
+/** Resource name to amount, in thousandths. */
+export type Amounts = Record<string, number>;
+
+export const amountsOf = (list: Record<string, string> = {}): Amounts =>
+  Object.fromEntries(Object.entries(list).map(([name, quantity]) => [name, milliValue(quantity)]));
+
+const merge =
+  (combine: (a: number, b: number) => number) =>
+  (a: Amounts, b: Amounts): Amounts => ({
+    ...a,
+    ...Object.fromEntries(Object.entries(b).map(([name, amount]) => [name, combine(a[name] ?? 0, amount)])),
+  });
+
+const sum = merge((a, b) => a + b);
+const most = merge(Math.max);
+export const less = merge((a, b) => a - b);
+
+/** What the scheduler reserves for a pod: sidecars run beside everything after them, other init containers alone. */
+export function requestsOf({ spec }: KubePod): Amounts {
+  let sidecars: Amounts = {};
+  let startup: Amounts = {};
+  for (const { resources, restartPolicy } of spec?.initContainers ?? []) {
+    const running = sum(sidecars, amountsOf(resources?.requests));
+    if (restartPolicy === 'Always') sidecars = running;
+    startup = most(startup, running);
+  }
+  const steady = (spec?.containers ?? []).map(({ resources }) => amountsOf(resources?.requests)).reduce(sum, sidecars);
+  const requests = { ...most(steady, startup), ...amountsOf(spec?.resources?.requests) };
+  return { ...sum(requests, amountsOf(spec?.overhead)), pods: 1000 };
+}
+
+export function hostPortsOf({ spec }: KubePod): string[] {
+  return (spec?.containers ?? [])
+    .flatMap(({ ports = [] }) => ports)
+    .flatMap(({ hostPort, protocol = 'TCP' }) => (hostPort ? [`${hostPort}/${protocol}`] : []));
+}

@@ -1,0 +1,125 @@
+// Whether evicted pods fit elsewhere: a model of the scheduler's filters.
+import type { V1NodeSelector } from '@kubernetes/client-node';
+import { isReady, type KubeNode, type KubePod, type Wire } from '../kubernetes/objects.js';
+import { selects, selectsNode } from '../kubernetes/selector.js';
+import { CORDON_TAINT, repellingTaint, tolerates } from '../kubernetes/taints.js';
+import { affinityTest, type Placement } from './affinity.js';
+import { type Amounts, amountsOf, hostPortsOf, less, requestsOf } from './requests.js';
+
+export const NOT_MODELLED = [
+  'topology spread constraints',
+  'preemption',
+  'nodes that an autoscaler would add',
+  'limits on attached volumes',
+  'dynamic resource claims',
+  'namespace labels in pod affinity',
+  'quotas, admission webhooks and custom schedulers',
+];
+
+export interface Cluster {
+  nodes: KubeNode[];
+  /** Every unfinished pod that is bound to a node. */
+  pods: KubePod[];
+  /** By pod UID: the node affinity of its persistent volumes. */
+  volumeAffinity: Map<string, Wire<V1NodeSelector>[]>;
+}
+
+/** Why the node is no place for the pod, however empty it is. */
+export function unsuited(pod: KubePod, node: KubeNode, cluster: Cluster): string | undefined {
+  const { nodeSelector = {}, affinity } = pod.spec ?? {};
+  const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  if (!selects({ matchLabels: nodeSelector }, node.metadata.labels)) return 'not matching its node selector';
+  if (required && !selectsNode(required, node)) return 'not matching its node affinity';
+  const volumes = cluster.volumeAffinity.get(pod.metadata.uid) ?? [];
+  if (!volumes.every((selector) => selectsNode(selector, node))) return 'out of reach of its volume';
+  if (!isReady(node)) return 'not Ready';
+  if (node.spec?.unschedulable && !tolerates(pod, CORDON_TAINT)) return 'cordoned';
+  const taint = repellingTaint(pod, node.spec?.taints);
+  return taint && `tainted ${taint.key}`;
+}
+
+interface Bin {
+  node: KubeNode;
+  free: Amounts;
+  ports: string[];
+}
+
+function summarise(reasons: string[]): string {
+  if (reasons.length === 0) return 'there is no other node';
+  const counts = new Map<string, number>();
+  for (const reason of reasons.toSorted()) counts.set(reason, (counts.get(reason) ?? 0) + 1);
+  return [...counts].map(([reason, count]) => `${count} ${count === 1 ? 'node is' : 'nodes are'} ${reason}`).join(', ');
+}
+
+/** By UID, the moving pods that fit nowhere, each with the reason. The pods compete for the same room. */
+export function findHomeless(from: string, moving: KubePod[], cluster: Cluster): Map<string, string> {
+  const bins = new Map(
+    cluster.nodes.map((node): [string, Bin] => [
+      node.metadata.name,
+      { node, free: amountsOf(node.status?.allocatable), ports: [] },
+    ]),
+  );
+  const placed: Placement[] = [];
+  const place = (pod: KubePod, bin: Bin): void => {
+    bin.free = less(bin.free, requestsOf(pod));
+    bin.ports.push(...hostPortsOf(pod));
+    placed.push({ pod, node: bin.node });
+  };
+  const leaving = new Set(moving.map(({ metadata }) => metadata.uid));
+  for (const pod of cluster.pods) {
+    const bin = bins.get(pod.spec?.nodeName ?? '');
+    if (bin && !leaving.has(pod.metadata.uid)) place(pod, bin);
+  }
+  bins.delete(from);
+
+  const others = [...bins.values()];
+  // Followers come after the pods that they follow; otherwise the choosiest and then the largest go first.
+  const queue = moving
+    .map((pod) => {
+      const unfit = others.map(({ node }) => unsuited(pod, node, cluster));
+      const requests = requestsOf(pod);
+      const follows = Number(pod.spec?.affinity?.podAffinity !== undefined);
+      return { pod, unfit, requests, follows, choices: unfit.filter((reason) => !reason).length };
+    })
+    .sort(
+      (a, b) =>
+        a.follows - b.follows ||
+        a.choices - b.choices ||
+        Object.keys(b.requests).length - Object.keys(a.requests).length ||
+        (b.requests.cpu ?? 0) - (a.requests.cpu ?? 0) ||
+        (b.requests.memory ?? 0) - (a.requests.memory ?? 0),
+    );
+
+  const homeless = new Map<string, string>();
+  for (const { pod, unfit, requests } of queue) {
+    const suits = affinityTest(pod, placed);
+    const ports = hostPortsOf(pod);
+    const full = ({ node, free, ports: used }: Bin): string | undefined => {
+      const short = Object.entries(requests).find(([name, amount]) => amount > 0 && amount > (free[name] ?? 0));
+      if (short) return `short of ${short[0]}`;
+      if (ports.some((port) => used.includes(port))) return 'using its host port';
+      return suits(node) ? undefined : 'ruled out by pod affinity or anti-affinity';
+    };
+    const home = others.find((bin, index) => !unfit[index] && !full(bin));
+    if (home) place(pod, home);
+    else homeless.set(pod.metadata.uid, summarise(others.map((bin, index) => unfit[index] ?? full(bin) ?? '')));
+  }
+  return homeless;
+}
+
+/** The little of a pod that this check reads, since it holds every pod of the cluster. */
+export function trimForRoom({ metadata, spec, status }: KubePod): KubePod {
+  const { name, namespace, uid, resourceVersion, labels, deletionTimestamp } = metadata;
+  const trim = (containers: NonNullable<typeof spec>['containers'] = []): typeof containers =>
+    containers.map(({ name, resources, ports, restartPolicy }) => ({ name, resources, ports, restartPolicy }));
+  return {
+    metadata: { name, namespace, uid, resourceVersion, labels, deletionTimestamp },
+    spec: {
+      ...{ nodeName: spec?.nodeName, overhead: spec?.overhead, resources: spec?.resources },
+      affinity: { podAntiAffinity: spec?.affinity?.podAntiAffinity },
+      containers: trim(spec?.containers),
+      initContainers: trim(spec?.initContainers),
+    },
+    status: { conditions: status?.conditions?.filter(({ type }) => type === 'Ready') },
+  };
+}

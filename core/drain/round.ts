@@ -1,0 +1,114 @@
+// One round of a drain under way: which pods to remove now, and what holds up the others.
+import { isFinished, type KubePod } from '../kubernetes/objects.js';
+import { type Blocker, isWaived, type Waiver } from '../run/blockers.js';
+import { allowedBy, type Budget, budgetsOf, multipleBudgets, neverOpens } from './budgets.js';
+import { isLastDns, lastDnsBlocker } from './dns.js';
+import { applyWaivers, claimsOf, track, type TrackedPod } from './ledger.js';
+import { hasReturned, returnsBlocker } from './returns.js';
+import { stuckAt, stuckBlocker } from './stuck.js';
+import { isLeaving, podBlocker, type PodVerdict } from './verdict.js';
+import { budgetBlocker, type DrainView, judgePods } from './view.js';
+
+/** What this pass has done that its watches may not show yet. */
+export interface Sent {
+  /** UIDs of the pods whose removal was accepted. */
+  removed: ReadonlySet<string>;
+  /** Evictions accepted against a budget, by its UID and resource version. */
+  spent: ReadonlyMap<string, number>;
+}
+
+export const budgetVersion = ({ metadata }: Budget): string => `${metadata.uid}@${metadata.resourceVersion}`;
+
+export interface Removal {
+  pod: KubePod;
+  /**
+   * `delete` and `force` need a waiver. `ask` is an eviction that the budget will refuse: operators such as
+   * KubeVirt keep a budget closed on purpose, and move the pod themselves when they see the request.
+   */
+  how: 'evict' | 'ask' | 'delete' | 'force';
+  budget?: Budget;
+}
+
+export interface Round {
+  /** Nothing is left to wait for. */
+  done: boolean;
+  removals: Removal[];
+  blockers: Blocker[];
+  /** To be recorded before they are acted on. */
+  arrivals: TrackedPod[];
+  waivers: Waiver[];
+  /** When time alone will change the picture. */
+  wakeAt: number;
+}
+
+export function decideRound(view: DrainView, cordonedAt: number, sent: Sent): Round {
+  const round: Round = { done: false, removals: [], blockers: [], arrivals: [], waivers: [], wakeAt: Infinity };
+  const waived = (type: string, pod: KubePod): boolean => isWaived(view.waivers, { type, uid: pod.metadata.uid });
+  /** Reports the blockers that are not waived, and tells whether the pod may go on. */
+  const clears = (pod: KubePod, blockers: Blocker[]): boolean => {
+    const { standing, granted } = applyWaivers(pod, blockers, view);
+    round.blockers.push(...standing);
+    round.waivers.push(...granted);
+    return standing.length + granted.length === 0;
+  };
+  const passed = (time: number): boolean => {
+    if (time > view.now) round.wakeAt = Math.min(round.wakeAt, time);
+    return time <= view.now;
+  };
+
+  // A finalizer can keep a pod for ever, even after it was force-deleted.
+  const abandoned = (pod: KubePod): boolean =>
+    waived('StuckTerminating', pod) && pod.metadata.deletionGracePeriodSeconds === 0;
+  const remaining = judgePods(view).filter(({ action, pod }) => action === 'evict' && !abandoned(pod));
+  const tracked = new Map(view.pods.map((pod) => [pod.uid, pod]));
+  const going = new Set([...sent.removed, ...view.present.filter(isLeaving).map(({ metadata }) => metadata.uid)]);
+  const present = new Set(view.present.map(({ metadata }) => metadata.uid));
+  const left = view.pods.filter(({ uid }) => going.has(uid) || !present.has(uid));
+  const dnsPods = view.dnsPods.filter(
+    ({ spec, metadata }) => spec?.nodeName !== view.node.metadata.name || present.has(metadata.uid),
+  );
+  const spent = new Map(sent.spent);
+
+  const terminating = (pod: KubePod): void => {
+    if (!isLeaving(pod) || !passed(stuckAt(pod, view.node))) return;
+    if (clears(pod, [stuckBlocker(pod, view.node)])) round.removals.push({ pod, how: 'force' });
+  };
+
+  const obstacles = ({ pod, blockers, deadlineMs }: PodVerdict): Blocker[] => {
+    const overdue = deadlineMs !== undefined && passed(cordonedAt + deadlineMs);
+    const returned = !isFinished(pod) && hasReturned(pod, tracked.get(pod.metadata.uid), left);
+    const dnsOutlook = dnsPods.length > 1 ? 'replacement-coming' : 'alone';
+    return [
+      ...blockers.filter(({ type }) => type !== 'DoNotEvict' || !overdue),
+      ...(returned ? [returnsBlocker(pod, true)] : []),
+      ...(isLastDns(pod, dnsPods, going) ? [lastDnsBlocker(pod, dnsOutlook)] : []),
+    ];
+  };
+
+  const remove = (pod: KubePod): void => {
+    const budgets = budgetsOf(pod, view.budgets);
+    const [budget] = budgets;
+    const used = budget ? (spent.get(budgetVersion(budget)) ?? 0) : 0;
+    if (!budget || (budgets.length === 1 && allowedBy(budget) > used)) {
+      if (budget) spent.set(budgetVersion(budget), used + 1);
+      round.removals.push({ pod, how: 'evict', budget });
+    } else if (clears(pod, [budgets.length > 1 ? multipleBudgets(pod, budgets) : budgetBlocker(pod, budget, view)])) {
+      round.removals.push({ pod, how: 'delete' });
+    } else {
+      if (budgets.length === 1 && neverOpens(budget)) round.removals.push({ pod, how: 'ask', budget });
+      return;
+    }
+    going.add(pod.metadata.uid);
+  };
+
+  for (const verdict of remaining) {
+    const { pod, rank } = verdict;
+    // The pod and its labels are gone by the time that its volume is waited for.
+    if (claimsOf(pod).length > 0)
+      round.waivers.push(...applyWaivers(pod, [podBlocker('VolumeAttached', pod, '', '')], view).granted);
+    if (!tracked.has(pod.metadata.uid)) round.arrivals.push({ ...track(verdict), late: true });
+    else if (going.has(pod.metadata.uid)) terminating(pod);
+    else if (clears(pod, obstacles(verdict)) && rank === remaining[0]?.rank) remove(pod);
+  }
+  return { ...round, done: remaining.length === 0 };
+}

@@ -1,0 +1,23 @@
+import { isReady, type KubeNode, type KubePod } from '../kubernetes/objects.js';
+import type { Blocker } from '../run/blockers.js';
+import { podBlocker } from './verdict.js';
+
+/** The kubelet needs a moment after the grace period to kill a pod and unmount its volumes. */
+const SLACK_MS = 15_000;
+
+/** When a terminating pod counts as stuck. Its deletionTimestamp is already the end of its grace period. */
+export function stuckAt(pod: KubePod, node: KubeNode): number {
+  return isReady(node) ? Date.parse(pod.metadata.deletionTimestamp ?? '') + SLACK_MS : 0;
+}
+
+export function stuckBlocker(pod: KubePod, node: KubeNode): Blocker {
+  const { finalizers = [] } = pod.metadata;
+  const force = 'Allowing it force-deletes the pod, though its process may live on.';
+  if (!isReady(node)) {
+    const fix = `Bring the kubelet back, or declare the machine powered off. ${force}`;
+    return podBlocker('StuckTerminating', pod, 'it stays Terminating, since the node is not Ready', fix);
+  }
+  const cause = finalizers.length > 0 ? `; it has the finalizers ${finalizers.join(', ')}` : '';
+  const message = `it is still Terminating after its grace period${cause}`;
+  return podBlocker('StuckTerminating', pod, message, `Look at its events and finalizers. ${force}`);
+}

@@ -1,0 +1,101 @@
+import type { V1Deployment, V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
+import { jsonAnnotation } from '../gate/change.js';
+import type { Claim } from '../gate/lock.js';
+import { FIELD_MANAGER, managersOf, nameOf, type Stored } from '../kubernetes/objects.js';
+import { NO_RUN_LABELS, runLabels } from '../run/leftovers.js';
+import type { Budget } from './budgets.js';
+
+export type Deployment = Stored<V1Deployment>;
+
+/** What surging does, or cannot do, for the pods of one controller. */
+export interface Surge {
+  /** The UID of the pods' controller. */
+  owner: string;
+  note: string;
+  scale?: { namespace: string; name: string; uid: string; from: number; to: number };
+}
+
+const MARK = 'haulout/surge';
+const MOST_EXTRA = 3;
+const GITOPS_MANAGERS = /argocd|kustomize-controller|helm-controller|fleet|kapp|configsync/;
+const GITOPS_MARKS = /^(argocd\.argoproj\.io\/(tracking-id|instance)|(kustomize|helm)\.toolkit\.fluxcd\.io\/name)$/;
+
+/** The fewest extra replicas with which the budget allows a disruption. */
+export function extraReplicas({ spec, status }: Budget): number | undefined {
+  const minAvailable = spec?.minAvailable;
+  // A budget that is closed by its maxUnavailable has a zero there, and is closed at any size.
+  if (minAvailable === undefined) return undefined;
+  for (let extra = 1; extra <= MOST_EXTRA; extra++) {
+    const pods = (status?.expectedPods ?? 0) + extra;
+    const needed = typeof minAvailable === 'number' ? minAvailable : Math.ceil((parseInt(minAvailable) * pods) / 100);
+    if (pods > needed) return extra;
+  }
+  return undefined;
+}
+
+function countOwner(deployment: Deployment, autoscalers: Stored<V2HorizontalPodAutoscaler>[]): string | undefined {
+  const { name, labels, annotations } = deployment.metadata;
+  const autoscaler = autoscalers.find(
+    ({ spec }) => spec?.scaleTargetRef.kind === 'Deployment' && spec.scaleTargetRef.name === name,
+  );
+  if (autoscaler) return `the HorizontalPodAutoscaler ${autoscaler.metadata.name}`;
+  const gitOps =
+    managersOf(deployment, 'replicas').find((manager) => GITOPS_MANAGERS.test(manager)) ??
+    Object.keys({ ...labels, ...annotations }).find((key) => GITOPS_MARKS.test(key));
+  if (gitOps) return `a GitOps controller (${gitOps})`;
+  return annotations?.[MARK] === undefined ? undefined : 'the drain of another node';
+}
+
+export function planSurge(
+  owner: string,
+  budget: Budget,
+  deployment: Deployment | undefined,
+  autoscalers: Stored<V2HorizontalPodAutoscaler>[],
+): Surge {
+  if (!deployment) return { owner, note: 'surge works only for Deployments' };
+  const taken = countOwner(deployment, autoscalers);
+  if (taken) return { owner, note: `no surge, since ${taken} owns the replica count of ${nameOf(deployment)}` };
+  const extra = extraReplicas(budget);
+  if (!extra) return { owner, note: `no surge, since up to ${MOST_EXTRA} more replicas would not open the budget` };
+  const { namespace = '', name, uid } = deployment.metadata;
+  const from = deployment.spec?.replicas ?? 1;
+  const note = `surge takes the Deployment ${nameOf(deployment)} from ${from} to ${from + extra} replicas for the drain`;
+  return { owner, note, scale: { namespace, name, uid, from, to: from + extra } };
+}
+
+/** The patch that scales up and records how to undo it, in one write. */
+export function decideSurge(
+  deployment: Deployment | undefined,
+  claim: Claim,
+  { uid, from, to }: NonNullable<Surge['scale']>,
+): object | 'done' | 'changed' {
+  if (deployment?.metadata.uid !== uid) return 'changed';
+  const { annotations, resourceVersion } = deployment.metadata;
+  const { runId } = claim.run;
+  if (jsonAnnotation(annotations, MARK).runId === runId) return 'done';
+  if (annotations?.[MARK] !== undefined || deployment.spec?.replicas !== from) return 'changed';
+  return {
+    metadata: {
+      resourceVersion,
+      labels: runLabels(claim),
+      annotations: { [MARK]: JSON.stringify({ runId, from, to }) },
+    },
+    spec: { replicas: to },
+  };
+}
+
+/** The patch that ends a surge. A count that someone set meanwhile stands. */
+export function endSurge(deployment: Deployment): object {
+  const { annotations, resourceVersion } = deployment.metadata;
+  const { from, to } = jsonAnnotation(annotations, MARK);
+  // A change through the scale subresource can leave the field with no manager, so ours must be there.
+  const managers = managersOf(deployment, 'replicas');
+  const ours = deployment.spec?.replicas === to && managers.length === 1 && managers[0] === FIELD_MANAGER;
+  return {
+    metadata: { resourceVersion, labels: NO_RUN_LABELS, annotations: { [MARK]: null } },
+    ...(ours && typeof from === 'number' && { spec: { replicas: from } }),
+  };
+}
+
+export const sameSurge = (a: Deployment, b: Deployment): boolean =>
+  a.metadata.annotations?.[MARK] === b.metadata.annotations?.[MARK];

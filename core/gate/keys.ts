@@ -1,0 +1,26 @@
+export const DEFAULT_PREFIX = 'stratum.ciq.com';
+
+export interface GateKeys {
+  taint: string;
+  held: string;
+  reason: string;
+  verified: string;
+}
+
+export const gateKeys = (prefix: string): GateKeys => ({
+  taint: `${prefix}/unverified`,
+  held: `${prefix}/held`,
+  reason: `${prefix}/held-reason`,
+  verified: `${prefix}/verified`,
+});
+
+/** Haulout's own annotations on a Node. docs/gate.md gives their formats. */
+export const OWN = {
+  lock: 'haulout/run',
+  lastRun: 'haulout/last-run',
+  step: 'haulout/step',
+  holds: 'haulout/holds',
+  protected: 'haulout/protected',
+  poweredOff: 'haulout/powered-off',
+  token: 'haulout/burn-in-token',
+} as const;

@@ -1,0 +1,77 @@
+import { HauloutError } from '../errors.js';
+import type { KubeNode } from '../kubernetes/objects.js';
+import { combine, type NodeChange } from './change.js';
+import { gateKeys } from './keys.js';
+import { unprotect } from './protection.js';
+import { splitStamp } from './stamp.js';
+import { describeHold, type GateState, type Hold, readGate, sameHold } from './state.js';
+
+export interface Release {
+  /** The hold as it was read earlier. A retry must not adopt a newer one. */
+  hold: Hold | null;
+  /** The value for `verified`. */
+  stamp: string;
+  force?: boolean;
+}
+
+/** Sets the gate's taints and annotations to exactly these. */
+export function gateChange(
+  node: KubeNode,
+  prefix: string,
+  gate: Pick<GateState, 'taints' | 'hold' | 'verified'>,
+): NodeChange {
+  const keys = gateKeys(prefix);
+  return {
+    taints: [...(node.spec?.taints ?? []).filter(({ key }) => key !== keys.taint), ...gate.taints],
+    annotations: {
+      [keys.held]: gate.hold?.stamp ?? null,
+      [keys.reason]: gate.hold?.reason ?? null,
+      [keys.verified]: gate.verified,
+    },
+  };
+}
+
+const timeOf = (stamp: string): number => Date.parse(splitStamp(stamp).at);
+
+export function decideRelease(node: KubeNode, prefix: string, release: Release): NodeChange | undefined {
+  const { name } = node.metadata;
+  const { taints, hold, verified } = readGate(node, prefix);
+  if (verified === release.stamp) return undefined;
+  if (hold && !sameHold(hold, release.hold)) {
+    throw new HauloutError(
+      'HeldMeanwhile',
+      `${name} was not released: it was held again by ${describeHold(hold)}. Nothing was changed.`,
+    );
+  }
+  if (taints.length === 0) {
+    if (!release.force) {
+      throw new HauloutError(
+        'NotHeld',
+        `${name} is not held: it has no ${gateKeys(prefix).taint} taint. Nothing was changed.`,
+      );
+    }
+    // A late repeat must not turn the record back.
+    if (!hold && verified && timeOf(verified) > timeOf(release.stamp)) return undefined;
+  }
+  return combine(gateChange(node, prefix, { taints: [], hold: null, verified: release.stamp }), unprotect(node));
+}
+
+export interface ReleaseResult {
+  node: string;
+  taintRemoved: boolean;
+  cordoned: boolean;
+  verified: string | null;
+  message: string;
+}
+
+/** `wasTainted` is from before the write; all else is read from the Node that was written. */
+export function releaseResult(written: KubeNode, prefix: string, wasTainted: boolean): ReleaseResult {
+  const node = written.metadata.name;
+  const { taints, cordoned, verified } = readGate(written, prefix);
+  const taintRemoved = wasTainted && taints.length === 0;
+  const outcome = taintRemoved
+    ? `${node} is released: the gate's taint is removed.`
+    : `${node} is recorded as verified, ${taints.length > 0 ? "but it has the gate's taint again" : 'and had no taint to remove'}.`;
+  const cordon = cordoned ? ' It is still cordoned, so it takes no new pods.' : '';
+  return { node, taintRemoved, cordoned, verified, message: outcome + cordon };
+}

@@ -1,0 +1,35 @@
+import type { GateState, Hold } from '../gate/state.js';
+import type { Phase } from './record.js';
+
+/** The key of the memo in which a run keeps its checkpoint. A memo can be read however the run ended. */
+export const MEMO_KEY = 'haulout';
+
+/** How far a run got: what `retry` starts from. */
+export interface Checkpoint {
+  node: string;
+  phase: Phase;
+  uid?: string;
+  hold?: Hold | null;
+  /** The node as the first attempt found it. */
+  found?: GateState;
+  drained?: boolean;
+  workBegun?: boolean;
+  /** Fingerprints of the work steps that are done, in order. */
+  workDone?: string[];
+  /** The `finally` steps have yet to run. */
+  finallyOwed?: boolean;
+  released?: boolean;
+}
+
+/** Tells whether a step is the same as in an earlier attempt, whose profile may have been edited since (FNV-1a). */
+export function fingerprint(value: unknown): string {
+  let hash = 0x811c9dc5;
+  for (const character of JSON.stringify(value)) hash = Math.imul(hash ^ (character.codePointAt(0) ?? 0), 0x01000193);
+  return (hash >>> 0).toString(16);
+}
+
+/** How many of these steps an earlier attempt has done. */
+export function stepsDone(steps: unknown[], done: string[] = []): number {
+  const next = steps.findIndex((step, index) => fingerprint(step) !== done[index]);
+  return next < 0 ? steps.length : next;
+}

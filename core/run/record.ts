@@ -1,0 +1,110 @@
+import type { HoldRecord } from '../gate/state.js';
+import type { Blocker, Waiver } from './blockers.js';
+
+export type Phase =
+  | 'holding'
+  | 'checking'
+  | 'queued'
+  | 'preparing'
+  | 'draining'
+  | 'working'
+  | 'uncordoning'
+  | 'burning-in'
+  | 'releasing'
+  | 'settling'
+  | EndPhase;
+
+export type EndPhase = 'held' | 'released' | 'drained' | 'failed' | 'cancelled';
+
+export interface PhaseTime {
+  phase: Phase;
+  startedAt: string;
+  endedAt?: string;
+}
+
+export interface PodOutcome {
+  pod: string;
+  reason: string;
+}
+
+export interface StepResult {
+  message: string;
+  /** What the step did or changed. */
+  details?: Record<string, unknown>;
+}
+
+export interface StepRecord extends StepResult {
+  section: 'before' | 'work' | 'finally';
+  kind: string;
+  outcome: 'done' | 'failed';
+  startedAt: string;
+  endedAt: string;
+}
+
+export interface CheckResult {
+  /** Only `passed` counts. */
+  outcome: 'passed' | 'failed' | 'not-exercised';
+  message: string;
+  evidence?: Record<string, unknown>;
+}
+
+export interface CheckRecord extends CheckResult {
+  section: 'burnIn' | 'afterRelease';
+  kind: string;
+  startedAt: string;
+  endedAt: string;
+}
+
+/** A run's result, and the details of its failure. */
+export interface RunRecord {
+  workflow: string;
+  workflowId: string;
+  runId: string;
+  node: string;
+  by: string;
+  reason?: string;
+  phase: Phase;
+  /** How it ended, and what to do next. */
+  message?: string;
+  error?: { type: string; message: string };
+  phases: PhaseTime[];
+  hold?: HoldRecord;
+  replaced?: HoldRecord;
+  evicted: PodOutcome[];
+  skipped: PodOutcome[];
+  waivers: Waiver[];
+  /** The decision that the machine is powered off. */
+  poweredOff?: { by: string; at: string; note?: string };
+  steps: StepRecord[];
+  checks: CheckRecord[];
+  notes: string[];
+  taintRemoved?: boolean;
+  cordoned?: boolean;
+  verified?: string | null;
+}
+
+/** What a run waits for, and the message that would end the wait. */
+export interface Wait {
+  for: string;
+  since: string;
+  send?: { signal: string; payload: Record<string, unknown> };
+}
+
+export interface Ignored {
+  signal: string;
+  reason: string;
+  at: string;
+}
+
+/** The answer to the `status` query. */
+export interface RunStatus extends RunRecord {
+  /** When the phase began. */
+  since: string;
+  blockers: (Blocker & { since: string })[];
+  /** How many blockers there are of each type, also past the cap of `blockers`. */
+  blockerCounts: Record<string, number>;
+  waiting: Wait[];
+  ignored: Ignored[];
+  /** Tells this attempt's verdict from an earlier one's. */
+  token?: string;
+}

@@ -1,0 +1,9 @@
+import * as z from 'zod';
+import { positiveDuration, text } from '../input/fields.js';
+
+export const manualStep = z
+  .strictObject({
+    instructions: text(4000).optional().describe('What the person is to do.'),
+    timeout: positiveDuration.optional().describe('Default: no limit.'),
+  })
+  .describe('Waits for the signal `workCompleted`.');
