@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1DeleteOptions, V1Status } from '@kubernetes/client-node';
 import { codeOf, HauloutError, messageOf } from '../../core/errors.js';
-import { FIELD_MANAGER } from '../../core/kubernetes/objects.js';
+import { FIELD_MANAGER, type Wire } from '../../core/kubernetes/objects.js';
 import { answered, ApiError, tolerating, Unreachable } from './errors.js';
 import type { KubeconfigChoice } from './kubeconfig.js';
 import { type Address, pathOf, permission, type Resource } from './resources.js';
@@ -42,9 +42,9 @@ const PAGE_SIZE = 500;
 const WATCH_SECONDS = 600;
 const THROTTLED_TRIES = 5;
 
-function statusOf(body: string): V1Status {
+function statusOf(body: string): Wire<V1Status> {
   try {
-    return { ...(JSON.parse(body) as V1Status) };
+    return { ...(JSON.parse(body) as Wire<V1Status>) };
   } catch {
     return { message: body.trim().slice(0, 200) };
   }
@@ -113,7 +113,7 @@ export class Api {
   }
 
   /** An object that is gone, or that fails the preconditions, is no error. */
-  async delete(resource: Resource<unknown>, address: Named, options: V1DeleteOptions = {}): Promise<void> {
+  async delete(resource: Resource<unknown>, address: Named, options: Wire<V1DeleteOptions> = {}): Promise<void> {
     const body = { propagationPolicy: 'Background', ...options };
     await tolerating([404, 409], this.call({ verb: 'delete', resource, address, body }));
   }
@@ -136,7 +136,7 @@ export class Api {
         const lines = (partial + chunk).split('\n');
         partial = lines.pop() ?? '';
         for (const line of lines) {
-          const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: V1Status };
+          const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: Wire<V1Status> };
           if (event.type !== 'ERROR') onEvent(event);
           else throw new ApiError(event.object.code ?? 500, event.object, permission('watch', resource, call.address));
         }

@@ -1,9 +1,14 @@
 import type { V1Status } from '@kubernetes/client-node';
+import { HauloutError } from '../../core/errors.js';
+import type { Wire } from '../../core/kubernetes/objects.js';
 
 /** The API server gave no answer. Trying again may cure it. */
 export class Unreachable extends Error {
   override readonly name = 'KubernetesUnreachable';
 }
+
+const deniedByRbac = (code: number, { message = '' }: Wire<V1Status>): boolean =>
+  code === 403 && / cannot \w+ resource /.test(message);
 
 /** The API server answered with an error. */
 export class ApiError extends Error {
@@ -11,16 +16,21 @@ export class ApiError extends Error {
 
   constructor(
     readonly code: number,
-    readonly status: V1Status,
+    readonly status: Wire<V1Status>,
     /** The request, spelled as the permission that it needs. */
     action: string,
   ) {
     const detail = status.message ?? 'no reason given';
     super(
-      code === 403 && / cannot \w+ resource /.test(detail)
+      deniedByRbac(code, status)
         ? `Haulout lacks the permission to ${action}. Kubernetes says: ${detail}`
         : `Kubernetes answered ${code} to "${action}": ${detail}`,
     );
+  }
+
+  /** Admission and quotas answer 403 too. */
+  get lacksPermission(): boolean {
+    return deniedByRbac(this.code, this.status);
   }
 
   hasCause(reason: string): boolean {
@@ -44,4 +54,11 @@ export async function tolerating<T>(codes: number[], request: Promise<T>): Promi
     if (answered(error, ...codes)) return undefined;
     throw error;
   }
+}
+
+/** The one place that decides which errors are final. Undefined for those that are worth another try. */
+export function refusalOf(error: unknown): HauloutError | undefined {
+  if (error instanceof HauloutError) return error;
+  if (!(error instanceof ApiError && error.final)) return undefined;
+  return new HauloutError(error.code === 403 ? 'Forbidden' : 'KubernetesRefused', error.message);
 }

@@ -1,0 +1,69 @@
+import { HauloutError } from '../core/errors.js';
+import type { Target } from '../core/gate/change.js';
+import { OWN } from '../core/gate/keys.js';
+import { readLock, readRun, readStep } from '../core/gate/lock.js';
+import { type GateState, readGate } from '../core/gate/state.js';
+import type { KubeNode } from '../core/kubernetes/objects.js';
+import type { Checkpoint } from '../core/run/checkpoint.js';
+import type { Sections } from '../core/run/sections.js';
+import { prefixOf, profileOf, type Settings } from '../core/settings.js';
+import type { ActivityContext } from './context.js';
+import { findNode } from './kubernetes/node.js';
+import { NODES } from './kubernetes/resources.js';
+import type { Runs } from './temporal/runs.js';
+
+/** Everything that a run pins at its start. */
+export interface Beginning extends Target {
+  cluster: string;
+  temporal: string;
+  step: number;
+  found: GateState;
+  /** An earlier run left its lock, and so perhaps more. */
+  wasLocked: boolean;
+  hasAttachments: boolean;
+  settings: Omit<Settings, 'profiles'>;
+  profile: Sections;
+  searchable: boolean;
+  /** For a retry: how far the earlier attempt got. */
+  earlier?: Checkpoint;
+}
+
+async function earlierAttempt(runs: Runs, node: KubeNode, runId: string): Promise<Checkpoint> {
+  const last = readRun(node, OWN.lastRun);
+  const checkpoint = last?.runId === runId ? (await runs.describe(last))?.checkpoint : undefined;
+  if (checkpoint?.uid === node.metadata.uid) return checkpoint;
+  throw new HauloutError(
+    'NothingToRetry',
+    `${runId} is not the last run on ${node.metadata.name}, or Temporal no longer has it. Nothing was changed.`,
+  );
+}
+
+/** Reads, and changes nothing. */
+export async function begin(
+  context: ActivityContext,
+  input: { node: string; profile?: string; retryOf?: string },
+): Promise<Beginning> {
+  const { api, runs, cluster } = context;
+  const { profiles, ...settings } = await context.settings();
+  const profile = profileOf({ profiles }, input.profile);
+  const [node, temporal, searchable] = await Promise.all([
+    findNode(api, input.node),
+    runs.deployment(),
+    runs.searchable(),
+  ]);
+  const prefix = prefixOf(settings);
+  return {
+    ...{ node: input.node, uid: node.metadata.uid, prefix, cluster, temporal, settings, profile, searchable },
+    step: readStep(node),
+    found: readGate(node, prefix),
+    wasLocked: readLock(node) !== null,
+    hasAttachments: (node.status?.volumesAttached?.length ?? 0) > 0,
+    earlier: input.retryOf === undefined ? undefined : await earlierAttempt(runs, node, input.retryOf),
+  };
+}
+
+/** Fails wherever `begin` would for the worker's own reasons. */
+export async function describeWorker({ api, settings }: ActivityContext): Promise<string> {
+  await Promise.all([settings(), api.list(NODES, { fieldSelector: 'metadata.name=' })]);
+  return api.server;
+}

@@ -1,0 +1,15 @@
+import { existsSync, statSync } from 'node:fs';
+import { readText } from './read.js';
+
+/** Adds the variables of `.env` in the working folder, where the environment doesn't set them. */
+export async function loadEnvironment(): Promise<void> {
+  // A Python virtual environment often has this name too.
+  if (!existsSync('.env') || statSync('.env').isDirectory()) return;
+  const { parse } = await import('dotenv');
+  for (const [name, value] of Object.entries(parse(await readText('.env')))) process.env[name] ??= value;
+}
+
+/** A blank variable counts as unset. */
+export function variable(...names: string[]): string | undefined {
+  return names.map((name) => process.env[name]?.trim()).find(Boolean);
+}

@@ -1,0 +1,56 @@
+import type { Budget } from '../../../core/drain/budgets.js';
+import { ownerKey } from '../../../core/drain/ledger.js';
+import { decideSurge, type Deployment, endSurge, planSurge, sameSurge, type Surge } from '../../../core/drain/surge.js';
+import { type Claim, currentNode } from '../../../core/gate/lock.js';
+import { controllerOf, type KubePod } from '../../../core/kubernetes/objects.js';
+import type { Api } from '../api.js';
+import { postEvent } from '../events.js';
+import type { Leftovers } from '../leftovers.js';
+import { againOnConflict } from '../node.js';
+import { AUTOSCALERS, DEPLOYMENTS, NODES, REPLICA_SETS } from '../resources.js';
+
+async function deploymentOf(api: Api, pod: KubePod): Promise<Deployment | undefined> {
+  const { namespace } = pod.metadata;
+  const set = controllerOf(pod);
+  const replicaSet =
+    set?.kind === 'ReplicaSet' ? await api.get(REPLICA_SETS, { namespace, name: set.name }) : undefined;
+  const owner = replicaSet && controllerOf(replicaSet);
+  const deployment = owner && (await api.get(DEPLOYMENTS, { namespace, name: owner.name }));
+  return deployment?.metadata.uid === owner?.uid ? deployment : undefined;
+}
+
+/** What a surge would do for each of these pods. Changes nothing. */
+export function lookIntoSurges(api: Api, candidates: { pod: KubePod; budget: Budget }[]): Promise<Surge[]> {
+  return Promise.all(
+    candidates.map(async ({ pod, budget }) => {
+      const { items } = await api.list(AUTOSCALERS, { namespace: pod.metadata.namespace });
+      return planSurge(ownerKey(pod), budget, await deploymentOf(api, pod), items);
+    }),
+  );
+}
+
+/** Scales up. False where someone has changed the Deployment's count since it was planned. */
+export function surge({ api }: { api: Api }, input: Claim & Required<Surge>): Promise<boolean> {
+  const { namespace, name, uid } = input.scale;
+  return againOnConflict(async () => {
+    const deployment = await api.get(DEPLOYMENTS, { namespace, name });
+    // Read after the Deployment: a late repeat that finds it restored also finds that the run has moved on.
+    currentNode(await api.get(NODES, { name: input.node }), input);
+    const patch = decideSurge(deployment, input, input.scale);
+    if (patch === 'changed') return false;
+    if (patch !== 'done') await api.patch(DEPLOYMENTS, { namespace, name }, patch);
+    await postEvent(api, input, { reason: 'Surged', message: input.note, key: `${input.run.runId} ${uid}` });
+    return true;
+  });
+}
+
+export const surgesToEnd: Leftovers = async (api, labelSelector) => {
+  const { items } = await api.list(DEPLOYMENTS, { labelSelector });
+  return items.map((found) => () => {
+    const address = { namespace: found.metadata.namespace, name: found.metadata.name };
+    return againOnConflict(async () => {
+      const current = await api.get(DEPLOYMENTS, address);
+      if (current && sameSurge(current, found)) await api.patch(DEPLOYMENTS, address, endSurge(current));
+    });
+  });
+};

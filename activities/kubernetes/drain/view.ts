@@ -1,0 +1,50 @@
+import { DNS_SELECTOR } from '../../../core/drain/dns.js';
+import type { Ledger } from '../../../core/drain/ledger.js';
+import type { DrainOptions } from '../../../core/drain/options.js';
+import type { DrainView } from '../../../core/drain/view.js';
+import { controllerOf, type KubeNode, type KubePod, nameOf } from '../../../core/kubernetes/objects.js';
+import { matchesSelector } from '../../../core/kubernetes/selector.js';
+import type { Mirror } from '../mirror.js';
+import { watchNode } from '../node.js';
+import { BUDGETS, DAEMON_SETS, PODS } from '../resources.js';
+import type { Watches } from '../watches.js';
+
+export interface DrainRequest {
+  node: string;
+  options: DrainOptions;
+  ledger: Ledger;
+}
+
+/**
+ * Watches what a drain of one node depends on, and nothing that grows with the pods of other nodes. The function
+ * gives the present view. `verify` refuses a node that is no longer the right one.
+ */
+export async function watchDrain(
+  watches: Watches,
+  { node: name, options, ledger }: DrainRequest,
+  verify: (node: KubeNode | undefined) => KubeNode,
+): Promise<() => Promise<DrainView>> {
+  const [node, pods, budgets] = await Promise.all([
+    watchNode(watches, name),
+    watches.mirror(PODS, { fieldSelector: `spec.nodeName=${name}` }),
+    watches.mirror(BUDGETS),
+  ]);
+  let dns: Mirror<KubePod> | undefined;
+  let daemonSets = new Set<string>();
+  const daemons = new Set<string>();
+
+  return async () => {
+    const present = pods.items;
+    if (present.some(({ metadata }) => matchesSelector(DNS_SELECTOR, metadata.labels))) {
+      dns ??= await watches.mirror(PODS, { labelSelector: DNS_SELECTOR });
+    }
+    // Read after the pods, so that the pod of a new DaemonSet is never taken for an orphan.
+    const unseen = present.filter((pod) => controllerOf(pod)?.kind === 'DaemonSet' && !daemons.has(pod.metadata.uid));
+    if (unseen.length > 0) daemonSets = new Set((await watches.api.list(DAEMON_SETS)).items.map(nameOf));
+    for (const { metadata } of unseen) daemons.add(metadata.uid);
+    return {
+      ...{ ...ledger, options, present, daemonSets },
+      ...{ node: verify(node()), budgets: budgets.items, dnsPods: dns?.items ?? [], now: Date.now() },
+    };
+  };
+}

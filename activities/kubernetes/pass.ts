@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto';
+import { type Blocker, sortBlockers } from '../../core/run/blockers.js';
+import { NOTHING_SHOWN, type Pass, type Report } from '../../core/run/pass.js';
+import type { Watches } from './watches.js';
+
+export interface Look<T> {
+  outcome: T;
+  blockers: Blocker[];
+  done?: boolean;
+  /** The run must hear of the outcome before the wait can go on. */
+  urgent?: boolean;
+  /** When to look again even if nothing changes, in epoch milliseconds. */
+  wakeAt?: number;
+}
+
+/** Blockers that come and go within this time are not worth a report. */
+const SETTLE_MS = 150;
+
+function digestOf(blockers: Blocker[]): string {
+  if (blockers.length === 0) return NOTHING_SHOWN;
+  return createHash('sha256').update(JSON.stringify(blockers)).digest('hex').slice(0, 16);
+}
+
+/** Looks again at each change, until the wait is done or the blockers differ from those that the run shows. */
+export async function watchForNews<T>(
+  watches: Watches,
+  { shown, quietMs }: Pass,
+  look: () => Look<T> | Promise<Look<T>>,
+): Promise<Report<T>> {
+  const quietUntil = Date.now() + quietMs;
+  let reportAt = Infinity;
+  for (;;) {
+    const { outcome, done = false, urgent = false, wakeAt = Infinity, ...seen } = await look();
+    const blockers = sortBlockers(seen.blockers);
+    const digest = digestOf(blockers);
+    const due = Math.max(Date.now() + SETTLE_MS, shown === null ? 0 : quietUntil);
+    reportAt = digest === shown ? Infinity : Math.min(reportAt, due);
+    if (done || urgent || Date.now() >= reportAt) return { done, outcome, blockers, digest };
+    await watches.changed(Math.min(wakeAt, reportAt));
+  }
+}

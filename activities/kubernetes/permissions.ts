@@ -1,0 +1,48 @@
+import { PROBE_NAMESPACE } from '../../core/checks/probe.js';
+import type { Api } from './api.js';
+import * as r from './resources.js';
+
+interface Need {
+  verbs: string[];
+  resource: r.Resource<unknown>;
+  namespace?: string;
+  subresource?: string;
+}
+
+const FOLLOW = ['list', 'watch'];
+
+/** What a worker does in a cluster. A test runs the lifecycle with these and no more. */
+export const NEEDS: Need[] = [
+  { verbs: ['get', 'patch', ...FOLLOW], resource: r.NODES },
+  { verbs: ['get', 'create'], resource: r.NAMESPACES },
+  { verbs: ['create'], resource: r.EVENTS, namespace: 'default' },
+  // The drain
+  { verbs: ['delete', ...FOLLOW], resource: r.PODS },
+  { verbs: ['create'], resource: r.PODS, subresource: 'eviction' },
+  { verbs: FOLLOW, resource: r.BUDGETS },
+  { verbs: ['list'], resource: r.DAEMON_SETS },
+  { verbs: ['get'], resource: r.CLAIMS },
+  { verbs: ['get'], resource: r.VOLUMES },
+  { verbs: FOLLOW, resource: r.ATTACHMENTS },
+  // Surge
+  { verbs: ['get'], resource: r.REPLICA_SETS },
+  { verbs: ['get', 'list', 'patch'], resource: r.DEPLOYMENTS },
+  { verbs: ['list'], resource: r.AUTOSCALERS },
+  // Burn-in Jobs
+  { verbs: ['list'], resource: r.JOBS },
+  { verbs: ['get', 'create', 'patch', 'delete', 'watch'], resource: r.JOBS, namespace: PROBE_NAMESPACE },
+  { verbs: ['get'], resource: r.PODS, subresource: 'log', namespace: PROBE_NAMESPACE },
+  { verbs: FOLLOW, resource: r.EVENTS, namespace: PROBE_NAMESPACE },
+];
+
+export async function missingPermissions(api: Api): Promise<string[]> {
+  const missing: string[] = [];
+  for (const { verbs, resource, ...address } of NEEDS) {
+    for (const verb of verbs) {
+      const resourceAttributes = { verb, group: resource.group, resource: resource.plural, ...address };
+      const { status } = await api.create(r.ACCESS_REVIEWS, {}, { spec: { resourceAttributes } });
+      if (!status?.allowed) missing.push(r.permission(verb, resource, address));
+    }
+  }
+  return missing;
+}
