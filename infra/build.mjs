@@ -3,7 +3,7 @@
 import { execSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -22,6 +22,16 @@ function install() {
   execSync('npm ci --include=dev --no-audit --no-fund --dry-run=false', { stdio: ['ignore', 2, 2] });
 }
 
+/** Built ahead, so that a worker starts in under a second. */
+async function bundleWorkflows() {
+  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: resolve('dist/workflows/index.js'),
+    logger: new DefaultLogger('ERROR'),
+  });
+  writeFileSync('dist/workflow-bundle.js', code);
+}
+
 async function build() {
   const hash = createHash('sha256');
   for (const file of [...sources, 'package-lock.json', 'infra/build.mjs']) hash.update(file).update(readFileSync(file));
@@ -32,6 +42,7 @@ async function build() {
   rmSync('dist', { recursive: true, force: true });
   const esbuild = await import('esbuild');
   await esbuild.build({ entryPoints: sources, outdir: 'dist', outbase: '.', format: 'esm', target: 'node20' });
+  await bundleWorkflows();
   chmodSync('dist/cli/main.js', 0o755);
   writeFileSync('dist/.built', digest);
 }

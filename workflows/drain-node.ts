@@ -1,0 +1,26 @@
+import { validate } from '../core/input/validate.js';
+import { drainInput } from '../core/run/inputs.js';
+import type { RunRecord } from '../core/run/record.js';
+import { resolvePlan } from '../core/run/sections.js';
+import { Drain } from './drain.js';
+import { acquire, owning } from './run/own.js';
+import { Run } from './run/run.js';
+
+/** Cordons and drains, and leaves the cordon. */
+export function drainNode(raw?: unknown): Promise<RunRecord> {
+  const run = new Run('checking');
+  const drain = new Drain(run);
+  const main = async (): Promise<{ phase: 'drained'; message: string }> => {
+    const input = validate(drainInput, raw ?? {}, 'The input');
+    const { settings } = await run.begin(input);
+    await acquire(run, { hold: null, takeOver: false, mustBeHeld: false });
+    await drain.check(resolvePlan(settings.drain, {}, input).drain);
+    await run.phase('draining', () => drain.empty());
+    const { evicted, skipped } = run.record;
+    return {
+      phase: 'drained',
+      message: `${input.node} is drained (pods evicted: ${evicted.length}, left: ${skipped.length}).`,
+    };
+  };
+  return owning(run, { main });
+}

@@ -1,0 +1,106 @@
+import type { EvictionProgress } from '../activities/kubernetes/drain/evict.js';
+import type { DrainRequest } from '../activities/kubernetes/drain/view.js';
+import type { Ledger } from '../core/drain/ledger.js';
+import type { DrainOptions } from '../core/drain/options.js';
+import { HauloutError } from '../core/errors.js';
+import type { Claim } from '../core/gate/lock.js';
+import { durationMs } from '../core/input/duration.js';
+import { blockerSummary } from '../core/run/describe.js';
+import { DrainDecisions } from './drain-decisions.js';
+import type { Run } from './run/run.js';
+import { within } from './run/scopes.js';
+import { Watch } from './run/watch.js';
+
+/** The drain of a run's node: `check` before the cordon, and `empty` from the cordon on. */
+export class Drain {
+  private readonly watch: Watch;
+  private readonly decisions: DrainDecisions;
+  private readonly ledger: Ledger;
+  private options: DrainOptions = {};
+  /** The timeout covers the check and the drain together. */
+  private spentMs = 0;
+
+  constructor(private readonly run: Run) {
+    this.watch = new Watch(run.board);
+    this.decisions = new DrainDecisions(run, this.watch);
+    this.ledger = { pods: [], waivers: run.record.waivers, surges: [] };
+  }
+
+  /** Waits until nothing that needs a decision stands before the cordon. */
+  check(options: DrainOptions): Promise<void> {
+    this.options = options;
+    return this.timed('the blockers before the cordon to clear or be waived', async () => {
+      const summary = `Check that ${this.run.claim.node} can be drained`;
+      const plan = await this.decisions.during(() =>
+        this.watch.follow({ summary }, (a, pass) => a.checkDrain({ ...this.request, ...pass })),
+      );
+      this.ledger.pods = plan?.evict.map(({ wave, ...pod }) => pod) ?? [];
+      this.ledger.waivers.push(...(plan?.waivers ?? []));
+      this.run.record.skipped = plan?.skip ?? [];
+    });
+  }
+
+  async empty(): Promise<void> {
+    const { run, watch, decisions } = this;
+    const { node } = run.claim;
+    await run.step(`Cordon ${node}`, (a, claim) => a.cordonNode(claim));
+    const cordonedAt = Date.now();
+
+    await this.timed('the pods to leave', () =>
+      decisions.during(() =>
+        watch.follow(
+          { summary: `Evict the pods of ${node}` },
+          (a, pass) => a.evictPods({ ...this.request, ...pass, cordonedAt }),
+          ({ outcome, done }) => this.note(outcome, done),
+        ),
+      ),
+    );
+    await run.clearLeftovers();
+
+    // An earlier run may have evicted pods whose volumes are still detaching.
+    if (this.ledger.pods.some(({ claims }) => claims) || run.beginning.found.cordoned || run.beginning.hasAttachments) {
+      await this.timed('the volumes to detach', () =>
+        decisions.during(() =>
+          watch.follow({ summary: `Wait for the volumes of ${node}` }, (a, pass) =>
+            a.awaitDetach({ ...this.request, ...pass }),
+          ),
+        ),
+      );
+    }
+    run.board.checkpoint.drained = true;
+  }
+
+  private get request(): Claim & DrainRequest {
+    return { ...this.run.claim, options: this.options, ledger: this.ledger };
+  }
+
+  private async note({ news, staying, skipped }: EvictionProgress, done: boolean): Promise<void> {
+    const { run, ledger } = this;
+    const left = ledger.pods.filter(({ uid }) => !staying.includes(uid));
+    run.record.evicted = left.map(({ pod, reason }) => ({ pod, reason }));
+    if (done) run.record.skipped = skipped;
+    ledger.pods.push(...news.pods);
+    ledger.waivers.push(...news.waivers);
+    for (const planned of news.surges) {
+      const { owner, scale } = planned;
+      if (scale) run.willLeave('surges');
+      const stands = !scale || (await run.write('Add a replica', (a) => a.surge({ ...run.claim, ...planned, scale })));
+      const surge = stands ? planned : { owner, note: 'no surge, since someone changed the replica count meanwhile' };
+      ledger.surges.push(surge);
+      run.record.notes.push(surge.note);
+    }
+  }
+
+  private async timed<T>(what: string, wait: () => Promise<T>): Promise<T> {
+    const { timeout = '0s' } = this.options;
+    const began = Date.now();
+    const blocked = (): Error => {
+      const cause = blockerSummary(this.run.board.blockers) || `It was waiting for ${what}`;
+      return new HauloutError('DrainBlocked', `${this.run.claim.node} was not drained within ${timeout}. ${cause}.`);
+    };
+    const left = durationMs(timeout) > 0 ? durationMs(timeout) - this.spentMs : undefined;
+    const result = await this.run.board.waiting({ for: what }, () => within(left, blocked, wait));
+    this.spentMs += Date.now() - began;
+    return result;
+  }
+}

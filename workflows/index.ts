@@ -1,0 +1,6 @@
+// Every export is a workflow type.
+export { checkWorker } from './check-worker.js';
+export { drainNode } from './drain-node.js';
+export { holdNode, releaseNode } from './gate.js';
+export { maintainNode } from './maintain-node.js';
+export { verifyNode } from './verify-node.js';

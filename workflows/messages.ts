@@ -1,0 +1,18 @@
+// The signals, updates and queries of a run on one node. Their names are public.
+import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
+import type { Waiver } from '../core/run/blockers.js';
+import type { Allow, Decision, Verdict } from '../core/run/messages.js';
+import type { RunStatus } from '../core/run/record.js';
+
+export const status = defineQuery<RunStatus>('status');
+
+export const burnInCompleted = defineSignal<[Verdict]>('burnInCompleted');
+export const workCompleted = defineSignal<[Decision?]>('workCompleted');
+
+/** The two signals as updates, so that a refusal comes straight back. */
+export const submitVerdict = defineUpdate<string, [Verdict]>('submitVerdict');
+export const submitWork = defineUpdate<string, [Decision?]>('submitWork');
+
+export const allow = defineUpdate<Waiver, [Allow]>('allow');
+export const poweredOff = defineUpdate<string, [Decision?]>('poweredOff');
+export const cancelAndRestore = defineUpdate<string, [Decision?]>('cancelAndRestore');

@@ -1,0 +1,27 @@
+import { isCancellation } from '@temporalio/workflow';
+import type { Phase } from '../../core/run/record.js';
+import { asTemporalFailure, failureOf } from './failure.js';
+import { Run } from './run.js';
+
+/** The frame of a workflow that takes no lock, and so has nothing to clean up. */
+export async function briefly<T extends { message: string }>(
+  [first, last]: [Phase, Phase],
+  main: (run: Run) => Promise<T>,
+): Promise<T> {
+  const run = new Run(first);
+  const end = (phase: Phase, message?: string): void => {
+    run.record.message = message;
+    run.board.enter(phase);
+    run.board.publish();
+  };
+  try {
+    const result = await main(run);
+    end(last, result.message);
+    return result;
+  } catch (error) {
+    const failure = isCancellation(error) ? undefined : failureOf(error);
+    run.record.error = failure;
+    if (failure ?? isCancellation(error)) end(failure ? 'failed' : 'cancelled', failure?.message);
+    throw failure ? asTemporalFailure(failure) : error;
+  }
+}

@@ -1,0 +1,22 @@
+import { validate } from '../core/input/validate.js';
+import { verifyInput } from '../core/run/inputs.js';
+import type { RunRecord } from '../core/run/record.js';
+import { resolvePlan } from '../core/run/sections.js';
+import { proveAndRelease, retryTerms } from './prove.js';
+import { acquire, owning } from './run/own.js';
+import { Run } from './run/run.js';
+
+/** Uncordon, burn-in and release, for a node that is new or held. */
+export function verifyNode(raw?: unknown): Promise<RunRecord> {
+  const run = new Run('holding');
+  const main = async (): ReturnType<typeof proveAndRelease> => {
+    const input = validate(verifyInput, raw ?? {}, 'The input');
+    const { settings, profile, found } = await run.begin(input);
+    // A node that joined with the taint has no record yet. With one, a later hold can be told from this.
+    const hold = found.hold ?? { stamp: run.stamp(), reason: 'not verified yet' };
+    await acquire(run, retryTerms(run) ?? { hold, takeOver: input.takeOver ?? false, mustBeHeld: true });
+    run.record.reason = hold.reason;
+    return proveAndRelease(run, resolvePlan(settings.drain, profile, input));
+  };
+  return owning(run, { main });
+}
