@@ -24,7 +24,10 @@ export interface Invocation<Flags> {
  * Gives a command its handler. The handler imports what it needs when it runs, so that `--help` loads nothing.
  * It throws a HauloutError to refuse, or sets `process.exitCode`.
  */
-export function onRun<Flags>(command: Command, handler: (invocation: Invocation<Flags>) => Promise<void>): void {
+export function onRun<Flags = never>(
+  command: Command,
+  handler: (invocation: Invocation<Flags>) => Promise<void>,
+): void {
   command.option('--json', 'print the result, or the error, as JSON').action(async () => {
     const flags = command.opts<{ json?: boolean }>();
     await handler({ args: command.args, flags: flags as Flags, output: new Output(flags.json === true) });

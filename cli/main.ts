@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { codeOf, HauloutError, messageOf } from '../core/errors.js';
+import { codeOf, messageOf } from '../core/errors.js';
 import { UsageError } from './action.js';
 import { commands } from './commands/index.js';
 import { Output } from './output.js';
@@ -11,7 +11,13 @@ const program = new Command('haulout')
   .configureOutput({ outputError: () => undefined });
 for (const register of commands) register(program);
 
-function report(error: unknown): number {
+/** The library's messages name no flags. */
+const FLAG_HINTS: Record<string, string> = {
+  AlreadyHeld: 'On the command line, that is --take-over.',
+  TemporalUnreachable: 'Meanwhile "node hold", "node release" and "cancel" work with --direct.',
+};
+
+async function report(error: unknown): Promise<number> {
   const output = new Output(process.argv.includes('--json'));
   if (error instanceof CommanderError) {
     if (error.exitCode === 0) return 0;
@@ -19,7 +25,9 @@ function report(error: unknown): number {
     output.failure({ type: 'InvalidInput', message });
     return 2;
   }
-  output.failure({ type: error instanceof HauloutError ? error.type : 'Error', message: messageOf(error) });
+  const { refusalOf } = await import('../activities/kubernetes/errors.js');
+  const type = refusalOf(error)?.type ?? (error instanceof Error ? error.name : 'Error');
+  output.failure({ type, message: [messageOf(error), FLAG_HINTS[type]].filter(Boolean).join(' ') });
   return error instanceof UsageError ? 2 : 1;
 }
 
@@ -31,5 +39,5 @@ process.stdout.on('error', (error) => {
 try {
   await program.parseAsync();
 } catch (error) {
-  process.exitCode = report(error);
+  process.exitCode = await report(error);
 }

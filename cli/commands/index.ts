@@ -1,5 +1,14 @@
 import type { Command } from 'commander';
+import { drain, maintain, verify } from './lifecycle.js';
+import { node } from './node.js';
+import { doctor, worker } from './operate.js';
 import { sandbox } from './sandbox.js';
+import { allow, burnIn, cancel, report, retry, work } from './steer.js';
+import { up } from './up.js';
 
 /** Every command, in the order of `--help`. */
-export const commands: ((program: Command) => void)[] = [sandbox];
+export const commands: ((program: Command) => void)[] = [
+  ...[maintain, drain, verify, node],
+  ...[burnIn, work, allow, cancel, retry, report],
+  ...[up, worker, doctor, sandbox],
+];

@@ -1,0 +1,35 @@
+import type { Command } from 'commander';
+import { onRun } from '../action.js';
+import { kubectlSwitch, runFlags } from '../flags.js';
+
+const DRY_RUN = 'show what would be evicted and what blocks it; change nothing';
+
+const heldRunFlags = (command: Command): Command =>
+  command
+    .option('--profile <name>', "a profile from the worker's settings")
+    .option('--take-over', 'go on even where someone else holds the node');
+
+export function maintain(program: Command): void {
+  const command = program.command('maintain <node>').description('hold, drain, work on, burn in and release a node');
+  runFlags(heldRunFlags(command.option('--reason <text>', 'why')).option('--dry-run', DRY_RUN));
+  onRun(command, async (call) => (await import('../handlers/lifecycle.js')).maintain(call));
+}
+
+export function drain(program: Command): void {
+  const command = program.command('drain <node>').description('cordon a node and move its pods off');
+  kubectlSwitch(command, 'delete-emptydir-data', 'evict pods with emptyDir volumes, losing that data');
+  kubectlSwitch(command, 'force', 'evict pods that no controller will recreate');
+  kubectlSwitch(command, 'ignore-daemonsets', 'leave DaemonSet pods without asking (the default)');
+  kubectlSwitch(command, 'surge', 'add a replica where a budget can never open');
+  command
+    .option('--grace-period <seconds>', "for each pod to stop; if negative, the pod's own")
+    .option('--pod-selector <selector>', 'drain only the pods with these labels')
+    .option('--timeout <duration>', 'give up after this long; 0s is no limit')
+    .option('--dry-run', DRY_RUN);
+  onRun(runFlags(command), async (call) => (await import('../handlers/lifecycle.js')).drain(call));
+}
+
+export function verify(program: Command): void {
+  const command = program.command('verify <node>').description('uncordon, burn in and release a new or held node');
+  onRun(runFlags(heldRunFlags(command)), async (call) => (await import('../handlers/lifecycle.js')).verify(call));
+}

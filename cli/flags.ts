@@ -1,0 +1,45 @@
+// Flags that several commands share.
+import type { Command } from 'commander';
+
+export interface ClusterFlags {
+  kubeconfig?: string;
+  context?: string;
+}
+
+export interface RunFlags extends ClusterFlags {
+  by?: string;
+  file?: string;
+  detach?: boolean;
+  dryRun?: boolean;
+}
+
+export const clusterFlags = (command: Command): Command =>
+  command
+    .option('--kubeconfig <file>', 'default: KUBECONFIG, else ~/.kube/config')
+    .option('--context <name>', "default: the kubeconfig's current context");
+
+export const byFlag = (command: Command): Command => command.option('--by <who>', 'who asks (default: you)');
+
+export const detachFlag = (command: Command): Command =>
+  command.option('--detach', 'print the workflow ID and return, rather than follow the run');
+
+/** For a command that starts a run. */
+export const runFlags = (command: Command): Command =>
+  clusterFlags(detachFlag(byFlag(command))).option(
+    '-f, --file <file>',
+    "the workflow's input, as YAML or JSON; flags override it",
+  );
+
+/** For a command that sends a run a person's decision. */
+export const decisionFlags = (command: Command): Command =>
+  clusterFlags(byFlag(command)).option('--note <text>', 'kept in the record');
+
+/** A switch that also takes kubectl's spellings, `--name=true` and `--name=false`. */
+export function kubectlSwitch(command: Command, name: string, description: string): void {
+  command.option(`--${name}`, description);
+  const key = name.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
+  for (const value of [true, false]) {
+    const spelling = command.createOption(`--${name}=${value}`).hideHelp();
+    command.addOption(spelling).on(`option:${spelling.name()}`, () => command.setOptionValue(key, value));
+  }
+}

@@ -1,0 +1,71 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ServiceError, type WorkflowHandle } from '@temporalio/client';
+import { HauloutError } from '../core/errors.js';
+import type { RunStatus } from '../core/run/record.js';
+import type { Temporal } from './connections.js';
+import type { Output } from './output.js';
+import { asRefusal, noWorker, statusOf } from './remote-run.js';
+
+export interface Follower {
+  output: Output;
+  onStatus: (status: RunStatus) => void;
+  /** Called where no worker has ever answered for the run. What it throws ends the following. */
+  onUnanswered?: () => Promise<never>;
+}
+
+const POLL_MS = 1000;
+
+/** The run's result. It outlasts a restart of Temporal. */
+async function resultOf<T>(handle: WorkflowHandle, signal: AbortSignal): Promise<T> {
+  for (;;) {
+    try {
+      return (await handle.result()) as T;
+    } catch (error) {
+      if (!(error instanceof ServiceError)) throw asRefusal(error);
+      await sleep(POLL_MS, undefined, { signal });
+    }
+  }
+}
+
+async function narrate(
+  temporal: Temporal,
+  handle: WorkflowHandle,
+  follower: Follower,
+  signal: AbortSignal,
+): Promise<never> {
+  let answered: boolean | undefined;
+  for (;;) {
+    await sleep(POLL_MS, undefined, { signal });
+    const status = await statusOf(temporal, handle);
+    signal.throwIfAborted();
+    if (status) follower.onStatus(status);
+    else if (answered === undefined && follower.onUnanswered) await follower.onUnanswered();
+    else if (answered !== false)
+      follower.output.progress(noWorker(temporal, 'The run waits, and loses nothing.').message);
+    answered = status !== undefined;
+  }
+}
+
+/** Follows a run to its end, with live progress. Gives undefined where Ctrl-C detached from it. */
+export async function follow<T>(
+  temporal: Temporal,
+  handle: WorkflowHandle,
+  follower: Follower,
+): Promise<T | undefined> {
+  const ended = new AbortController();
+  let detach = (): void => undefined;
+  const detached = new Promise<undefined>((resolve) => (detach = () => resolve(undefined)));
+  process.once('SIGINT', detach);
+  try {
+    return await temporal.runs.client.withAbortSignal(ended.signal, () =>
+      Promise.race([resultOf<T>(handle, ended.signal), narrate(temporal, handle, follower, ended.signal), detached]),
+    );
+  } catch (error) {
+    if (!(error instanceof HauloutError) || error.type !== 'Cancelled') throw error;
+    // A cancellation carries no message, but the run knows how it left the node.
+    throw new HauloutError(error.type, (await statusOf(temporal, handle))?.message ?? error.message);
+  } finally {
+    process.off('SIGINT', detach);
+    ended.abort();
+  }
+}

@@ -1,0 +1,76 @@
+import { clearRun } from '../../activities/kubernetes/leftovers.js';
+import { changeNode } from '../../activities/kubernetes/node.js';
+import { HauloutError } from '../../core/errors.js';
+import { decideBreakLock } from '../../core/gate/acquire.js';
+import { readLock } from '../../core/gate/lock.js';
+import { readGate } from '../../core/gate/state.js';
+import { aftermath } from '../../core/run/describe.js';
+import { type Decision, decisionSchema } from '../../core/run/messages.js';
+import type { Invocation } from '../action.js';
+import { Connections } from '../connections.js';
+import { againUnlessRefused, lookAt } from '../direct.js';
+import type { RunFlags } from '../flags.js';
+import { nodeArgument, readInput } from '../input.js';
+import type { Output } from '../output.js';
+import { narrator } from '../print/progress.js';
+
+interface Cancelled {
+  workflowId: string;
+  message: string;
+}
+
+async function breakLock(connections: Connections, name: string): Promise<Cancelled> {
+  const { api, node, target } = await lookAt(connections, { node: name });
+  const lock = readLock(node);
+  if (!lock) throw new HauloutError('NoRun', `No run has locked ${name}. Nothing was changed.`);
+  const changed = await againUnlessRefused(() =>
+    changeNode(api, target, (current) => decideBreakLock(current, target.prefix, lock)),
+  );
+  await againUnlessRefused(() => clearRun(api, lock.runId));
+  const state = aftermath(name, readGate(changed.node, target.prefix), false);
+  const { workflowId } = lock;
+  return { workflowId, message: `The lock of ${workflowId} is freed; that run stops when it next looks. ${state}` };
+}
+
+async function cancelRun(
+  connections: Connections,
+  name: string,
+  output: Output,
+  restore?: Decision,
+): Promise<Cancelled> {
+  const { noWorker, runOfNode, sendUpdate } = await import('../remote-run.js');
+  const { follow } = await import('../follow.js');
+  const { temporal, handle } = await runOfNode(connections, name, 'open');
+  const { workflowId } = handle;
+  if (restore) await sendUpdate(temporal, handle, 'cancelAndRestore', restore);
+  else await handle.cancel();
+  try {
+    const result = await follow<{ message: string }>(temporal, handle, {
+      output,
+      onStatus: narrator(output, connections),
+      onUnanswered: () => Promise.reject(noWorker(temporal, 'The cancellation takes effect when one does.')),
+    });
+    return {
+      workflowId,
+      message: result ? `The run had already finished. ${result.message}` : 'The run is cleaning up.',
+    };
+  } catch (error) {
+    if (error instanceof HauloutError && error.type === 'Cancelled') return { workflowId, message: error.message };
+    throw error;
+  }
+}
+
+export async function cancel({
+  args,
+  flags,
+  output,
+}: Invocation<RunFlags & { restore?: boolean; direct?: boolean }>): Promise<void> {
+  const node = await nodeArgument(args[0]);
+  const decision = await readInput(decisionSchema, { by: flags.by });
+  const result = await Connections.during(flags, (connections) =>
+    flags.direct
+      ? breakLock(connections, node)
+      : cancelRun(connections, node, output, flags.restore ? decision : undefined),
+  );
+  output.result({ node, ...result }, result.message);
+}

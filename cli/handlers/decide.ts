@@ -1,0 +1,41 @@
+// A person's decisions, sent to the run that owns the node.
+import type * as z from 'zod';
+import type { Waiver } from '../../core/run/blockers.js';
+import { allowSchema, decisionSchema, verdictSchema } from '../../core/run/messages.js';
+import type { Invocation } from '../action.js';
+import { Connections } from '../connections.js';
+import type { ClusterFlags } from '../flags.js';
+import { nodeArgument, readInput } from '../input.js';
+
+type Call = Invocation<ClusterFlags & Partial<Record<'by' | 'note' | 'check' | 'token' | 'pod' | 'blocker', string>>>;
+
+async function send<T>(call: Call, update: string, schema: z.ZodType, fields: object): Promise<T> {
+  const node = await nodeArgument(call.args[0]);
+  const payload = await readInput(schema, { by: call.flags.by, note: call.flags.note, ...fields });
+  const { runOfNode, sendUpdate } = await import('../remote-run.js');
+  return Connections.during(call.flags, async (connections) => {
+    const { temporal, handle } = await runOfNode(connections, node, 'open');
+    return sendUpdate<T>(temporal, handle, update, payload);
+  });
+}
+
+const tell = ({ args: [node], output }: Call, message: string): void => output.result({ node, message }, message);
+
+export async function verdict(call: Call, passed: boolean): Promise<void> {
+  const { check, token } = call.flags;
+  tell(call, await send(call, 'submitVerdict', verdictSchema, { passed, check, token }));
+}
+
+export async function workDone(call: Call): Promise<void> {
+  tell(call, await send(call, 'submitWork', decisionSchema, {}));
+}
+
+export async function poweredOff(call: Call): Promise<void> {
+  tell(call, await send(call, 'poweredOff', decisionSchema, {}));
+}
+
+export async function allow(call: Call): Promise<void> {
+  const { pod, blocker } = call.flags;
+  const waiver = await send<Waiver>(call, 'allow', allowSchema, { pod, blocker });
+  call.output.result(waiver, `${waiver.blocker} is waived for ${waiver.pod} (UID ${waiver.uid}), by ${waiver.by}.`);
+}

@@ -1,0 +1,26 @@
+import { previewDrain } from '../../activities/kubernetes/drain/check.js';
+import { startBlockers } from '../../core/gate/acquire.js';
+import { gateTaint } from '../../core/gate/hold.js';
+import type { MaintainInput } from '../../core/run/inputs.js';
+import { resolvePlan } from '../../core/run/sections.js';
+import { profileOf } from '../../core/settings.js';
+import type { Connections } from '../connections.js';
+import { lookAt } from '../direct.js';
+import type { Output } from '../output.js';
+import { planText } from '../print/plan.js';
+
+/** An input with a reason is one that holds the node. */
+export type Previewed = Partial<MaintainInput> & { node: string };
+
+export async function dryRun(connections: Connections, input: Previewed, output: Output): Promise<void> {
+  const { api, node, target, settings } = await lookAt(connections, input);
+  const options = resolvePlan(settings.drain, profileOf(settings, input.profile), input).drain;
+  const holds = input.reason !== undefined;
+  const drain = await previewDrain(api, node, options, holds ? [gateTaint(target.prefix)] : []);
+  const plan = {
+    ...drain,
+    blockers: [...startBlockers(node, target.prefix, holds ? input : undefined), ...drain.blockers],
+  };
+  output.result({ node: input.node, ...plan }, planText(input.node, plan, connections));
+  if (plan.blockers.some(({ needsDecision }) => needsDecision)) process.exitCode = 1;
+}

@@ -1,0 +1,57 @@
+import type { Target } from '../../core/gate/change.js';
+import type { HoldResult } from '../../core/gate/hold.js';
+import type { ReleaseResult } from '../../core/gate/release.js';
+import { makeStamp, NOBODY } from '../../core/gate/stamp.js';
+import { type GateState, readGate } from '../../core/gate/state.js';
+import { holdInput, releaseInput } from '../../core/run/inputs.js';
+import type { Invocation } from '../action.js';
+import { Connections } from '../connections.js';
+import { againUnlessRefused, lookAt } from '../direct.js';
+import type { RunFlags } from '../flags.js';
+import { readInput } from '../input.js';
+import type { Start } from '../start.js';
+
+type GateFlags = RunFlags & { direct?: boolean; reason?: string; force?: boolean };
+type Gate = typeof import('../../activities/kubernetes/gate.js');
+type Context = Parameters<Gate['hold']>[0];
+
+/** Through the workflow, or with --direct by calling its activity from here. */
+function throughGate<T>(
+  start: Start<T> & { flags: GateFlags; input: { by?: string } },
+  connections: Connections,
+  write: (gate: Gate, context: Context, pinned: Target & { found: GateState }, stamp: string) => Promise<T>,
+): Promise<void> {
+  const direct = async (): Promise<void> => {
+    const { api, node, target } = await lookAt(connections, start.input);
+    const gate = await import('../../activities/kubernetes/gate.js');
+    const pinned = { ...target, found: readGate(node, target.prefix) };
+    const stamp = makeStamp(start.input.by ?? NOBODY, Date.now(), Math.random());
+    const result = await againUnlessRefused(() => write(gate, { api }, pinned, stamp));
+    start.output.result(result, start.print(result));
+  };
+  return start.flags.direct ? direct() : import('../start.js').then(({ startRun }) => startRun(connections, start));
+}
+
+export async function hold({ args: [node], flags, output }: Invocation<GateFlags>): Promise<void> {
+  const input = await readInput(holdInput, { node, by: flags.by, reason: flags.reason }, flags.file);
+  await Connections.during(flags, (connections) =>
+    throughGate<HoldResult>(
+      { workflow: 'holdNode', input, flags, output, print: ({ message }) => message },
+      connections,
+      (gate, context, pinned, stamp) => gate.hold(context, { ...pinned, hold: { stamp, reason: input.reason } }),
+    ),
+  );
+}
+
+export async function release({ args: [node], flags, output }: Invocation<GateFlags>): Promise<void> {
+  const input = await readInput(releaseInput, { node, by: flags.by, force: flags.force }, flags.file);
+  await Connections.during(flags, (connections) => {
+    const print = ({ message, cordoned }: ReleaseResult): string =>
+      cordoned ? `${message}\nTo uncordon it: ${connections.kubectl('uncordon', input.node)}` : message;
+    return throughGate(
+      { workflow: 'releaseNode', input, flags, output, print },
+      connections,
+      (gate, context, pinned, stamp) => gate.release(context, { ...pinned, stamp, force: input.force }),
+    );
+  });
+}

@@ -1,0 +1,56 @@
+import { drainInput, maintainInput, verifyInput } from '../../core/run/inputs.js';
+import type { RunRecord } from '../../core/run/record.js';
+import type { Invocation } from '../action.js';
+import { Connections } from '../connections.js';
+import type { RunFlags } from '../flags.js';
+import { readInput } from '../input.js';
+import { recordText } from '../print/record.js';
+import type { Previewed } from './dry-run.js';
+
+type HeldRunFlags = RunFlags & { reason?: string; profile?: string; takeOver?: boolean };
+
+interface DrainFlags extends RunFlags {
+  deleteEmptydirData?: boolean;
+  force?: boolean;
+  ignoreDaemonsets?: boolean;
+  surge?: boolean;
+  gracePeriod?: string;
+  podSelector?: string;
+  timeout?: string;
+}
+
+function run(workflow: string, input: Previewed, { flags, output }: Invocation<RunFlags>): Promise<void> {
+  return Connections.during(flags, async (connections) => {
+    if (flags.dryRun) return (await import('./dry-run.js')).dryRun(connections, input, output);
+    const print = (record: RunRecord): string => recordText(record, connections);
+    return (await import('../start.js')).startRun(connections, { workflow, input, flags, output, print });
+  });
+}
+
+export async function maintain(call: Invocation<HeldRunFlags>): Promise<void> {
+  const { by, reason, profile, takeOver, file } = call.flags;
+  const input = await readInput(maintainInput, { node: call.args[0], by, reason, profile, takeOver }, file);
+  await run('maintainNode', input, call);
+}
+
+export async function verify(call: Invocation<HeldRunFlags>): Promise<void> {
+  const { by, profile, takeOver, file } = call.flags;
+  await run('verifyNode', await readInput(verifyInput, { node: call.args[0], by, profile, takeOver }, file), call);
+}
+
+export async function drain(call: Invocation<DrainFlags>): Promise<void> {
+  const { by, file, force, surge, timeout, gracePeriod, podSelector, ...flags } = call.flags;
+  const options = {
+    ...{
+      force,
+      surge,
+      timeout,
+      deleteEmptyDirData: flags.deleteEmptydirData,
+      ignoreDaemonSets: flags.ignoreDaemonsets,
+    },
+    // As for kubectl, an empty selector is none.
+    podSelector: podSelector === '' ? undefined : podSelector,
+    gracePeriod: /^-?\d+$/.test(gracePeriod ?? '') ? Number(gracePeriod) : gracePeriod,
+  };
+  await run('drainNode', await readInput(drainInput, { node: call.args[0], by, drain: options }, file), call);
+}

@@ -1,0 +1,33 @@
+import { defaultPayloadConverter } from '@temporalio/client';
+import { HauloutError } from '../../core/errors.js';
+import type { RunRecord } from '../../core/run/record.js';
+import type { Invocation } from '../action.js';
+import { Connections } from '../connections.js';
+import type { RunFlags } from '../flags.js';
+import { nodeArgument } from '../input.js';
+import { recordText } from '../print/record.js';
+import { runOfNode } from '../remote-run.js';
+import { startRun } from '../start.js';
+
+export async function retry({ args, flags, output }: Invocation<RunFlags>): Promise<void> {
+  const node = await nodeArgument(args[0]);
+  await Connections.during(flags, async (connections) => {
+    const { run, handle, workflow, status } = await runOfNode(connections, node, 'last');
+    if (status === 'RUNNING')
+      throw new HauloutError('NodeBusy', `The run ${run.workflowId} is still working on ${node}.`);
+    if (status === 'COMPLETED') {
+      throw new HauloutError('NothingToRetry', `The last run on ${node}, ${run.workflowId}, succeeded.`);
+    }
+    const [payload] =
+      (await handle.fetchHistory()).events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
+    const input = { ...(payload && defaultPayloadConverter.fromPayload<object>(payload)), node, retryOf: run.runId };
+    output.progress(`Going on from ${run.workflowId}.`);
+    await startRun(connections, {
+      workflow,
+      input,
+      flags,
+      output,
+      print: (record: RunRecord) => recordText(record, connections),
+    });
+  });
+}

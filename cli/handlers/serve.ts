@@ -1,0 +1,89 @@
+// The commands that stay up.
+import { join } from 'node:path';
+import { loadEnvironment, variable } from '../../activities/files/environment.js';
+import { loadSettings } from '../../activities/files/settings.js';
+import { connectKubernetes } from '../../activities/kubernetes/api.js';
+import { clusterUid } from '../../activities/kubernetes/cluster.js';
+import { temporalFromEnvironment } from '../../activities/temporal/connection.js';
+import { runWorker } from '../../workers/worker.js';
+import { type Invocation, UsageError } from '../action.js';
+import type { ClusterFlags } from '../flags.js';
+
+export async function worker({ flags, output }: Invocation<ClusterFlags>): Promise<void> {
+  await loadEnvironment();
+  const api = connectKubernetes(flags);
+  const target = temporalFromEnvironment();
+  const { taskQueue, connection } = target;
+  await runWorker(api, target, () =>
+    output.progress(`The worker polls the task queue ${taskQueue} at ${connection.address}, for ${api.server}.`),
+  );
+  // With Temporal gone, the SDK would go on trying to reach it.
+  process.exit();
+}
+
+interface Embedded {
+  home: () => string;
+  startTemporal: (options: {
+    directory: string;
+    port: number;
+    uiPort?: number;
+    onProgress: (line: string) => void;
+  }) => Promise<{ address: string; uiUrl: string; exited: Promise<void>; stop: () => Promise<void> }>;
+}
+
+const USUAL_PORT = 7233;
+const USUAL_UI_PORT = 8233;
+
+function portOf(text: string | undefined, what: string): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 65_535) return Number(text);
+  throw new UsageError('InvalidInput', `${what} must be a port from 1 to 65535, not ${text}.`);
+}
+
+function portFromEnvironment(): number | undefined {
+  const address = variable('TEMPORAL_ADDRESS');
+  const local = /^(?:localhost|127\.0\.0\.1)(?::(.*))?$/.exec(address ?? 'localhost');
+  if (local) return portOf(local[1], 'TEMPORAL_ADDRESS');
+  const advice = 'Use "haulout worker" for that Temporal, or unset it.';
+  throw new UsageError('InvalidInput', `TEMPORAL_ADDRESS is ${address ?? ''}, which is not this machine. ${advice}`);
+}
+
+export async function up(
+  { flags, output }: Invocation<ClusterFlags & { port?: string; uiPort?: string }>,
+  { home, startTemporal }: Embedded,
+): Promise<void> {
+  await loadEnvironment();
+  const port = portOf(flags.port, '--port') ?? portFromEnvironment() ?? USUAL_PORT;
+  const uiPort = portOf(flags.uiPort, '--ui-port') ?? (port === USUAL_PORT ? USUAL_UI_PORT : undefined);
+  await loadSettings();
+  const api = connectKubernetes(flags);
+  // Each cluster has a database of its own, so that its open runs never meet another cluster's worker.
+  const directory = join(home(), 'temporal', await clusterUid(api));
+  const server = await startTemporal({ directory, port, uiPort, onProgress: output.progress });
+
+  const { address, uiUrl } = server;
+  const { taskQueue } = temporalFromEnvironment();
+  const lines = [
+    `Haulout is up, for ${api.server} (context ${api.context}). Its runs are kept in ${directory}.`,
+    `Temporal UI: ${uiUrl}`,
+    ...(port === USUAL_PORT ? [] : [`In other shells: export TEMPORAL_ADDRESS=${address}`]),
+    'Ctrl-C stops it. Open runs wait, and go on when it is up again.',
+  ];
+  const stopped = new AbortController();
+  void server.exited.then(() => stopped.abort());
+  try {
+    const target = { namespace: 'default', taskQueue, connection: { address, tls: false as const } };
+    const asked = await runWorker(
+      api,
+      target,
+      () => output.result({ address, uiUrl, directory }, lines.join('\n')),
+      stopped.signal,
+    );
+    if (!asked)
+      output.failure({ type: 'TemporalFailed', message: `Temporal has stopped. Its log is in ${directory}.` });
+    process.exitCode = asked ? 0 : 1;
+  } finally {
+    await server.stop();
+  }
+  process.exit();
+}

@@ -1,0 +1,63 @@
+import { loadSettings } from '../../activities/files/settings.js';
+import { findNode } from '../../activities/kubernetes/node.js';
+import { NODES } from '../../activities/kubernetes/resources.js';
+import { messageOf } from '../../core/errors.js';
+import { readLock, type RunRef } from '../../core/gate/lock.js';
+import { splitStamp } from '../../core/gate/stamp.js';
+import { holdRecord, readGate } from '../../core/gate/state.js';
+import type { KubeNode } from '../../core/kubernetes/objects.js';
+import { prefixOf } from '../../core/settings.js';
+import type { Invocation } from '../action.js';
+import { Connections } from '../connections.js';
+import type { ClusterFlags } from '../flags.js';
+import { nodeArgument } from '../input.js';
+import { nodesText, type NodeStatus, nodeText } from '../print/status.js';
+
+/** What can be learnt of the run in a lock. The gate is shown even with Temporal or every worker down. */
+async function runStatus(connections: Connections, lock: RunRef): Promise<NodeStatus['run']> {
+  const { workflowId, runId } = lock;
+  const unknown = { workflowId, runId, phase: 'unknown', blockers: [], waiting: [], ignored: [] };
+  try {
+    const temporal = await connections.temporal();
+    const summary = await temporal.runs.describe(lock);
+    if (!summary) return { ...unknown, problem: 'The run belongs to another Temporal.' };
+    if (summary.status !== 'RUNNING') return null;
+    const { noWorker, statusOf } = await import('../remote-run.js');
+    const status = await statusOf(temporal, temporal.runs.client.workflow.getHandle(workflowId, runId), 5000);
+    if (!status) {
+      const problem = noWorker(temporal, 'The run waits.').message;
+      return { ...unknown, phase: summary.checkpoint?.phase ?? unknown.phase, problem };
+    }
+    const { phase, since, blockers, blockerCounts, waiting, ignored, token } = status;
+    return { workflowId, runId, phase, since, blockers, blockerCounts, waiting, ignored, token };
+  } catch (error) {
+    return { ...unknown, problem: messageOf(error) };
+  }
+}
+
+async function nodeStatus(connections: Connections, node: KubeNode, prefix: string): Promise<NodeStatus> {
+  const { taints, hold, verified, cordoned } = readGate(node, prefix);
+  const lock = readLock(node);
+  return {
+    node: node.metadata.name,
+    ...{ held: taints.length > 0, verified: verified !== null && taints.length === 0, cordoned },
+    hold: hold && holdRecord(hold),
+    release: verified === null ? null : { ...splitStamp(verified), stamp: verified },
+    run: lock && (await runStatus(connections, lock)),
+  };
+}
+
+export async function status({ args, flags, output }: Invocation<ClusterFlags>): Promise<void> {
+  const name = args[0] === undefined ? undefined : await nodeArgument(args[0]);
+  await Connections.during(flags, async (connections) => {
+    const prefix = prefixOf(await loadSettings());
+    const api = await connections.kubernetes();
+    if (name !== undefined) {
+      const one = await nodeStatus(connections, await findNode(api, name), prefix);
+      return output.result(one, nodeText(one, connections));
+    }
+    const { items } = await api.list(NODES, {}, ({ metadata, spec }) => ({ metadata, spec }));
+    const all = await Promise.all(items.map((node) => nodeStatus(connections, node, prefix)));
+    output.result(all, nodesText(all));
+  });
+}

@@ -1,0 +1,54 @@
+import { describeStamp } from '../../core/gate/stamp.js';
+import { describeHold, type HoldRecord } from '../../core/gate/state.js';
+import type { RunStatus } from '../../core/run/record.js';
+import { oneLine } from '../../core/text/escape.js';
+import { blockersText, type Hints, waitLines } from './hints.js';
+import { table } from './table.js';
+
+export interface NodeStatus {
+  node: string;
+  /** It has the gate's taint. */
+  held: boolean;
+  /** It was released, and not held since. */
+  verified: boolean;
+  cordoned: boolean;
+  hold: HoldRecord | null;
+  release: { by: string; at: string; stamp: string } | null;
+  run:
+    | (Pick<RunStatus, 'workflowId' | 'runId' | 'blockers' | 'waiting' | 'ignored'> &
+        Partial<Pick<RunStatus, 'since' | 'blockerCounts' | 'token'>> & {
+          phase: string;
+          /** Why no more is known. */
+          problem?: string;
+        })
+    | null;
+}
+
+function gateText({ held, hold, release }: NodeStatus): string {
+  if (held) return hold ? `held by ${describeHold(hold)}` : 'held, with no record of who or why';
+  return release ? `verified by ${describeStamp(release.stamp)}` : 'not held';
+}
+
+export function nodeText(status: NodeStatus, hints: Hints): string {
+  const { node, run } = status;
+  const gate = `${node} is ${oneLine(gateText(status))}${status.cordoned ? ', and cordoned' : ''}.`;
+  if (!run) return `${gate}\nNo run is working on it.`;
+  return [
+    gate,
+    `The run ${oneLine(run.workflowId)} is in the phase ${run.phase}${run.since ? `, since ${run.since}` : ''}.`,
+    ...(run.problem ? [run.problem] : []),
+    ...run.waiting.flatMap((wait) => waitLines(wait, node, hints)),
+    ...blockersText({ ...run, node }, hints),
+    ...run.ignored.map(({ signal, reason, at }) => oneLine(`Ignored ${signal} at ${at}: ${reason}`)),
+  ].join('\n');
+}
+
+export function nodesText(all: NodeStatus[]): string {
+  const row = (status: NodeStatus): string[] => {
+    const { node, cordoned, run } = status;
+    const blockers = [...new Set(run?.blockers.map(({ type }) => type))].join(',');
+    return [node, cordoned ? 'yes' : 'no', run?.phase ?? '-', blockers || '-', gateText(status)];
+  };
+  const problems = new Set(all.flatMap(({ run }) => run?.problem ?? []));
+  return [...table([['NODE', 'CORDONED', 'RUN', 'BLOCKERS', 'GATE'], ...all.map(row)]), ...problems].join('\n');
+}

@@ -1,0 +1,19 @@
+import { oneLine, terminalText } from '../../core/text/escape.js';
+
+/** Aligned columns. Each cell stays on its line. */
+export function table(rows: string[][], indent = ''): string[] {
+  const cells = rows.map((row) => row.map((cell) => terminalText(oneLine(cell))));
+  const width = (column: number): number => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
+  const widths = cells[0]?.map((_, column) => width(column)) ?? [];
+  return cells.map(
+    (row) =>
+      indent +
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+  );
+}
+
+/** A heading and its lines, or nothing where there are none. */
+export const titled = (title: string, lines: string[]): string[] => (lines.length > 0 ? [title, ...lines] : []);
