@@ -16,5 +16,10 @@ export default {
     project('unit'),
     // Tests that start real programs of their own.
     project('programs'),
+    // Tests of the whole product, on a sandbox.
+    project('cluster', {
+      globalSetup: '<rootDir>/test/support/global-setup.js',
+      globalTeardown: '<rootDir>/test/support/global-teardown.js',
+    }),
   ],
 };

@@ -1,0 +1,29 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { packagePath } from '../../activities/files/package.js';
+
+/** The environment, less whatever would point a test at the developer's own cluster or Temporal. */
+export function cleanEnvironment() {
+  const own = /^(TEMPORAL_|KUBE|SUDO_USER$|HAULOUT_(?!CACHE$))/;
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !own.test(name)));
+}
+
+/** Starts a program. `output` fills as it runs; `ended` gives it with the exit code, and `json` where it parses. */
+export function launch(program, args, { env = {}, input, ...options } = {}) {
+  const child = spawn(program, args, { env: { ...cleanEnvironment(), ...env }, ...options });
+  const output = { stdout: '', stderr: '' };
+  for (const stream of ['stdout', 'stderr'])
+    child[stream].setEncoding('utf8').on('data', (text) => (output[stream] += text));
+  child.stdin.on('error', () => undefined).end(input);
+  const ended = once(child, 'close').then(([code]) => {
+    try {
+      return { code, ...output, json: JSON.parse(output.stdout) };
+    } catch {
+      return { code, ...output };
+    }
+  });
+  return { child, output, ended };
+}
+
+export const launchHaulout = (args, options) =>
+  launch(process.execPath, [packagePath('dist/cli/main.js'), ...args], options);

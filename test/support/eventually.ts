@@ -1,0 +1,21 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Long enough for a loaded machine. HAULOUT_TEST_PATIENCE, in seconds, makes a failing test fail sooner. */
+const PATIENCE_MS = Number(process.env.HAULOUT_TEST_PATIENCE ?? 90) * 1000;
+
+/** Polls until the probe gives something other than false, null or undefined without throwing, and gives that. */
+export async function eventually(probe, timeoutMs = PATIENCE_MS) {
+  const origin = new Error();
+  const deadline = Date.now() + timeoutMs;
+  for (;;) {
+    let cause = 'the condition stayed false';
+    try {
+      const value = await probe();
+      if (value !== false && value !== null && value !== undefined) return value;
+    } catch (error) {
+      cause = error.message;
+    }
+    if (Date.now() > deadline) throw Object.assign(origin, { message: `After ${timeoutMs / 1000} s: ${cause}` });
+    await sleep(100);
+  }
+}

@@ -1,0 +1,96 @@
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
+
+/**
+ * Stands between Haulout and a sandbox's API server. It records each request, and lets a test take one over.
+ * A fault gets the request and `{ pass, forward, drop, reply }`:
+ * `pass` serves it as usual, `forward` sends it on without answering, `drop` cuts the client off.
+ */
+export async function startProxy(sandbox, kubeconfigPath) {
+  const config = JSON.parse(readFileSync(sandbox.env.KUBECONFIG, 'utf8'));
+  const { cluster } = config.clusters[0];
+  const upstream = cluster.server;
+  const agent = new https.Agent({ keepAlive: true, ca: Buffer.from(cluster['certificate-authority-data'], 'base64') });
+  const requests = [];
+  const faults = new Set();
+  const watches = new Set();
+  const tls = { cert: readFileSync(sandbox.tls.certFile), key: readFileSync(sandbox.tls.keyFile) };
+
+  const server = https.createServer(tls, async (incoming, outgoing) => {
+    const raw = await text(incoming).catch(() => undefined);
+    if (raw === undefined) return;
+    const { pathname: path, searchParams } = new URL(incoming.url, upstream);
+    const { method, headers } = incoming;
+    const request = {
+      method,
+      path,
+      headers,
+      query: Object.fromEntries(searchParams),
+      body: raw && JSON.parse(raw),
+      raw,
+    };
+    requests.push(request);
+    const send = async () => {
+      const onward = https.request(upstream + incoming.url, {
+        method,
+        agent,
+        headers: { ...headers, host: '127.0.0.1' },
+      });
+      const [response] = await once(onward.end(raw), 'response');
+      request.status = response.statusCode;
+      return response.on('error', () => outgoing.destroy());
+    };
+    const ways = {
+      pass: async () => {
+        const response = await send();
+        if (outgoing.destroyed) return void response.destroy();
+        if (request.query.watch) watches.add(outgoing);
+        outgoing.on('close', () => watches.delete(outgoing) && response.destroy());
+        outgoing.writeHead(response.statusCode, response.headers).flushHeaders();
+        response.pipe(outgoing);
+      },
+      forward: async () => {
+        await text(await send());
+        return request.status;
+      },
+      drop: () => void outgoing.destroy(),
+      reply: (code, body, replyHeaders) => void outgoing.writeHead(code, replyHeaders).end(`${JSON.stringify(body)}\n`),
+    };
+    const fault = [...faults].find(({ match }) => match(request));
+    await (fault ? fault.act(request, ways) : ways.pass().catch(ways.drop));
+  });
+  let connections = 0;
+  server.on('secureConnection', () => connections++);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  cluster.server = `https://127.0.0.1:${server.address().port}`;
+  writeFileSync(kubeconfigPath, JSON.stringify(config));
+
+  return {
+    kubeconfig: kubeconfigPath,
+    requests,
+    connections: () => connections,
+    /** Takes over every matching request, until the function that it gives is called. */
+    always(match, act) {
+      const fault = { match, act };
+      faults.add(fault);
+      return () => faults.delete(fault);
+    },
+    /** Takes over the next matching request, and resolves to what the fault gives. */
+    next(match, act) {
+      return new Promise((resolve) => {
+        const end = this.always(match, (...args) => {
+          end();
+          resolve(act(...args));
+        });
+      });
+    },
+    cutWatches: () => watches.forEach((watch) => watch.destroy()),
+    reset: () => faults.clear(),
+    close() {
+      server.close().closeAllConnections();
+      agent.destroy();
+    },
+  };
+}

@@ -1,0 +1,169 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { parse, stringify } from 'yaml';
+import { connectKubernetes } from '../../activities/kubernetes/api.js';
+import { NODES } from '../../activities/kubernetes/resources.js';
+import { readGate } from '../../core/gate/state.js';
+import { startSandbox, stopSandbox } from '../../infra/sandbox/index.js';
+import { launch, launchHaulout } from './command.js';
+import { eventually } from './eventually.js';
+import { startProxy } from './proxy.js';
+import { createScene, unique } from './workloads.js';
+
+export const PREFIX = 'stratum.ciq.com';
+
+/** `describe`, for tests that need real kubelets. */
+export const describeAsRoot = (name, body) =>
+  process.getuid?.() === 0 ? describe(name, body) : describe.skip(`${name} (skipped: real nodes need root)`, body);
+
+/** A run, with ways to wait for it. */
+function runOf(handle) {
+  const status = () => handle.query('status');
+  const when = (test) =>
+    eventually(async () => {
+      const now = await status();
+      if (test(now)) return now;
+      throw new Error(`the status is ${JSON.stringify(now, null, 1)}`);
+    });
+  return Object.assign(handle, {
+    status,
+    when,
+    inPhase: (phase) => when((now) => now.phase === phase),
+    /** Gives the first blocker of this type, once there is one. */
+    async blockedBy(type) {
+      const has = (blocker) => blocker.type === type;
+      return (await when((now) => now.blockers.some(has))).blockers.find(has);
+    },
+    /** Gives `{ type, message, record }` once the run has failed. A cancelled run's type is CancelledFailure. */
+    async failure() {
+      const { cause } = await handle.result().then(
+        (result) => Promise.reject(new Error(`The run succeeded: ${JSON.stringify(result)}`)),
+        (error) => error,
+      );
+      return { type: cause.type ?? cause.name, message: cause.message, record: cause.details?.[0] };
+    },
+  });
+}
+
+/**
+ * Gives a test file a task queue of its own, and a worker process that reaches Kubernetes through a fault proxy.
+ * `sandbox` (options of `startSandbox`) gives the file a sandbox of its own too, instead of the shared one.
+ */
+export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
+  const folder = () => world.folder;
+  const workers = new Set();
+  const scenes = [];
+  const runs = [];
+
+  const world = {
+    taskQueue: unique('queue'),
+
+    /** The sandbox's settings with these on top. Each new run reads them. */
+    configure(changes) {
+      const base = parse(readFileSync(world.sandbox.env.HAULOUT_CONFIG, 'utf8'));
+      writeFileSync(world.env.HAULOUT_CONFIG, stringify({ ...base, ...changes }));
+    },
+    file(name, content) {
+      writeFileSync(
+        join(folder(), name),
+        typeof content === 'string' || Buffer.isBuffer(content) ? content : stringify(content),
+      );
+      return join(folder(), name);
+    },
+
+    async startWorker(env = {}) {
+      const started = world.launch(['worker'], { env });
+      workers.add(started);
+      await eventually(() => {
+        if (started.output.stderr.includes('The worker polls')) return true;
+        throw new Error(started.output.stderr);
+      });
+      return started;
+    },
+    async killWorkers(signal = 'SIGKILL') {
+      for (const { child } of workers) child.kill(signal);
+      await Promise.all([...workers].map(({ ended }) => ended));
+      workers.clear();
+    },
+
+    launch: (args, { env, ...options } = {}) =>
+      launchHaulout(args, { cwd: folder(), env: { ...world.env, ...env }, ...options }),
+    /** Runs the command to its end: `{ code, stdout, stderr, json }`. */
+    haulout: (...args) => world.launch(args).ended,
+    kubectl: (...args) => launch('kubectl', ['--cache-dir', folder(), ...args], { env: world.sandbox.env }).ended,
+
+    async start(workflow, input, options) {
+      const args = input === undefined ? [] : [input];
+      const { taskQueue } = world;
+      const started = await world.temporal.workflow.start(workflow, {
+        workflowId: unique(workflow),
+        taskQueue,
+        args,
+        ...options,
+      });
+      return world.run(started.workflowId, started.firstExecutionRunId);
+    },
+    execute: async (workflow, input) => (await world.start(workflow, input)).result(),
+    run(workflowId, runId) {
+      runs.push(runOf(world.temporal.workflow.getHandle(workflowId, runId)));
+      return runs.at(-1);
+    },
+
+    async scene(options) {
+      scenes.push(await createScene(world.api, world.sandbox.env.HAULOUT_SANDBOX_IMAGE, options));
+      return scenes.at(-1);
+    },
+    /** A new, empty simulated node. */
+    addNode: async (options) => (await world.scene()).addNode(options),
+    node: (name) => world.api.get(NODES, { name }),
+    /** The gate, read past the proxy, with `held` and `lock`. */
+    async gate(name) {
+      const node = await world.node(name);
+      const gate = readGate(node, PREFIX);
+      return { ...gate, held: gate.taints.length > 0, lock: node.metadata.annotations?.['haulout/run'] ?? null };
+    },
+    /** As someone else: with kubectl, so that managedFields names another manager. */
+    async meddle(...args) {
+      const { code, stderr } = await world.kubectl(...args);
+      if (code !== 0) throw new Error(stderr);
+    },
+  };
+
+  beforeAll(async () => {
+    world.folder = mkdtempSync(join(tmpdir(), 'haulout-test-'));
+    world.sandbox = own
+      ? await startSandbox({ home: join(folder(), 'home'), worker: false, ...own })
+      : JSON.parse(process.env.HAULOUT_TEST_SANDBOX);
+    if (own && !own.simulated && world.sandbox.kind !== 'real') throw new Error(world.sandbox.whySimulated);
+    const { env } = world.sandbox;
+    world.image = env.HAULOUT_SANDBOX_IMAGE;
+    world.api = connectKubernetes({ kubeconfig: env.KUBECONFIG });
+    world.proxy = await startProxy(world.sandbox, join(folder(), 'kubeconfig.json'));
+    world.temporal = new Client({ connection: await Connection.connect({ address: env.TEMPORAL_ADDRESS }) });
+    world.env = {
+      ...env,
+      ...{ KUBECONFIG: world.proxy.kubeconfig, HAULOUT_TASK_QUEUE: world.taskQueue },
+      ...{ HAULOUT_CONFIG: join(folder(), 'settings.yaml'), HAULOUT_HOME: join(folder(), 'home'), SUDO_USER: 'tester' },
+    };
+    world.configure(settings);
+    if (worker) await world.startWorker();
+  }, 600_000);
+
+  afterEach(async () => {
+    world.proxy.reset();
+    await Promise.all(runs.splice(0).map((run) => run.terminate().catch(() => undefined)));
+    await Promise.all(scenes.splice(0).map((scene) => scene.close()));
+  });
+
+  afterAll(async () => {
+    await world.killWorkers();
+    world.proxy?.close();
+    await world.temporal?.connection.close();
+    if (own) await stopSandbox(join(folder(), 'home'));
+    rmSync(folder(), { recursive: true, force: true });
+  });
+
+  return world;
+}
