@@ -1,0 +1,53 @@
+import type { Finding } from '../host/result.js';
+import { changedKeys, listKeys } from './difference.js';
+import { handlerTable } from './handler.js';
+import { configPathOf, layoutOf, runtimesOf } from './layout.js';
+import type { Saved } from './saved.js';
+import { filesSetting, type Snapshot } from './snapshot.js';
+import { isBelow, settingsOf, tableAt, valueAt, valueText, type Key, type Table } from './toml.js';
+
+/** The keys of `wanted` that `actual` lacks, or has with another value. */
+export function unmetKeys(wanted: Table, actual: unknown): Key[] {
+  return settingsOf(wanted)
+    .filter(({ key, value }) => valueText(valueAt(actual, key)) !== valueText(value))
+    .map(({ key }) => key);
+}
+
+/** Handlers of other files, which a request would redefine or remove. */
+export function foreignHandlers(snapshot: Snapshot, base: Table, next: Saved, requested: string[]): Finding[] {
+  return requested.flatMap((name) => {
+    const theirs = valueAt(runtimesOf(base), [name]);
+    if (theirs === undefined) return [];
+    const handler = Object.hasOwn(next.handlers, name) ? next.handlers[name] : undefined;
+    // Tools that start from a dump copy Haulout's handlers into their own file.
+    const ours = Object.hasOwn(snapshot.saved.handlers, name);
+    if (handler && (ours || unmetKeys(handlerTable(handler, base), theirs).length === 0)) return [];
+    const message = `The handler "${name}" is defined in ${filesSetting(snapshot, name)}, which Haulout does not edit.`;
+    return [{ type: 'ForeignHandler', message }];
+  });
+}
+
+/** All that is saved must read back as it was written, and nothing else may differ from the host's own settings. */
+export function unfaithful(snapshot: Snapshot, base: Table, after: Table, saved: Saved): Finding[] {
+  const layout = layoutOf(after);
+  const overridden = (what: string, key: string): Finding => ({
+    type: 'Overridden',
+    message:
+      `containerd ${snapshot.release.join('.')} would not read back ${what} as written: ` +
+      `it lacks that setting, or ${filesSetting(snapshot, key)} overrides it.`,
+  });
+  const findings = Object.entries(saved.handlers).flatMap(([name, handler]) => {
+    const unmet = unmetKeys(handlerTable(handler, base), tableAt(runtimesOf(after), [name]));
+    return unmet.length > 0 ? [overridden(`${listKeys(unmet)} of the handler "${name}"`, name)] : [];
+  });
+  const own = Object.keys(saved.handlers).map((name): Key => [...layout.runtimes, name]);
+  if (saved.configPath !== undefined) {
+    own.push(layout.configPath);
+    if (configPathOf(after) !== saved.configPath) findings.push(overridden('config_path', 'config_path'));
+  }
+  const unasked = changedKeys(base, after).filter((key) => !own.some((parent) => isBelow(key, parent)));
+  if (unasked.length === 0) return findings;
+  const source = filesSetting(snapshot, ...unasked.flatMap((key) => key.slice(-1)));
+  const message = `${snapshot.dropIn.path} would also change ${listKeys(unasked)}; see ${source}.`;
+  return [...findings, { type: 'UnaskedChange', message }];
+}

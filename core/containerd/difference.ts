@@ -1,0 +1,25 @@
+import { settingText } from './redact.js';
+import { isZero, keyText, settingsOf, valueAt, valueText, type Key, type Table } from './toml.js';
+
+/** The keys whose values differ. A setting that is absent on one side and zero on the other is the same to Go. */
+export function changedKeys(before: Table, after: Table): Key[] {
+  const keys = new Map([...settingsOf(before), ...settingsOf(after)].map(({ key }) => [keyText(key), key]));
+  return [...keys.values()].filter((key) => {
+    const [old, next] = [valueAt(before, key), valueAt(after, key)];
+    return valueText(old) !== valueText(next) && !(isZero(old) && isZero(next));
+  });
+}
+
+/** A line for each setting that goes (-) or comes (+), with secrets hidden. */
+export function differences(before: Table, after: Table): string[] {
+  const line = (sign: string, table: Table, key: Key): string[] => {
+    const value = valueAt(table, key);
+    return value === undefined ? [] : [`${sign} ${settingText({ key, value })}`];
+  };
+  return changedKeys(before, after).flatMap((key) => [...line('-', before, key), ...line('+', after, key)]);
+}
+
+export function listKeys(keys: Key[]): string {
+  const more = keys.length > 5 ? ` and ${keys.length - 5} more` : '';
+  return keys.slice(0, 5).map(keyText).join(', ') + more;
+}

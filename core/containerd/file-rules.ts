@@ -1,0 +1,59 @@
+import type { Finding } from '../host/result.js';
+import { touchesCri, versionOf } from './layout.js';
+import { globsBesideFile, migratesEachFile, replacesTables } from './release.js';
+import { mainVersion, type ConfigFile, type Snapshot } from './snapshot.js';
+import { listAt, tableAt } from './toml.js';
+
+function versionProblem(snapshot: Snapshot, { path, table }: ConfigFile): string | undefined {
+  if (!table) return undefined;
+  const [version, main] = [versionOf(table), mainVersion(snapshot)];
+  const newest = replacesTables(snapshot.release) ? 2 : snapshot.base ? versionOf(snapshot.base) : version;
+  if (version > newest)
+    return `is version ${version}, and containerd ${snapshot.release.join('.')} reads up to ${newest}`;
+  if (path === snapshot.mainPath) {
+    if (version >= 2) return undefined;
+    const cause = version === 0 ? 'has no version line, which means version 1' : 'is version 1';
+    return `${cause}: containerd then ignores settings under the full plugin names. It must be version 2 or later`;
+  }
+  if (version === 0 || version === main || main < 2) return undefined;
+  const harmless = migratesEachFile(snapshot.release) || Object.keys(tableAt(table, ['plugins'])).length === 0;
+  if (version > 1 && version < main && harmless) return undefined;
+  return `is version ${version} while ${snapshot.mainPath} is version ${main}; mixed versions lose settings`;
+}
+
+/** Files that containerd cannot load, or would load as something other than what they say. */
+export function brokenFiles(snapshot: Snapshot, files: ConfigFile[]): Finding[] {
+  return files.flatMap((file) => {
+    const problem = file.problem ?? versionProblem(snapshot, file);
+    return problem === undefined ? [] : [{ type: 'BrokenConfig', message: `${file.path} ${problem}.` }];
+  });
+}
+
+export function foreignDropIn({ dropIn }: Snapshot): Finding[] {
+  if (dropIn.state !== 'foreign') return [];
+  const message = `${dropIn.path} was not written by Haulout: it lacks Haulout's marker on its first line.`;
+  return [{ type: 'ForeignDropIn', message }];
+}
+
+export function notImported({ dropIn, files: [main], mainPath, release }: Snapshot): Finding[] {
+  if (dropIn.importedBy || main?.problem) return [];
+  const relative = listAt(main?.table, ['imports']).some((entry) => !entry.startsWith('/') && entry.includes('*'));
+  const why =
+    relative && !globsBesideFile(release)
+      ? ` containerd ${release.join('.')} resolves a relative glob against its working directory.`
+      : '';
+  const glob = JSON.stringify(dropIn.path.replace(/[^/]*$/, '*.toml'));
+  const cause = main?.table ? 'does not import' : 'does not exist, so nothing imports';
+  return [{ type: 'NotImported', message: `${mainPath} ${cause} ${dropIn.path}.${why} Its imports need ${glob}.` }];
+}
+
+export function laterCriFiles({ release, files, dropIn }: Snapshot): Finding[] {
+  if (!replacesTables(release) || !dropIn.importedBy) return [];
+  return files
+    .slice(files.findIndex(({ path }) => path === dropIn.path) + 1)
+    .filter(({ table }) => touchesCri(table))
+    .map(({ path }) => ({
+      type: 'Overridden',
+      message: `${path} is read after ${dropIn.path} and has CRI settings, which on containerd 1.x replace all earlier ones.`,
+    }));
+}

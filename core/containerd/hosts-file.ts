@@ -1,0 +1,56 @@
+import type { Mirror } from '../host/registry.js';
+import { MARKER } from './drop-in.js';
+import { withoutZeros } from './handler.js';
+import { writeToml } from './toml.js';
+
+export const HOSTS_FILE = 'hosts.toml';
+
+/** A mirror with the contents of the files that it names. */
+export interface LoadedMirror extends Omit<Mirror, 'ca' | 'client' | 'credentials'> {
+  ca?: string;
+  /** The certificate and its key, in one PEM text. */
+  client?: string;
+  authorization?: string;
+}
+
+/** Not .crt, .cert or .key, which containerd would load on its own. */
+export const isOwnPem = (name: string): boolean => /^haulout-\d+-(ca|client)\.pem$/.test(name);
+
+/** The folders of a registry, in the order that containerd tries them. */
+export const folderNames = (registry: string): string[] => [
+  ...new Set([registry.replace(/:(\d+)$/, '_$1_'), registry]),
+];
+
+/** containerd uses a folder's loose certificates only while it has no hosts.toml, so the file has to name them. */
+function originCertificates(names: string[]): Record<string, unknown> {
+  const pair = (cert: string): string | string[] => {
+    const key = cert.replace(/cert$/, 'key');
+    return names.includes(key) ? [cert, key] : cert;
+  };
+  const client = names.filter((name) => name.endsWith('.cert')).map(pair);
+  return withoutZeros({ ca: names.filter((name) => name.endsWith('.crt')), client });
+}
+
+/** The files of a registry's folder by name, with hosts.toml after those that it refers to. */
+export function renderHosts(mirrors: LoadedMirror[], namesInFolder: string[]): Map<string, string> {
+  const files = new Map<string, string>();
+  const hosts = mirrors.map((mirror, index): [string, unknown] => {
+    const pem = (kind: 'ca' | 'client'): string | undefined => {
+      const [name, text] = [`haulout-${index}-${kind}.pem`, mirror[kind]];
+      if (text === undefined) return undefined;
+      files.set(name, text);
+      return name;
+    };
+    const host = withoutZeros({
+      capabilities: mirror.capabilities ?? ['pull', 'resolve'],
+      ca: pem('ca'),
+      client: pem('client'),
+      skip_verify: mirror.skipVerify,
+      override_path: mirror.overridePath,
+      header: mirror.authorization && { Authorization: mirror.authorization },
+    });
+    return [mirror.url, host];
+  });
+  const table = { ...originCertificates(namesInFolder), host: Object.fromEntries(hosts) };
+  return files.set(HOSTS_FILE, `${MARKER}\n${writeToml(table)}`);
+}

@@ -1,0 +1,49 @@
+import { changedKeys } from './difference.js';
+import { defaultRuntimeOf, layoutOf, runtimesOf, usesSystemdCgroup } from './layout.js';
+import { isTable, isZero, tableAt, textAt, valueAt, valueText, type Key, type Table } from './toml.js';
+
+// "Running" is `info.config` of CRI's verbose Status: the same settings as in a dump, in camel case.
+
+const fold = (name: string): string => name.replaceAll('_', '').toLowerCase();
+
+/** CRI fills these in or moves them as it starts. */
+const REWRITTEN = ['sandbox_mode', 'sandboxer', 'io_type', 'bin_dir', 'bin_dirs', 'auths', 'configs', 'runtimes'];
+
+function differing(written: Table, running: unknown, key: Key): Key[] {
+  const live = new Map(Object.entries(tableAt(running, [])).map(([name, value]) => [fold(name), value]));
+  return Object.entries(written).flatMap(([name, value]): Key[] => {
+    if (REWRITTEN.includes(name) || !live.has(fold(name))) return [];
+    const other = live.get(fold(name));
+    if (name === 'options')
+      return changedKeys(tableAt(value, []), tableAt(other, [])).map((rest) => [...key, name, ...rest]);
+    if (isTable(value)) return differing(value, other, [...key, name]);
+    return valueText(value) === valueText(other) || (isZero(value) && isZero(other)) ? [] : [[...key, name]];
+  });
+}
+
+export const runningRuntimes = (running: Table): Table => tableAt(running, ['containerd', 'runtimes']);
+
+/** The handlers that the daemon lacks, has in another form, or still has. */
+export function unloadedHandlers(config: Table, running: Table): string[] {
+  const [written, live] = [runtimesOf(config), runningRuntimes(running)];
+  return [...new Set([...Object.keys(written), ...Object.keys(live)])].filter((name) => {
+    const [table, other] = [valueAt(written, [name]), valueAt(live, [name])];
+    // 1.x makes these two out of its older settings.
+    if (!isTable(table)) return name !== 'default' && name !== 'untrusted';
+    if (!isTable(other)) return true;
+    return differing({ options: {}, ...table }, { options: {}, ...other }, []).length > 0;
+  });
+}
+
+/** The other settings that differ in the daemon, as far as Status shows them. */
+export function unloadedSettings(config: Table, running: Table): Key[] {
+  const legacyDefault = defaultRuntimeOf(config).name === 'default';
+  return differing(tableAt(config, layoutOf(config).runtime), running, []).filter(
+    (key) => !(legacyDefault && key.at(-1) === 'default_runtime_name'),
+  );
+}
+
+export function switchesCgroupDriver(config: Table, running: Table): boolean {
+  const live = valueAt(runningRuntimes(running), [textAt(running, ['containerd', 'defaultRuntimeName'])]);
+  return usesSystemdCgroup(live) !== usesSystemdCgroup(defaultRuntimeOf(config).table);
+}

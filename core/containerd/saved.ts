@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { handlerSchema, type Handler, type Runtime } from '../host/runtime.js';
+
+const savedSchema = z.object({
+  format: z.literal(1),
+  handlers: z.record(z.string(), handlerSchema),
+  configPath: z.string().optional(),
+});
+
+/** What Haulout was asked to keep in its drop-in. */
+export type Saved = z.output<typeof savedSchema>;
+
+export const NOTHING_SAVED: Saved = { format: 1, handlers: {} };
+
+export const isEmpty = ({ handlers, configPath }: Saved): boolean =>
+  Object.keys(handlers).length === 0 && configPath === undefined;
+
+const byName = <Value>(entries: [string, Value][]): Record<string, Value> =>
+  Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
+
+/** Sorts, so that the order of a request is no reason to write. */
+export function mergeHandlers(saved: Saved, requested: Runtime['handlers']): Saved {
+  const handlers = Object.entries({ ...saved.handlers, ...requested }).flatMap(
+    ([name, handler]): [string, Handler][] => {
+      if (!handler) return [];
+      const { overhead, options, ...fields } = handler;
+      return [[name, { ...fields, ...(options && { options: byName(Object.entries(options)) }) }]];
+    },
+  );
+  return savedSchema.parse({ ...saved, handlers: byName(handlers) });
+}
+
+export function parseSaved(text: string): Saved | undefined {
+  try {
+    return savedSchema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}

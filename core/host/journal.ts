@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { fenceSchema, type Fence } from './request.js';
+import { hostResultSchema, refusal, type HostResult } from './result.js';
+
+const stepSchema = z.object({
+  ...fenceSchema.shape,
+  operation: z.string(),
+  /** The boot in which the step's command or reboot was begun. */
+  begunIn: z.string().optional(),
+  result: hostResultSchema.optional(),
+});
+
+export const journalSchema = z.object({
+  format: z.literal(1),
+  step: stepSchema.optional(),
+  /** Nodes that this machine was earlier. A new Node counts its steps afresh. */
+  formerNodeUids: z.array(z.string()).default([]),
+  /** The ID of a change to containerd that is not verified yet. While it is here, the rollback is armed. */
+  unverified: z.string().optional(),
+  /** The process of a command, which can outlive the program. */
+  command: z.object({ pid: z.int(), startTime: z.string(), bootId: z.string() }).optional(),
+});
+
+export type Journal = z.output<typeof journalSchema>;
+
+/** Either the answer to a fenced request, or the journal under which it runs. */
+export function decideStep(
+  journal: Journal,
+  fence: Fence,
+  operation: string,
+): { result: HostResult } | { journal: Journal } {
+  const { step: last, formerNodeUids } = journal;
+  const refuse = (type: string, cause: string): { result: HostResult } => ({
+    result: refusal([{ type, message: `Step ${fence.step} was not run: ${cause}.` }]),
+  });
+  const step = { ...fence, operation };
+  if (formerNodeUids.includes(fence.nodeUid)) return refuse('StaleStep', 'this machine has since become another Node');
+  if (!last) return { journal: { ...journal, step } };
+  if (last.nodeUid !== fence.nodeUid) {
+    return { journal: { ...journal, step, formerNodeUids: [...formerNodeUids, last.nodeUid] } };
+  }
+  if (fence.step > last.step) return { journal: { ...journal, step } };
+  if (fence.step < last.step) return refuse('StaleStep', `the host is already at step ${last.step}`);
+  if (operation !== last.operation) return refuse('StepReused', `the host knows it as ${last.operation}`);
+  return last.result ? { result: { ...last.result, replayed: true } } : { journal };
+}

@@ -1,0 +1,19 @@
+import type { HostRequest } from './request.js';
+import type { HostResult } from './result.js';
+
+/** The result of a check or change of containerd that did not fail, for a person. */
+export function summaryOf(
+  { operation, preflight }: Pick<HostRequest, 'operation' | 'preflight'>,
+  result: HostResult,
+): string {
+  if (operation === 'runtime-check') {
+    return result.findings.map(({ type, message }) => `${type}: ${message}`).join('\n') || 'No findings.';
+  }
+  const lines = [
+    ...result.differences,
+    ...result.files.map((path) => `${preflight ? 'Would change' : 'Changed'} ${path}`),
+    ...(result.restarted ? [preflight ? 'Would restart containerd.' : 'Restarted containerd, and CRI answers.'] : []),
+    ...(result.restartOwed ? ['This takes effect when containerd next starts.'] : []),
+  ];
+  return lines.join('\n') || 'Nothing to change.';
+}
