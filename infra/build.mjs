@@ -43,6 +43,13 @@ async function build() {
   const esbuild = await import('esbuild');
   await esbuild.build({ entryPoints: sources, outdir: 'dist', outbase: '.', format: 'esm', target: 'node20' });
   await bundleWorkflows();
+  await esbuild.build({
+    entryPoints: ['workers/host/main.ts'],
+    outfile: 'dist/host-program.cjs',
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+  });
   chmodSync('dist/cli/main.js', 0o755);
   writeFileSync('dist/.built', digest);
 }

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { host } from './host.js';
 import { drain, maintain, verify } from './lifecycle.js';
 import { node } from './node.js';
 import { doctor, worker } from './operate.js';
@@ -8,7 +9,7 @@ import { up } from './up.js';
 
 /** Every command, in the order of `--help`. */
 export const commands: ((program: Command) => void)[] = [
-  ...[maintain, drain, verify, node],
+  ...[maintain, drain, verify, node, host],
   ...[burnIn, work, allow, cancel, retry, report],
   ...[up, worker, doctor, sandbox],
 ];

@@ -1,0 +1,81 @@
+import type { ChildProcess } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+
+export interface Exit {
+  /** null where a signal ended it. */
+  code: number | null;
+  timedOut: boolean;
+  stdout: string;
+  /** The end of stdout and stderr together. */
+  tail: string;
+}
+
+const TAIL_CHARACTERS = 32 * 1024;
+const STDOUT_CHARACTERS = 8 * 1024 * 1024;
+const KILL_AFTER_MS = 5000;
+const DRAIN_MS = 1000;
+
+export function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
+  try {
+    if (pid !== undefined) process.kill(-pid, signal);
+  } catch {
+    // It has ended already.
+  }
+}
+
+/** Waits for a process that leads its own group, and ends the whole group on a timeout. */
+export function exitOf(child: ChildProcess, timeoutSeconds: number): Promise<Exit> {
+  const exit: Exit = { code: null, timedOut: false, stdout: '', tail: '' };
+  const keep = (text: string): void => {
+    exit.tail = (exit.tail + text).slice(-TAIL_CHARACTERS);
+  };
+  child.stderr?.setEncoding('utf8').on('data', keep);
+  child.stdout?.setEncoding('utf8').on('data', (text: string) => {
+    keep(text);
+    if (exit.stdout.length < STDOUT_CHARACTERS) exit.stdout += text;
+  });
+  let timer = setTimeout(() => {
+    exit.timedOut = true;
+    signalGroup(child, 'SIGTERM');
+    timer = setTimeout(() => signalGroup(child, 'SIGKILL'), KILL_AFTER_MS);
+  }, timeoutSeconds * 1000);
+
+  return new Promise((resolve) => {
+    const finish = (): void => {
+      clearTimeout(timer);
+      child.stdout?.destroy();
+      child.stderr?.destroy();
+      resolve(exit);
+    };
+    child.on('close', finish).on('error', (error) => {
+      keep(error.message);
+      exit.code = 126;
+      finish();
+    });
+    child.on('exit', (code) => {
+      exit.code = code;
+      clearTimeout(timer);
+      if (exit.timedOut) signalGroup(child, 'SIGKILL');
+      // A daemon that it started may hold its output open for good.
+      timer = setTimeout(() => setImmediate(finish), DRAIN_MS);
+    });
+  });
+}
+
+export const lastLine = (text: string): string => text.trim().split('\n').at(-1)?.slice(-600) ?? '';
+
+export function howItEnded({ code, timedOut }: Exit): string {
+  if (timedOut) return 'ran out of time';
+  return code === null ? 'was killed' : `ended with exit code ${code}`;
+}
+
+/** With its ID, this tells a live process from a later one that was given the same ID. */
+export function startTimeOf(pid: number): string | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return fields[0] === 'Z' ? undefined : fields[19];
+  } catch {
+    return undefined;
+  }
+}

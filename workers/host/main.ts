@@ -1,0 +1,37 @@
+// The one-shot program of a host step's pod: one request in, one result out.
+import { writeFileSync } from 'node:fs';
+import { failureOf, perform } from '../../activities/host/perform.js';
+import { HauloutError, messageOf } from '../../core/errors.js';
+import { hostRequestSchema, REQUEST_VARIABLE, type HostRequest } from '../../core/host/request.js';
+import type { HostResult } from '../../core/host/result.js';
+import { terminationMessage } from '../../core/host/termination.js';
+import { validate } from '../../core/input/validate.js';
+
+function readRequest(): HostRequest {
+  let request: unknown;
+  try {
+    request = JSON.parse(process.env[REQUEST_VARIABLE] ?? '');
+  } catch {
+    throw new HauloutError('InvalidInput', `${REQUEST_VARIABLE} must hold a request as JSON.`);
+  }
+  return validate(hostRequestSchema, request, 'The request');
+}
+
+function report(result: HostResult): void {
+  // The message comes first: it outlives a containerd that is down, and the log and the exit code may not.
+  try {
+    writeFileSync('/dev/termination-log', terminationMessage(result), { flag: 'r+' });
+  } catch (error) {
+    console.error(`No termination message was written: ${messageOf(error)}`);
+  }
+  console.log(JSON.stringify(result));
+  process.exitCode = result.error ? 1 : 0;
+}
+
+// A pod that is deleted uses its grace period to finish.
+process.on('SIGTERM', () => undefined);
+
+void Promise.resolve()
+  .then(() => perform(readRequest(), 'pod'))
+  .catch(failureOf)
+  .then(report);
