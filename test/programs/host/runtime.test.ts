@@ -48,6 +48,21 @@ for (const version of VERSIONS) {
       expect(error.message).not.toMatch(/987654321|haulout-/);
     });
 
+    test("containerd's own default file, and one with a password, take a handler and a mirror", async () => {
+      const { stdout } = await host.run(['containerd', 'config', 'default']);
+      const usual = stdout.replace(/^imports = .*/m, 'imports = ["/etc/containerd/conf.d/*.toml"]');
+      await host.lay('registry-password');
+      for (const text of [usual, host.read(MAIN)]) {
+        await host.lay();
+        host.write(MAIN, text);
+        expect((await host.request(APPLY)).error).toBeUndefined();
+        const registry = { mirrors: { 'a.test:5000': ['https://127.0.0.1:1'] } };
+        expect((await host.request({ operation: 'registry-apply', registry })).error).toBeUndefined();
+        expect(await host.check()).toEqual([]);
+        expect(await host.runtimes()).toHaveProperty('sandboxed');
+      }
+    });
+
     test('a CRI table behind a nested import is kept', async () => {
       host.write(
         '/etc/containerd/site.toml',
