@@ -1,4 +1,4 @@
-const project = (name, more) => ({
+export const project = (name, more) => ({
   displayName: name,
   testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
   modulePathIgnorePatterns: ['<rootDir>/dist'],

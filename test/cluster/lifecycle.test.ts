@@ -78,7 +78,9 @@ test('a profile supplies sections, and input overrides objects by key and lists 
   await run.signal('workCompleted', { by: 'ann' });
   const { checks } = await run.result();
   expect(checks.filter(({ kind }) => kind === 'signal')).toEqual([]);
-  expect(JSON.stringify(await run.fetchHistory())).toContain('"startToFireTimeout":"3600s"');
+  const { events } = await run.fetchHistory();
+  const timers = events.flatMap((event) => event.timerStartedEventAttributes?.startToFireTimeout.seconds ?? []);
+  expect(timers.map(Number)).toContain(3600);
 });
 
 describe('the node stays held', () => {

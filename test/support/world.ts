@@ -19,7 +19,7 @@ export const describeAsRoot = (name, body) =>
   process.getuid?.() === 0 ? describe(name, body) : describe.skip(`${name} (skipped: real nodes need root)`, body);
 
 /** A run, with ways to wait for it. */
-function runOf(handle) {
+function runOf(handle, runId) {
   const status = () => handle.query('status');
   const when = (test) =>
     eventually(async () => {
@@ -28,6 +28,7 @@ function runOf(handle) {
       throw new Error(`the status is ${JSON.stringify(now, null, 1)}`);
     });
   return Object.assign(handle, {
+    runId,
     status,
     when,
     inPhase: (phase) => when((now) => now.phase === phase),
@@ -107,7 +108,7 @@ export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
     },
     execute: async (workflow, input) => (await world.start(workflow, input)).result(),
     run(workflowId, runId) {
-      runs.push(runOf(world.temporal.workflow.getHandle(workflowId, runId)));
+      runs.push(runOf(world.temporal.workflow.getHandle(workflowId, runId), runId));
       return runs.at(-1);
     },
 
