@@ -10,7 +10,7 @@ import { CONTROL_PLANE } from '../../../infra/sandbox/plan.js';
 import { waitFor } from '../../../infra/temporal/wait.js';
 import { awkwardHome, haulout, isRoot, onLinux, procFile, processesWith } from './trial.js';
 
-const UP = ['up', '--nodes', '1', '--no-worker'];
+const UP = ['up', '--nodes', '1'];
 const MAIN = packagePath('dist/cli/main.js');
 
 onLinux('haulout sandbox, with none running', () => {
@@ -68,6 +68,7 @@ unprivileged('haulout sandbox, without root', () => {
     if (isRoot) chownSync(home, NOBODY.uid, NOBODY.gid);
     const programs = await ensurePrograms([...CONTROL_PLANE, 'kubelet', 'kubectl', 'temporal']);
     for (const [name, path] of Object.entries(programs)) copyFileSync(path, join(home, 'bin', name));
+    writeFileSync(join(home, '.env'), 'TEMPORAL_NAMESPACE=stray\n');
     ups = await Promise.all([sandbox(...UP), sandbox(...UP)]);
   }, 600_000);
 
@@ -83,6 +84,13 @@ unprivileged('haulout sandbox, without root', () => {
     const output = await run(['/bin/sh', '-ec', script], { ...NOBODY, env: { HOME: home }, cwd: home });
     expect(output).toMatch(/^node\/node-1\n[^]*HauloutPhase +Keyword/);
     expect(stderr).toContain('simulated');
+  });
+
+  test('has a worker that runs a workflow on its cluster', async () => {
+    const options = { ...NOBODY, env: (await openSandbox(home)).env, cwd: '/' };
+    await run([process.execPath, MAIN, 'node', 'hold', 'node-1', '--reason', 'trial', '--by', 'tester'], options);
+    const taints = ['kubectl', 'get', 'node/node-1', '--output=jsonpath={.spec.taints}', `--cache-dir=${home}/kubectl`];
+    expect(await run(taints, options)).toContain('unverified');
   });
 
   test("keeps the user's connections out of its processes", () => {
