@@ -3,11 +3,26 @@ import * as z from 'zod';
 import { drainSchema } from './drain/options.js';
 import { HauloutError } from './errors.js';
 import { DEFAULT_PREFIX } from './gate/keys.js';
-import { objectName, section, text } from './input/fields.js';
+import { objectName, section, shortName, text } from './input/fields.js';
 import { didYouMean } from './input/nearest.js';
+import { parseLabel } from './kubernetes/selector.js';
 import { type Sections, sectionsSchema } from './run/sections.js';
 
+const DEFAULT_NAMESPACE = 'haulout';
+const DEFAULT_ISOLATION_LABEL = 'haulout/isolated=true';
+
+const isolationSchema = z.strictObject({
+  label: text(400)
+    .refine((value) => parseLabel(value) !== undefined, 'must be one label, as key=value')
+    .optional()
+    .describe(
+      `Of the pods that the isolation policy selects. Probes carry it. Default: \`${DEFAULT_ISOLATION_LABEL}\`.`,
+    ),
+});
+
 export const settingsSchema = z.strictObject({
+  namespace: shortName.optional().describe(`Haulout's own namespace. Default: \`${DEFAULT_NAMESPACE}\`.`),
+  isolation: section(isolationSchema).describe('Isolation between namespaces.'),
   gate: section(
     z.strictObject({ prefix: objectName.optional().describe(`Of the gate's keys. Default: \`${DEFAULT_PREFIX}\`.`) }),
   ),
@@ -18,6 +33,12 @@ export const settingsSchema = z.strictObject({
 export type Settings = z.output<typeof settingsSchema>;
 
 export const prefixOf = (settings: Settings): string => settings.gate?.prefix ?? DEFAULT_PREFIX;
+
+export const namespaceOf = (settings: Settings): string => settings.namespace ?? DEFAULT_NAMESPACE;
+
+/** One label, ready to spread into `labels` or `matchLabels`. */
+export const isolationLabelOf = (settings: Settings): Record<string, string> =>
+  parseLabel(settings.isolation?.label ?? DEFAULT_ISOLATION_LABEL) ?? {};
 
 export function profileOf({ profiles = {} }: Settings, name: string | undefined): Sections {
   if (name === undefined) return {};

@@ -49,6 +49,7 @@ export function selectsNode({ nodeSelectorTerms }: Wire<V1NodeSelector>, { metad
 
 const KEY = String.raw`((?:[a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9](?:[-\w.]*[A-Za-z0-9])?)`;
 const VALUE = /^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$/;
+const MAX_LABEL_PART = 63;
 const PRESENCE = new RegExp(`^(!?)\\s*${KEY}$`);
 const COMPARISON = new RegExp(`^${KEY}\\s*(==|=|!=|>|<)(.*)$`);
 const SET = new RegExp(`^${KEY}\\s+(in|notin)\\s*\\((.*)\\)$`);
@@ -82,4 +83,11 @@ export function matchesSelector(selector: string, labels: Labels): boolean {
     const requirement = parseRequirement(term);
     return requirement !== undefined && meets(labels, requirement);
   });
+}
+
+/** The label that `key=value` names, if the API server would take it. */
+export function parseLabel(text: string): Record<string, string> | undefined {
+  const [, key, value = ''] = new RegExp(`^${KEY}=(.*)$`).exec(text) ?? [];
+  const fits = [key?.split('/').at(-1) ?? '', value].every(({ length }) => length <= MAX_LABEL_PART);
+  return key && fits && VALUE.test(value) ? { [key]: value } : undefined;
 }
