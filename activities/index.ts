@@ -1,12 +1,18 @@
 import { begin, describeWorker } from './begin.js';
+import { awaitBoot, guardEvidence } from './kubernetes/checks/baseline.js';
+import { planLoan, takeLoan } from './kubernetes/checks/loan.js';
+import { checkBurnIn, tryProbes } from './kubernetes/checks/preflight.js';
+import { awaitProbe, startProbe } from './kubernetes/checks/probe.js';
+import { awaitReady } from './kubernetes/checks/ready.js';
+import { readSelinuxMetrics } from './kubernetes/checks/kubelet.js';
 import { checkDrain } from './kubernetes/drain/check.js';
 import { evictPods } from './kubernetes/drain/evict.js';
 import { surge } from './kubernetes/drain/surge.js';
 import { awaitDetach } from './kubernetes/drain/volumes.js';
 import { hold, release } from './kubernetes/gate.js';
-import { clearLeftovers } from './kubernetes/leftovers.js';
+import { clearLeftovers, clearProbesOf } from './kubernetes/leftovers.js';
 import * as ownedNode from './kubernetes/owned-node.js';
-import { awaitProbe, startProbe } from './kubernetes/probe.js';
+import { awaitQuery } from './prometheus/await-query.js';
 import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 
 /** The names are part of every history, so they never change. */
@@ -14,7 +20,8 @@ const definitions = {
   ...{ begin, describeWorker, hold, release, clearLeftovers },
   ...ownedNode,
   ...{ checkDrain, evictPods, surge, awaitDetach },
-  ...{ startProbe, awaitProbe },
+  ...{ checkBurnIn, tryProbes, planLoan, takeLoan, startProbe, awaitProbe, clearProbesOf },
+  ...{ awaitBoot, guardEvidence, awaitReady, readSelinuxMetrics, awaitQuery },
 };
 
 export type Activities = Wrapped<typeof definitions>;

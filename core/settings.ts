@@ -1,12 +1,13 @@
 // haulout.yaml: the policy of one installation.
 import * as z from 'zod';
+import { probeSettings, prometheusSettings } from './checks/settings.js';
 import { drainSchema } from './drain/options.js';
 import { HauloutError } from './errors.js';
 import { DEFAULT_PREFIX } from './gate/keys.js';
 import { objectName, section, shortName, text } from './input/fields.js';
 import { didYouMean } from './input/nearest.js';
 import { parseLabel } from './kubernetes/selector.js';
-import { type Sections, sectionsSchema } from './run/sections.js';
+import { profileSchema, type Sections } from './run/sections.js';
 
 const DEFAULT_NAMESPACE = 'haulout';
 const DEFAULT_ISOLATION_LABEL = 'haulout/isolated=true';
@@ -27,7 +28,9 @@ export const settingsSchema = z.strictObject({
     z.strictObject({ prefix: objectName.optional().describe(`Of the gate's keys. Default: \`${DEFAULT_PREFIX}\`.`) }),
   ),
   drain: section(drainSchema).describe("Defaults for every drain. Its rules follow a run's own."),
-  profiles: section(z.record(text(100), section(sectionsSchema))).describe('Named sets of sections.'),
+  probes: section(probeSettings).describe('The pods that checks run.'),
+  prometheus: section(prometheusSettings).describe('Where `prometheus` checks ask. Default: none.'),
+  profiles: section(z.record(text(100), section(profileSchema))).describe('Named sets of sections.'),
 });
 
 export type Settings = z.output<typeof settingsSchema>;

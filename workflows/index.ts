@@ -1,5 +1,6 @@
 // Every export is a workflow type.
 export { checkWorker } from './check-worker.js';
+export { cleanUpAfterRun } from './checks/loan.js';
 export { drainNode } from './drain-node.js';
 export { holdNode, releaseNode } from './gate.js';
 export { maintainNode } from './maintain-node.js';

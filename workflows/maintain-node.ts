@@ -1,12 +1,15 @@
+import { siteOf } from '../core/checks/site.js';
 import { validate } from '../core/input/validate.js';
 import { fingerprint, stepsDone } from '../core/run/checkpoint.js';
 import { maintainInput } from '../core/run/inputs.js';
 import type { RunRecord } from '../core/run/record.js';
 import { type Plan, resolvePlan } from '../core/run/sections.js';
+import { preflight } from './checks/preflight.js';
 import { Drain } from './drain.js';
 import { proveAndRelease, retryTerms } from './prove.js';
 import { acquire, owning } from './run/own.js';
 import { Run } from './run/run.js';
+import { together } from './run/scopes.js';
 import { runStep } from './steps/index.js';
 
 async function prepare(run: Run, plan: Plan): Promise<void> {
@@ -47,12 +50,13 @@ export function maintainNode(raw?: unknown): Promise<RunRecord> {
     const input = validate(maintainInput, raw ?? {}, 'The input');
     const { settings, profile, earlier } = await run.begin(input);
     const plan = (resolved = resolvePlan(settings.drain, profile, input));
+    const site = siteOf(settings, plan);
     const hold = { stamp: run.stamp(), reason: input.reason };
     await acquire(run, retryTerms(run) ?? { hold, takeOver: input.takeOver ?? false, mustBeHeld: false });
 
     const done = stepsDone(plan.work, earlier?.workDone);
     if (!earlier?.released && (!earlier?.drained || done < plan.work.length)) {
-      await run.phase('checking', () => drain.check(plan.drain));
+      await run.phase('checking', () => together([() => drain.check(plan.drain), () => preflight(run, plan, site)]));
       await run.phase('preparing', () => prepare(run, plan));
       await run.phase('draining', async () => {
         // The steps may have taken hours, so look again.
@@ -61,7 +65,7 @@ export function maintainNode(raw?: unknown): Promise<RunRecord> {
       });
       await run.phase('working', () => work(run, plan, done));
     }
-    return proveAndRelease(run, plan);
+    return proveAndRelease(run, plan, site);
   };
   return owning(run, { main, finally: () => finish(run, resolved) });
 }

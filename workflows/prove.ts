@@ -1,12 +1,17 @@
 // The second half of the lifecycle, which maintainNode and verifyNode share.
 import { uuid4 } from '@temporalio/workflow';
+import { type Check, readyChecksOf } from '../core/checks/index.js';
+import type { ReadyCheck } from '../core/checks/ready.js';
+import type { Site } from '../core/checks/site.js';
 import { HauloutError } from '../core/errors.js';
 import type { Hold } from '../core/gate/state.js';
 import { describeHold, sameHold } from '../core/gate/state.js';
 import { durationMs } from '../core/input/duration.js';
 import { blockerSummary } from '../core/run/describe.js';
 import type { Plan } from '../core/run/sections.js';
+import { Evidence } from './checks/evidence.js';
 import { runChecks } from './checks/index.js';
+import { Trial } from './checks/trial.js';
 import type { Terms } from './run/own.js';
 import type { Run } from './run/run.js';
 import { within } from './run/scopes.js';
@@ -22,45 +27,64 @@ export function retryTerms(run: Run): Terms | undefined {
   throw new HauloutError('HeldMeanwhile', `${node} was held again by ${describeHold(hold)}. Nothing was changed.`);
 }
 
-async function uncordon(run: Run): Promise<void> {
+async function uncordon(run: Run): Promise<Evidence> {
   const token = uuid4();
-  const gate = await run.step(`Uncordon ${run.claim.node}`, (a, claim) => a.uncordonNode({ ...claim, token }));
+  const { cordoned, baseline } = await run.step(`Uncordon ${run.claim.node}`, (a, claim) =>
+    a.uncordonNode({ ...claim, token }),
+  );
   run.board.token = token;
-  if (gate.cordoned) run.record.notes.push("The node's cordon is someone else's, so it stays.");
+  if (cordoned) run.record.notes.push("The node's cordon is someone else's, so it stays.");
+  return new Evidence(run, baseline);
 }
 
-async function burnIn(run: Run, { timeout, checks }: Plan['burnIn']): Promise<void> {
-  const late = (): Error => {
-    const { waiting, blockers } = run.board.status();
-    const waits = [...waiting.map((wait) => wait.for), blockerSummary(blockers)].filter(Boolean).join('; ');
-    const cause = waits ? ` It was waiting for ${waits}.` : '';
-    return new HauloutError(
-      'BurnInFailed',
-      `The burn-in of ${run.claim.node} timed out after ${timeout ?? ''}.${cause}`,
-    );
-  };
-  await within(timeout ? durationMs(timeout) : undefined, late, () => runChecks(run, 'burnIn', checks));
+function timedOut(run: Run, timeout = ''): Error {
+  const { waiting, blockers } = run.board.status();
+  const waits = [...waiting.map((wait) => wait.for), blockerSummary(blockers)].filter(Boolean).join('; ');
+  const cause = waits ? ` It was waiting for ${waits}.` : '';
+  return new HauloutError('BurnInFailed', `The burn-in of ${run.claim.node} timed out after ${timeout}.${cause}`);
 }
 
-async function release(run: Run): Promise<string> {
+/** Undefined where the node is no longer ready. */
+async function release(run: Run, { baseline }: Evidence, ready: ReadyCheck[]): Promise<string | undefined> {
   await run.clearLeftovers();
   const stamp = run.stamp();
-  const { node, message, ...result } = await run.step(`Release ${run.claim.node}`, (a, claim) =>
-    a.releaseVerified({ ...claim, stamp }),
+  const released = await run.step(`Release ${run.claim.node}`, (a, claim) =>
+    a.releaseVerified({ ...claim, stamp, baseline, ready }),
   );
-  Object.assign(run.record, result);
+  if (!released) return undefined;
+  const { node, message, ...result } = released;
+  Object.assign(run.record, result, { baseline });
   run.relyOn(null);
   run.board.checkpoint.released = true;
   return message;
 }
 
-export async function proveAndRelease(run: Run, plan: Plan): Promise<{ phase: 'released'; message: string }> {
+async function burnInAndRelease(run: Run, evidence: Evidence, checks: Check[], site: Site): Promise<string> {
+  const ready = readyChecksOf(checks);
+  for (let open = checks; ; open = ready.map((check) => ({ ready: check }))) {
+    const trial = new Trial(run, 'burnIn', open, site, () => evidence.settle());
+    await run.phase('burning-in', () => evidence.guarding(() => runChecks(trial)));
+    const message = await run.phase('releasing', () => release(run, evidence, ready));
+    if (message) return message;
+    evidence.doubt();
+  }
+}
+
+export async function proveAndRelease(
+  run: Run,
+  plan: Plan,
+  site: Site,
+): Promise<{ phase: 'released'; message: string }> {
   let message = `${run.claim.node} was released by the earlier attempt.`;
   if (!run.board.checkpoint.released) {
-    await run.phase('uncordoning', () => uncordon(run));
-    await run.phase('burning-in', () => burnIn(run, plan.burnIn));
-    message = await run.phase('releasing', () => release(run));
+    const { timeout, checks } = plan.burnIn;
+    const evidence = await run.phase('uncordoning', () => uncordon(run));
+    message = await within(
+      timeout ? durationMs(timeout) : undefined,
+      () => timedOut(run, timeout),
+      () => burnInAndRelease(run, evidence, checks, site),
+    );
   }
-  await run.phase('settling', () => runChecks(run, 'afterRelease', plan.afterRelease));
+  await run.phase('settling', () => runChecks(new Trial(run, 'afterRelease', plan.afterRelease, site)));
   return { phase: 'released', message };
 }

@@ -1,3 +1,4 @@
+import { siteOf } from '../core/checks/site.js';
 import { validate } from '../core/input/validate.js';
 import { verifyInput } from '../core/run/inputs.js';
 import type { RunRecord } from '../core/run/record.js';
@@ -12,11 +13,13 @@ export function verifyNode(raw?: unknown): Promise<RunRecord> {
   const main = async (): ReturnType<typeof proveAndRelease> => {
     const input = validate(verifyInput, raw ?? {}, 'The input');
     const { settings, profile, found } = await run.begin(input);
+    const plan = resolvePlan(settings.drain, profile, input);
+    const site = siteOf(settings, plan);
     // A node that joined with the taint has no record yet. With one, a later hold can be told from this.
     const hold = found.hold ?? { stamp: run.stamp(), reason: 'not verified yet' };
     await acquire(run, retryTerms(run) ?? { hold, takeOver: input.takeOver ?? false, mustBeHeld: true });
     run.record.reason = hold.reason;
-    return proveAndRelease(run, resolvePlan(settings.drain, profile, input));
+    return proveAndRelease(run, plan, site);
   };
   return owning(run, { main });
 }

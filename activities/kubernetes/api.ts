@@ -73,6 +73,11 @@ export class Api {
     return new Api(this.transport, this.timeoutMs, signal);
   }
 
+  /** The same, with another timeout for each request. */
+  within(timeoutMs: number): Api {
+    return new Api(this.transport, timeoutMs, this.signal);
+  }
+
   get<T>(resource: Resource<T>, address: Named): Promise<T | undefined> {
     return tolerating([404], this.json<T>({ verb: 'get', resource, address }));
   }

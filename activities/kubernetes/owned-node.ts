@@ -1,10 +1,13 @@
 // The activities on a Node that a run owns. Every export is one.
+import { assertUnchanged, type Baseline, baselineOf } from '../../core/checks/baseline.js';
+import { readyBlockers } from '../../core/checks/readiness.js';
+import type { ReadyCheck } from '../../core/checks/ready.js';
 import { HauloutError } from '../../core/errors.js';
 import { type Acquisition, decideAcquire, decideLetGo, restore } from '../../core/gate/acquire.js';
-import { combine, type NodeChange } from '../../core/gate/change.js';
+import { combine, type NodeChange, sameNode } from '../../core/gate/change.js';
 import { cordon, outOfService, uncordonOwn } from '../../core/gate/cordon.js';
 import { OWN } from '../../core/gate/keys.js';
-import { type Claim, decideStep, holdsLock, ownedNode, readLock, stepChange } from '../../core/gate/lock.js';
+import { type Claim, decideStep, holdsLock, ownedNode, readLock } from '../../core/gate/lock.js';
 import { decideRelease, releaseResult, type ReleaseResult } from '../../core/gate/release.js';
 import { describeStamp } from '../../core/gate/stamp.js';
 import { describeHold, type GateState, readGate } from '../../core/gate/state.js';
@@ -12,6 +15,8 @@ import type { KubeNode } from '../../core/kubernetes/objects.js';
 import type { Pass, Report } from '../../core/run/pass.js';
 import type { ActivityContext } from '../context.js';
 import type { Api } from './api.js';
+import { askBootId } from './checks/kubelet.js';
+import { watchDaemons } from './checks/ready.js';
 import { type NodeEvent, postEvent } from './events.js';
 import { changeNode, watchNode } from './node.js';
 import { watchForNews } from './pass.js';
@@ -48,17 +53,22 @@ export function cordonNode({ api }: ActivityContext, claim: Claim): Promise<Gate
   }));
 }
 
-/** Also publishes the token of the burn-in that follows. */
-export function uncordonNode({ api }: ActivityContext, input: Claim & { token: string }): Promise<GateState> {
-  return step(
+/** Also publishes the token of the burn-in that follows, and notes what its evidence will be about. */
+export async function uncordonNode(
+  { api }: ActivityContext,
+  input: Claim & { token: string },
+): Promise<{ cordoned: boolean; baseline: Baseline }> {
+  const { cordoned } = await step(
     api,
     input,
     (node) => combine(uncordonOwn(node), { annotations: { [OWN.token]: input.token } }),
-    ({ cordoned }) => ({
+    (gate) => ({
       reason: 'BurningIn',
-      message: `${cordoned ? "Someone else's cordon stays" : 'Uncordoned'}; the node is held until its burn-in passes`,
+      message: `${gate.cordoned ? "Someone else's cordon stays" : 'Uncordoned'}; the node is held until its burn-in passes`,
     }),
   );
+  const bootId = await askBootId(api, input.node);
+  return { cordoned, baseline: baselineOf(sameNode(await api.get(NODES, { name: input.node }), input), bootId) };
 }
 
 export function markPoweredOff({ api }: ActivityContext, input: Claim & { stamp: string }): Promise<GateState> {
@@ -83,16 +93,26 @@ export function restoreNode(
   );
 }
 
+/** Null where the node is not fit for it at this moment. The evidence is judged on the version that is written. */
 export async function releaseVerified(
   { api }: ActivityContext,
-  input: Claim & { stamp: string },
-): Promise<ReleaseResult> {
-  const { prefix, hold, stamp } = input;
-  const { node } = await changeNode(api, input, (current) =>
-    readGate(current, prefix).verified === stamp
-      ? undefined
-      : combine(decideRelease(ownedNode(current, input), prefix, { hold, stamp }), stepChange(input)),
-  );
+  input: Claim & { stamp: string; baseline: Baseline; ready: ReadyCheck[] },
+): Promise<ReleaseResult | null> {
+  const { prefix, hold, stamp, baseline, ready } = input;
+  const released = (node: KubeNode): boolean => readGate(node, prefix).verified === stamp;
+  const { node } = await changeNode(api, input, async (current) => {
+    if (released(current)) return undefined;
+    const [bootId, daemons] = await Promise.all([
+      baseline.witnessed ? askBootId(api, input.node) : undefined,
+      Watches.during(api, (watches) => watchDaemons(watches, input)),
+    ]);
+    return decideStep(current, input, () => {
+      assertUnchanged(input.node, baseline, baselineOf(current, bootId), Date.now());
+      const unready = ready.some((check) => readyBlockers(daemons(current), check).length > 0);
+      return unready || (baseline.witnessed && !bootId) ? undefined : decideRelease(current, prefix, { hold, stamp });
+    });
+  });
+  if (!released(node)) return null;
   const message = `Burn-in passed; released by ${describeStamp(stamp)}`;
   await postEvent(api, input, { reason: 'Released', message, key: stamp });
   return releaseResult(node, prefix, true);

@@ -28,7 +28,11 @@ export const NEEDS: Need[] = [
   { verbs: ['get'], resource: r.REPLICA_SETS },
   { verbs: ['get', 'list', 'patch'], resource: r.DEPLOYMENTS },
   { verbs: ['list'], resource: r.AUTOSCALERS },
-  // Burn-in Jobs
+  // Checks. A profile's own namespace needs the same as the default one.
+  { verbs: ['watch'], resource: r.DAEMON_SETS },
+  { verbs: ['get'], resource: r.NODES, subresource: 'proxy' },
+  { verbs: ['list', 'patch'], resource: r.NAMESPACES },
+  { verbs: ['create'], resource: r.PODS, namespace: PROBE_NAMESPACE },
   { verbs: ['list'], resource: r.JOBS },
   { verbs: ['get', 'create', 'patch', 'delete', 'watch'], resource: r.JOBS, namespace: PROBE_NAMESPACE },
   { verbs: ['get'], resource: r.PODS, subresource: 'log', namespace: PROBE_NAMESPACE },

@@ -40,11 +40,13 @@ export interface Address {
   namespace?: string;
   name?: string;
   subresource?: string;
+  /** What follows a `proxy` subresource. */
+  path?: string[];
 }
 
 export function pathOf({ group, version, plural }: Resource<unknown>, address: Address): string {
-  const { namespace, name, subresource } = address;
-  const parts = [...(namespace ? ['namespaces', namespace] : []), plural, name, subresource];
+  const { namespace, name, subresource, path = [] } = address;
+  const parts = [...(namespace ? ['namespaces', namespace] : []), plural, name, subresource, ...path];
   const rest = parts.flatMap((part) => (part === undefined ? [] : [encodeURIComponent(part)]));
   return [group ? `/apis/${group}` : '/api', version, ...rest].join('/');
 }

@@ -1,4 +1,7 @@
+import { previewBurnIn } from '../../activities/kubernetes/checks/preflight.js';
 import { previewDrain } from '../../activities/kubernetes/drain/check.js';
+import { preflightOf } from '../../core/checks/preflight.js';
+import { siteOf } from '../../core/checks/site.js';
 import { startBlockers } from '../../core/gate/acquire.js';
 import { gateTaint } from '../../core/gate/hold.js';
 import type { MaintainInput } from '../../core/run/inputs.js';
@@ -14,12 +17,20 @@ export type Previewed = Partial<MaintainInput> & { node: string };
 
 export async function dryRun(connections: Connections, input: Previewed, output: Output): Promise<void> {
   const { api, node, target, settings } = await lookAt(connections, input);
-  const options = resolvePlan(settings.drain, profileOf(settings, input.profile), input).drain;
+  const resolved = resolvePlan(settings.drain, profileOf(settings, input.profile), input);
   const holds = input.reason !== undefined;
-  const drain = await previewDrain(api, node, options, holds ? [gateTaint(target.prefix)] : []);
+  const drain = await previewDrain(api, node, resolved.drain, holds ? [gateTaint(target.prefix)] : []);
+  const burnIn = holds
+    ? await previewBurnIn(api, node, target, preflightOf(resolved, siteOf(settings, resolved)))
+    : undefined;
   const plan = {
     ...drain,
-    blockers: [...startBlockers(node, target.prefix, holds ? input : undefined), ...drain.blockers],
+    ...burnIn,
+    blockers: [
+      ...startBlockers(node, target.prefix, holds ? input : undefined),
+      ...drain.blockers,
+      ...(burnIn?.blockers ?? []),
+    ],
   };
   output.result({ node: input.node, ...plan }, planText(input.node, plan, connections));
   if (plan.blockers.some(({ needsDecision }) => needsDecision)) process.exitCode = 1;

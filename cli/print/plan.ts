@@ -2,7 +2,7 @@ import type { DrainPlan } from '../../core/drain/plan.js';
 import { blockersText, type Hints } from './hints.js';
 import { table, titled } from './table.js';
 
-export function planText(node: string, plan: DrainPlan, hints: Hints): string {
+export function planText(node: string, plan: DrainPlan & { notes?: string[] }, hints: Hints): string {
   const waves = [...new Set(plan.evict.map(({ wave }) => wave))];
   const pods = (list: { pod: string; reason: string }[]): string[] =>
     table(
@@ -24,6 +24,7 @@ export function planText(node: string, plan: DrainPlan, hints: Hints): string {
       'Blockers',
       blockersText({ node, blockers: plan.blockers }, hints, Infinity).map((line) => `  ${line}`),
     ),
+    ...(plan.notes ?? []),
     ...(plan.notModelled.length > 0 ? [`The check for room does not model: ${plan.notModelled.join('; ')}.`] : []),
     `${decisions > 0 ? `Blockers that need a decision: ${decisions}` : `${node} can be drained`}. Nothing was changed.`,
   ].join('\n');

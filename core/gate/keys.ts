@@ -23,4 +23,5 @@ export const OWN = {
   protected: 'haulout/protected',
   poweredOff: 'haulout/powered-off',
   token: 'haulout/burn-in-token',
+  runtimeDigest: 'haulout/runtime-digest',
 } as const;

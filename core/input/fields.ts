@@ -1,5 +1,6 @@
 // Schemas of the fields that many inputs share.
 import * as z from 'zod';
+import { milliValue } from '../kubernetes/quantity.js';
 import { selectorProblem } from '../kubernetes/selector.js';
 import { durationMs, MAX_DURATION_MS } from './duration.js';
 
@@ -9,7 +10,7 @@ export const text = (max: number): z.ZodString =>
   z
     .string()
     .max(max, `must be at most ${max} characters`)
-    .regex(/[^\s\p{Cf}]/u, { message: 'must not be blank', abort: true });
+    .regex(/[^\s\p{Cf}]/u, { error: 'must not be blank', abort: true });
 
 export const objectName = text(253).regex(
   new RegExp(`^${LABEL}(\\.${LABEL})*$`),
@@ -35,6 +36,12 @@ export const duration = z
 
 export const positiveDuration = duration.refine((value) => durationMs(value) !== 0, 'must be longer than zero');
 
+const QUANTITY = 'must be a quantity, such as 8, 250m or 120Gi';
+
+export const quantity = z
+  .union([z.string(), z.number()], { error: QUANTITY })
+  .refine((value) => milliValue(value) >= 0, QUANTITY);
+
 export const labelSelector = text(2000).superRefine((value, context) => {
   const problem = selectorProblem(value);
   if (problem) context.addIssue({ code: 'custom', message: problem });
@@ -55,7 +62,7 @@ export function oneOf<Kinds extends Record<string, z.ZodType>>(kinds: Kinds): z.
     return Object.fromEntries(Object.entries(value).map(([kind, options]) => [kind, options ?? {}]));
   };
   const schema = z.strictObject(Object.fromEntries(members)).refine((value) => Object.keys(value).length === 1, {
-    message: `must have exactly one of ${Object.keys(kinds).join(', ')}`,
+    error: `must have exactly one of ${Object.keys(kinds).join(', ')}`,
     when: ({ issues }) => issues.length === 0,
   });
   return z.preprocess(spelledOut, schema) as z.ZodType<OneOf<Kinds>>;

@@ -1,3 +1,4 @@
+import type { Baseline } from '../checks/baseline.js';
 import type { HoldRecord } from '../gate/state.js';
 import type { Blocker, Waiver } from './blockers.js';
 
@@ -77,6 +78,8 @@ export interface RunRecord {
   poweredOff?: { by: string; at: string; note?: string };
   steps: StepRecord[];
   checks: CheckRecord[];
+  /** The boot and the runtime configuration that the release vouches for. */
+  baseline?: Baseline;
   notes: string[];
   taintRemoved?: boolean;
   cordoned?: boolean;

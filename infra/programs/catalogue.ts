@@ -108,6 +108,18 @@ function busybox(): Bundle {
   };
 }
 
+function prometheus(): Bundle {
+  const name = `prometheus-3.5.0.${OS}-${ARCH}`;
+  return {
+    id: 'prometheus',
+    programs: ['prometheus'],
+    conda: { packages: ['prometheus'], bin: 'bin' },
+    debian: { package: 'prometheus', bin: 'usr/bin' },
+    release: { downloads: [onGitHub('prometheus/prometheus', '3.5.0', `${name}.tar.gz`, 'sha256sums.txt')], bin: name },
+    install: 'Prometheus (https://prometheus.io/download/)',
+  };
+}
+
 export const CONTAINERD_VERSIONS = {
   '1.6': { suite: 'bookworm', release: '1.6.38' },
   '1.7': { suite: 'trixie', release: '1.7.27' },
@@ -141,6 +153,7 @@ export const CATALOGUE = {
   runc,
   bridge: cniPlugins,
   busybox,
+  prometheus,
 } satisfies Record<string, () => Bundle>;
 
 export type ProgramName = keyof typeof CATALOGUE;

@@ -1,4 +1,10 @@
+import { SANDBOX_IMAGE } from './sandbox.js';
+
 /** The sandbox's haulout.yaml. */
 export function sandboxSettings(): string {
-  return "# Settings of the sandbox's worker. Every new sandbox starts with a new file.\nprofiles: {}\n";
+  return `# Settings of the sandbox's worker. Every new sandbox starts with a new file.
+probes:
+  image: ${SANDBOX_IMAGE}
+profiles: {}
+`;
 }

@@ -56,7 +56,8 @@ export async function startProxy(sandbox, kubeconfigPath) {
         return request.status;
       },
       drop: () => void outgoing.destroy(),
-      reply: (code, body, replyHeaders) => void outgoing.writeHead(code, replyHeaders).end(`${JSON.stringify(body)}\n`),
+      reply: (code, body, replyHeaders) =>
+        void outgoing.writeHead(code, replyHeaders).end(Buffer.isBuffer(body) ? body : `${JSON.stringify(body)}\n`),
     };
     const fault = [...faults].find(({ match }) => match(request));
     await (fault ? fault.act(request, ways) : ways.pass().catch(ways.drop));

@@ -2,31 +2,38 @@ import { isCancellation } from '@temporalio/workflow';
 import type { Check } from '../../core/checks/index.js';
 import { HauloutError } from '../../core/errors.js';
 import { memberOf } from '../../core/input/fields.js';
-import type { CheckRecord, CheckResult } from '../../core/run/record.js';
+import type { CheckResult } from '../../core/run/record.js';
 import { now } from '../run/board.js';
 import { failureOf } from '../run/failure.js';
-import type { Run } from '../run/run.js';
 import { together } from '../run/scopes.js';
-import { job } from './job.js';
+import { probing } from './probes.js';
+import { prometheus } from './prometheus.js';
+import { ready } from './ready.js';
+import { selinux } from './selinux.js';
 import { signal } from './signal.js';
+import type { Trial } from './trial.js';
 
 export interface CheckRunner<Kind extends keyof Check> {
   /** `id` is unique in the run, and fit for the name of an object. */
-  run: (run: Run, options: NonNullable<Check[Kind]>, id: string) => Promise<CheckResult>;
+  run: (trial: Trial, options: NonNullable<Check[Kind]>, id: string) => Promise<CheckResult>;
 }
 
-const RUNNERS: { [Kind in keyof Check]-?: CheckRunner<Kind> } = { signal, job };
+const RUNNERS: { [Kind in keyof Check]-?: CheckRunner<Kind> } = {
+  ...{ ready, signal, selinux, prometheus },
+  ...{ job: probing('job'), runtimeClass: probing('runtimeClass'), volume: probing('volume') },
+};
 
 const FAILURES = { burnIn: 'BurnInFailed', afterRelease: 'AfterReleaseFailed' } as const;
 
 /** Runs the checks side by side. The first that does not pass stops the others, and fails the run. */
-export function runChecks(run: Run, section: CheckRecord['section'], checks: Check[]): Promise<void> {
+export function runChecks(trial: Trial): Promise<void> {
+  const { run, section, checks } = trial;
   const one = async (check: Check, index: number): Promise<void> => {
     const [kind, options] = memberOf(check);
     const base = { section, kind, startedAt: now() };
     const keep = (result: CheckResult): number => run.record.checks.push({ ...base, ...result, endedAt: now() });
     const result = await RUNNERS[kind]
-      .run(run, options as never, `${section[0] ?? ''}${index}`)
+      .run(trial, options as never, `${section[0] ?? ''}${index}`)
       .catch((error: unknown) => {
         const message = isCancellation(error) ? 'It was stopped before it ended.' : (failureOf(error)?.message ?? '');
         keep({ outcome: 'not-exercised', message });

@@ -3,7 +3,7 @@ import { burnInCompleted } from '../messages.js';
 import type { CheckRunner } from './index.js';
 
 export const signal: CheckRunner<'signal'> = {
-  async run(run, { name, requireToken }) {
+  async run({ run }, { name, requireToken }) {
     const payload = { passed: true, check: name, token: requireToken ? run.board.token : undefined };
     const what = `the verdict${name ? ` of the check ${name}` : ''}: passed true or false`;
     const verdict = await run.board.waiting({ for: what, send: { signal: burnInCompleted.name, payload } }, () =>

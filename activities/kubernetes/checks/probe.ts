@@ -1,0 +1,158 @@
+// Burn-in Jobs.
+import { gatedBlocker, isKeptOff } from '../../../core/checks/daemon-sets.js';
+import { ARM, isArmed, jobEnd, pinned, type PodTemplate, probeName, unarmedJob } from '../../../core/checks/probe.js';
+import {
+  type Cause,
+  causeResult,
+  isFinal,
+  mayNeedDaemon,
+  pendingCause,
+  type Warning,
+} from '../../../core/checks/probe-cause.js';
+import {
+  cordonBlocker,
+  pendingBlocker,
+  probeResult,
+  type ProbeView,
+  tellingContainer,
+} from '../../../core/checks/probe-progress.js';
+import type { Site } from '../../../core/checks/site.js';
+import { messageOf } from '../../../core/errors.js';
+import { type Claim, currentNode } from '../../../core/gate/lock.js';
+import { durationMs } from '../../../core/input/duration.js';
+import { controllerOf, type KubePod, nameOf } from '../../../core/kubernetes/objects.js';
+import { runLabels } from '../../../core/run/leftovers.js';
+import type { Pass, Report } from '../../../core/run/pass.js';
+import type { CheckResult } from '../../../core/run/record.js';
+import type { Api } from '../api.js';
+import type { Leftovers } from '../leftovers.js';
+import { againOnConflict, watchNode } from '../node.js';
+import { type Look, watchForNews } from '../pass.js';
+import { EVENTS, JOBS, NODES, PODS } from '../resources.js';
+import { Watches } from '../watches.js';
+import { ensureNamespace, refusalOfPod } from './admission.js';
+import { watchDaemons } from './ready.js';
+
+export interface Probe {
+  namespace: string;
+  name: string;
+  uid: string;
+}
+
+/** What a wait carries from pass to pass. */
+export interface ProbeProgress {
+  /** What keeps the pod from starting, and since when, in epoch milliseconds. */
+  stuck?: { cause: Cause['cause']; since: number };
+  result?: CheckResult;
+}
+
+const LOG_LINES = 50;
+const LOG_CHARACTERS = 8000;
+
+/** `id` tells the run's Jobs apart. Gives the cause instead where the pod would be refused. */
+export async function startProbe(
+  { api }: { api: Api },
+  input: Claim & { id: string; site: Site; template: PodTemplate },
+): Promise<Probe | Cause> {
+  const { site, id } = input;
+  const { namespace } = site;
+  const address = { namespace, name: probeName(input, id) };
+  return againOnConflict(async () => {
+    const node = currentNode(await api.get(NODES, { name: input.node }), input);
+    await ensureNamespace(api, namespace);
+    let job = await api.get(JOBS, address);
+    if (!job) {
+      const template = pinned(input.template, node, input.prefix, { ...site.labels, ...runLabels(input) });
+      const refusal = await refusalOfPod(api, site, template);
+      if (refusal) return refusal;
+      job = await api.create(JOBS, { namespace }, unarmedJob(input, id, template));
+    }
+    const { uid, resourceVersion } = job.metadata;
+    if (isArmed(job)) return { ...address, uid };
+    if (jobEnd(job)) throw new Error(`The Job ${nameOf(job)} expired before it was started, and is being removed.`);
+    await api.patch(JOBS, address, { metadata: { resourceVersion }, spec: ARM });
+    return { ...address, uid };
+  });
+}
+
+/** A log that cannot be had does not change the verdict. */
+async function tailOf(api: Api, pod: KubePod): Promise<Record<string, string>> {
+  const { namespace, name } = pod.metadata;
+  try {
+    const query = { container: tellingContainer(pod)?.name, tailLines: LOG_LINES, limitBytes: 1 << 20 };
+    return { log: (await api.getText(PODS, { namespace, name, subresource: 'log' }, query)).slice(-LOG_CHARACTERS) };
+  } catch (error) {
+    api.signal.throwIfAborted();
+    return { logError: messageOf(error) };
+  }
+}
+
+/** A warning on the Job only prompts the question: a dry run tells whether its pod is still refused. */
+async function causeOf(api: Api, { job, pod }: ProbeView, warnings: Warning[]): Promise<Cause | undefined> {
+  if (pod) return pod.status?.phase === 'Pending' ? pendingCause(pod, warnings) : undefined;
+  const warning = warnings.findLast(({ involvedObject }) => involvedObject.uid === job?.metadata.uid);
+  if (!warning || !job?.spec) return undefined;
+  const refusal = await refusalOfPod(
+    api,
+    { namespace: job.metadata.namespace ?? '' },
+    job.spec.template as PodTemplate,
+  );
+  const quota = /exceeded quota.*/.exec(warning.message ?? '')?.[0];
+  return refusal ?? (quota ? { cause: 'OverQuota', message: `its pod has ${quota}` } : undefined);
+}
+
+export function awaitProbe(
+  { api }: { api: Api },
+  input: Claim & Pass & ProbeProgress & { probe: Probe; startTimeout?: string },
+): Promise<Report<ProbeProgress>> {
+  const { namespace, name, uid } = input.probe;
+  const patienceMs = input.startTimeout ? durationMs(input.startTimeout) : Infinity;
+  return Watches.during(api, async (watches) => {
+    const [node, jobs, events] = await Promise.all([
+      watchNode(watches, input.node),
+      watches.mirror(JOBS, { namespace, fieldSelector: `metadata.name=${name}` }),
+      watches.mirror(EVENTS, { namespace, fieldSelector: 'type=Warning' }),
+    ]);
+    const selection = { namespace, labelSelector: `job-name=${name}` };
+    const pods = await watches.mirror(PODS, selection);
+    const ours = (pod: KubePod): boolean => controllerOf(pod)?.uid === uid;
+    let daemons: Awaited<ReturnType<typeof watchDaemons>> | undefined;
+    let { stuck } = input;
+
+    const pending = async (view: ProbeView): Promise<Look<ProbeProgress>> => {
+      const cordon = cordonBlocker(view);
+      const cause = cordon ? undefined : await causeOf(api, view, events.items);
+      stuck = cause && { cause: cause.cause, since: stuck?.cause === cause.cause ? stuck.since : Date.now() };
+      if (!cause || !stuck) return { outcome: {}, blockers: cordon ? [cordon] : [] };
+      const keptOff = mayNeedDaemon(cause)
+        ? (daemons ??= await watchDaemons(watches, input))(view.node).daemons.filter(isKeptOff)
+        : [];
+      const wakeAt = stuck.since + patienceMs;
+      if (isFinal(cause) || Date.now() >= wakeAt) {
+        return { done: true, outcome: { result: causeResult(cause, keptOff) }, blockers: [] };
+      }
+      const suspects = keptOff.map((daemon) => gatedBlocker(daemon, input.prefix, 'a probe pod may be waiting for it'));
+      return { outcome: { stuck }, blockers: [pendingBlocker(view.name, cause.message), ...suspects], wakeAt };
+    };
+
+    return watchForNews<ProbeProgress>(watches, input, async () => {
+      const job = jobs.items.find(({ metadata }) => metadata.uid === uid);
+      // The Job's watch can run ahead of the pod's.
+      const pod = (job && jobEnd(job) ? (await api.list(PODS, selection)).items : pods.items).find(ours);
+      const view = { node: currentNode(node(), input), name: `${namespace}/${name}`, job, pod };
+      const result = probeResult(view);
+      if (!result) return pending(view);
+      const evidence = { ...result.evidence, ...(pod && (await tailOf(api, pod))) };
+      return { done: true, outcome: { result: { ...result, evidence } }, blockers: [] };
+    });
+  });
+}
+
+export const probesToRemove: Leftovers = async (api, labelSelector) => {
+  const { items } = await api.list(JOBS, { labelSelector });
+  return items.map(
+    ({ metadata: { namespace, name, uid } }) =>
+      () =>
+        api.delete(JOBS, { namespace, name }, { preconditions: { uid } }),
+  );
+};

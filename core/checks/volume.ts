@@ -1,0 +1,56 @@
+import * as z from 'zod';
+import { objectName, positiveDuration, quantity } from '../input/fields.js';
+import { NOBODY_ID, type ProbePlan, shellPod } from './probe.js';
+
+const DEFAULTS = { size: '1Gi', startTimeout: '5m' };
+
+export const volumeCheck = z
+  .strictObject({
+    storageClass: objectName.optional().describe("Default: the cluster's default class."),
+    accessModes: z
+      .array(z.enum(['ReadWriteOnce', 'ReadWriteOncePod', 'ReadWriteMany']))
+      .min(1, 'must have at least one mode')
+      .optional()
+      .describe('Each gets a claim and a pod of its own. Default: `[ReadWriteOnce]`.'),
+    size: quantity.optional().describe(`Of each claim. Default: ${DEFAULTS.size}.`),
+    user: z.int().min(0).optional().describe(`The user and group ID that writes. Default: ${NOBODY_ID}.`),
+    startTimeout: positiveDuration
+      .optional()
+      .describe(`How long a known cause may keep a pod from starting. Default: ${DEFAULTS.startTimeout}.`),
+  })
+  .describe('A pod on the node mounts a new claim, writes to it and reads it back.');
+
+export type VolumeCheck = z.output<typeof volumeCheck>;
+
+const WRITE_AND_READ = [
+  'set -e',
+  'file=/volume/haulout-$HOSTNAME',
+  'head -c 1048576 /dev/urandom > /scratch/data',
+  'dd if=/scratch/data of="$file" conv=fsync',
+  'cmp /scratch/data "$file"',
+  'rm "$file"',
+  'echo wrote 1 MiB and read it back',
+].join('\n');
+
+/** The kubelet counts a volume in its SELinux metrics only for a pod that names its level. */
+const SELINUX_LEVEL = 's0:c417,c862';
+
+/** Each claim is an ephemeral volume, which Kubernetes deletes with its pod however the run ends. */
+export function volumeProbes(check: VolumeCheck, image: string, withSelinux: boolean): ProbePlan[] {
+  const { storageClass, accessModes = ['ReadWriteOnce'], size, startTimeout, user } = { ...DEFAULTS, ...check };
+  const { containers, securityContext } = shellPod(image, WRITE_AND_READ, user);
+  const volumeMounts = ['volume', 'scratch'].map((name) => ({ name, mountPath: `/${name}` }));
+  return [...new Set(accessModes)].map((mode) => {
+    const resources = { requests: { storage: String(size) } };
+    const claim = { spec: { storageClassName: storageClass, accessModes: [mode], resources } };
+    const spec = {
+      securityContext: { ...securityContext, seLinuxOptions: withSelinux ? { level: SELINUX_LEVEL } : undefined },
+      containers: containers.map((container) => ({ ...container, volumeMounts })),
+      volumes: [
+        { name: 'volume', ephemeral: { volumeClaimTemplate: claim } },
+        { name: 'scratch', emptyDir: {} },
+      ],
+    };
+    return { subject: mode, template: { spec }, startTimeout };
+  });
+}
