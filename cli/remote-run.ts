@@ -29,13 +29,13 @@ export const noWorker = ({ target }: Temporal, consequence: string): HauloutErro
   );
 
 /** Undefined where no worker answers in time. */
-export async function statusOf(
+export async function statusOf<Status = RunStatus>(
   { runs }: Temporal,
   handle: WorkflowHandle,
   ms = WORKER_MS,
-): Promise<RunStatus | undefined> {
+): Promise<Status | undefined> {
   try {
-    return await runs.client.withDeadline(Date.now() + ms, () => handle.query<RunStatus>('status'));
+    return await runs.client.withDeadline(Date.now() + ms, () => handle.query<Status>('status'));
   } catch (error) {
     if (error instanceof ServiceError || isGrpcDeadlineError(error)) return undefined;
     throw error;

@@ -12,6 +12,7 @@ import { decideRelease, releaseResult, type ReleaseResult } from '../../core/gat
 import { describeStamp } from '../../core/gate/stamp.js';
 import { describeHold, type GateState, readGate } from '../../core/gate/state.js';
 import type { KubeNode } from '../../core/kubernetes/objects.js';
+import type { Digest } from '../../core/run/digest.js';
 import type { Pass, Report } from '../../core/run/pass.js';
 import type { ActivityContext } from '../context.js';
 import type { Api } from './api.js';
@@ -121,7 +122,7 @@ export async function releaseVerified(
 /** Frees the lock, and gives the gate as the run leaves it. Null where the node is gone or replaced. */
 export async function letGoOfNode(
   { api }: ActivityContext,
-  input: Claim & { event?: Omit<NodeEvent, 'key'> },
+  input: Claim & { digest: Digest; event?: Omit<NodeEvent, 'key'> },
 ): Promise<GateState | null> {
   try {
     const { node } = await changeNode(api, input, (current) => decideLetGo(current, input));

@@ -1,46 +1,72 @@
-import { type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
-import { HauloutError } from '../../core/errors.js';
+import { writeFile } from 'node:fs/promises';
+import { NODES } from '../../activities/kubernetes/resources.js';
+import { HauloutError, messageOf } from '../../core/errors.js';
+import { OWN } from '../../core/gate/keys.js';
+import { readRun } from '../../core/gate/lock.js';
 import { objectName } from '../../core/input/fields.js';
-import type { RunRecord } from '../../core/run/record.js';
-import type { Invocation } from '../action.js';
-import { Connections, type Temporal } from '../connections.js';
+import type { KubeNode } from '../../core/kubernetes/objects.js';
+import { pageOf } from '../../core/report/page.js';
+import { type Sheet, sheetOfDigest, sheetOfRecord } from '../../core/report/sheet.js';
+import { readDigest } from '../../core/run/digest.js';
+import { type Invocation, UsageError } from '../action.js';
+import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';
-import { recordText } from '../print/record.js';
-import { noWorker, runOfNode, statusOf } from '../remote-run.js';
+import { sheetText } from '../print/record.js';
+import { recordOf, runNamed } from '../remote-record.js';
+import { runOfNode } from '../remote-run.js';
 
-/** A workflow ID, or else the name of a node. */
-async function findRun(connections: Connections, name: string): Promise<{ handle: WorkflowHandle; status: string }> {
-  const handle = (await connections.temporal()).runs.client.workflow.getHandle(name);
-  try {
-    return { handle, status: (await handle.describe()).status.name };
-  } catch (error) {
-    if (!(error instanceof WorkflowNotFoundError)) throw error;
-    if (!objectName.safeParse(name).success) throw new HauloutError('NoRun', `Temporal has no run ${name}.`);
-    return runOfNode(connections, name, 'last');
-  }
+interface Report {
+  json: object;
+  sheet: Sheet;
 }
 
-const isRecord = (value: unknown): value is RunRecord =>
-  Array.isArray((value as Partial<RunRecord> | undefined)?.phases);
+/** The refusals that mean that Temporal cannot give the record, and so a digest is the best there is. */
+const OUT_OF_REACH = ['NoRun', 'NodeNotFound', 'NodeBusy', 'NoWorker', 'TemporalUnreachable'];
 
-/** A run that succeeded or failed left its record in its history. For any other, a worker must be asked. */
-async function recordOf(temporal: Temporal, handle: WorkflowHandle, status: string): Promise<RunRecord> {
-  if (status === 'COMPLETED' || status === 'FAILED') {
-    const details = (error: unknown): unknown => (error as { cause?: { details?: unknown[] } }).cause?.details?.[0];
-    const left: unknown = await handle.result().catch(details);
-    if (isRecord(left)) return left;
-  }
-  const record = await statusOf(temporal, handle);
-  if (!record) throw noWorker(temporal, 'The record of this run needs one.');
-  return status === 'TERMINATED'
-    ? { ...record, message: `The run was terminated in the phase ${record.phase}.` }
-    : record;
+/** `name` is a workflow ID, or else the name of a node. */
+async function fromTemporal(connections: Connections, name: string): Promise<Report> {
+  const temporal = await connections.temporal();
+  const named = await runNamed(temporal, name);
+  if (!named && !objectName.safeParse(name).success) throw new HauloutError('NoRun', `Temporal has no run ${name}.`);
+  const record = await recordOf(temporal, named ?? (await runOfNode(connections, name, 'last')).handle);
+  return { json: record, sheet: sheetOfRecord(record) };
 }
 
-export function report({ args: [name = ''], flags, output }: Invocation<ClusterFlags>): Promise<void> {
-  return Connections.during(flags, async (connections) => {
-    const { handle, status } = await findRun(connections, name);
-    const record = await recordOf(await connections.temporal(), handle, status);
-    output.result(record, recordText(record, connections));
-  });
+/** The node of this name, or else the one whose digest is of this workflow ID. */
+async function nodeFor(connections: Connections, name: string): Promise<KubeNode | undefined> {
+  const api = await connections.kubernetes();
+  const named = objectName.safeParse(name).success ? await api.get(NODES, { name }) : undefined;
+  if (named) return named;
+  const { items } = await api.list(NODES, {}, ({ metadata }) => ({ metadata }));
+  return items.find((node) => readDigest(node)?.workflowId === name);
+}
+
+async function fromNode(connections: Connections, name: string, refusal: HauloutError): Promise<Report> {
+  // Where Kubernetes is out of reach too, the first refusal says more.
+  const found = await nodeFor(connections, name).catch(() => undefined);
+  const digest = found && readDigest(found);
+  if (!digest) throw refusal;
+  const node = found.metadata.name;
+  const last = readRun(found, OWN.lastRun);
+  const later = last && last.runId !== digest.runId ? `A later run, ${last.workflowId}, has left none. ` : '';
+  const why = later + (refusal.type === 'NodeNotFound' ? `Temporal has no run ${name}.` : refusal.message);
+  return { json: { digest: true, why, node, ...digest }, sheet: sheetOfDigest(digest, node, why) };
+}
+
+export async function report({ args, flags, output }: Invocation<ClusterFlags & { html?: string }>): Promise<void> {
+  const [name = ''] = args;
+  if (name.trim() === '') throw new UsageError('InvalidInput', 'Name a node or a run.');
+  const { json, sheet } = await Connections.during(flags, (connections) =>
+    fromTemporal(connections, name).catch((error: unknown) => {
+      if (error instanceof HauloutError && OUT_OF_REACH.includes(error.type)) return fromNode(connections, name, error);
+      throw error;
+    }),
+  );
+  if (flags.html !== undefined) {
+    await writeFile(flags.html, pageOf(sheet, new Date().toISOString())).catch((error: unknown) => {
+      throw new HauloutError('WriteFailed', `The page cannot be written: ${messageOf(error)}`);
+    });
+    output.progress(`Wrote ${flags.html}.`);
+  }
+  output.result(json, sheetText(sheet));
 }

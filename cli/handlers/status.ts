@@ -6,6 +6,7 @@ import { readLock, type RunRef } from '../../core/gate/lock.js';
 import { splitStamp } from '../../core/gate/stamp.js';
 import { holdRecord, readGate } from '../../core/gate/state.js';
 import type { KubeNode } from '../../core/kubernetes/objects.js';
+import { readDigest } from '../../core/run/digest.js';
 import { prefixOf } from '../../core/settings.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
@@ -43,6 +44,7 @@ async function nodeStatus(connections: Connections, node: KubeNode, prefix: stri
     ...{ held: taints.length > 0, verified: verified !== null && taints.length === 0, cordoned },
     hold: hold && holdRecord(hold),
     release: verified === null ? null : { ...splitStamp(verified), stamp: verified },
+    digest: readDigest(node),
     run: lock && (await runStatus(connections, lock)),
   };
 }

@@ -1,53 +1,47 @@
-import { formatDuration } from '../../core/input/duration.js';
-import type { CheckRecord, RunRecord } from '../../core/run/record.js';
+import type { Fact } from '../../core/report/facts.js';
+import { type Entry, lasted, type Sheet, sheetOfRecord } from '../../core/report/sheet.js';
+import type { RunRecord } from '../../core/run/record.js';
 import { oneLine } from '../../core/text/escape.js';
 import type { Hints } from './hints.js';
 import { table, titled } from './table.js';
 
-const lasted = ({ startedAt, endedAt }: { startedAt: string; endedAt?: string }): string =>
-  endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt)) : '';
+/** Of each log, at the end of a run that was followed. `haulout report` prints them all. */
+const TAIL_LINES = 10;
 
-function checkLines(check: CheckRecord): string[] {
-  const log = typeof check.evidence?.log === 'string' ? check.evidence.log.trimEnd() : '';
-  const tail = log ? log.split('\n').slice(-10) : [];
+function factLines({ label, lines, form }: Fact, tail: number): string[] {
+  if (form === 'line') return [oneLine(`    ${label}: ${lines.join('')}`)];
+  const cut = form === 'block' && lines.length > tail;
   return [
-    ...table([[check.kind, check.outcome, lasted(check), check.message]], '  '),
-    ...tail.map((line) => `    | ${line}`),
+    oneLine(`    ${label}${cut ? ` (the last ${tail} of ${lines.length} lines)` : ''}:`),
+    ...(cut ? lines.slice(-tail) : lines).map((line) => `    | ${oneLine(line)}`),
   ];
 }
 
-export function recordText(record: RunRecord, hints: Hints): string {
-  const { node, poweredOff } = record;
-  const list = (title: string, rows: string[][]): string[] => titled(title, table(rows, '  '));
-  const decisions = [
-    ...record.waivers.map(({ blocker, pod, by, at, note = '' }) => [`waived ${blocker}`, pod, by, at, note]),
-    ...(poweredOff ? [['powered off', node, poweredOff.by, poweredOff.at, poweredOff.note ?? '']] : []),
-  ];
+function entryLines(entries: Entry[], tail: number): string[] {
+  const rows = entries.map((entry) => [entry.section, entry.name, entry.outcome, lasted(entry), entry.message]);
+  return table(rows, '  ').flatMap((line, index) => [
+    line,
+    ...(entries[index]?.facts ?? []).flatMap((fact) => factLines(fact, tail)),
+  ]);
+}
+
+export function sheetText(sheet: Sheet, tail = Infinity): string {
+  const { workflowId, by, reason, notice, node, state } = sheet;
+  const phases = sheet.phases.map((phase) => [phase.name, phase.startedAt, lasted(phase)]);
   return [
-    `${record.workflowId}, by ${record.by}${record.reason ? `: ${oneLine(record.reason)}` : ''}`,
-    ...list(
-      'Phases',
-      record.phases.map((time) => [time.phase, time.startedAt, lasted(time)]),
-    ),
-    ...list(
-      'Evicted',
-      record.evicted.map(({ pod, reason }) => [pod, reason]),
-    ),
-    ...list(
-      'Left on the node',
-      record.skipped.map(({ pod, reason }) => [pod, reason]),
-    ),
-    ...list('Decisions', decisions),
-    ...list(
-      'Steps',
-      record.steps.map((step) => [step.section, step.kind, step.outcome, lasted(step), step.message]),
-    ),
-    ...titled('Checks', record.checks.flatMap(checkLines)),
-    ...list(
-      'Notes',
-      record.notes.map((note) => [note]),
-    ),
-    record.message ?? `${node} is in the phase ${record.phase}.`,
-    ...(record.cordoned && !record.error ? [`To uncordon it: ${hints.kubectl('uncordon', node)}`] : []),
+    ...(notice ? [oneLine(notice)] : []),
+    oneLine(`${workflowId}, by ${by}${reason ? `: ${reason}` : ''}`),
+    ...table([['Node', node], ...sheet.about], '  '),
+    ...titled('Phases', table(phases, '  ')),
+    ...titled('Steps', entryLines(sheet.steps, tail)),
+    ...titled('Checks', entryLines(sheet.checks, tail)),
+    ...sheet.tables.flatMap(({ title, rows }) => titled(title, table(rows, '  '))),
+    sheet.message ?? `${node} is in the phase ${state}.`,
   ].join('\n');
+}
+
+export function recordText(record: RunRecord, hints: Hints): string {
+  const uncordon =
+    record.cordoned && !record.error ? [`To uncordon it: ${hints.kubectl('uncordon', record.node)}`] : [];
+  return [sheetText(sheetOfRecord(record), TAIL_LINES), ...uncordon].join('\n');
 }

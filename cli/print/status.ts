@@ -1,5 +1,6 @@
 import { describeStamp } from '../../core/gate/stamp.js';
 import { describeHold, type HoldRecord } from '../../core/gate/state.js';
+import { describeDigest, type Digest } from '../../core/run/digest.js';
 import type { RunStatus } from '../../core/run/record.js';
 import { oneLine } from '../../core/text/escape.js';
 import { blockersText, type Hints, waitLines } from './hints.js';
@@ -14,6 +15,8 @@ export interface NodeStatus {
   cordoned: boolean;
   hold: HoldRecord | null;
   release: { by: string; at: string; stamp: string } | null;
+  /** Of the last run that let go of the node. */
+  digest: Digest | null;
   run:
     | (Pick<RunStatus, 'workflowId' | 'runId' | 'blockers' | 'waiting' | 'ignored'> &
         Partial<Pick<RunStatus, 'since' | 'blockerCounts' | 'token'>> & {
@@ -30,9 +33,10 @@ function gateText({ held, hold, release }: NodeStatus): string {
 }
 
 export function nodeText(status: NodeStatus, hints: Hints): string {
-  const { node, run } = status;
+  const { node, run, digest } = status;
   const gate = `${node} is ${oneLine(gateText(status))}${status.cordoned ? ', and cordoned' : ''}.`;
-  if (!run) return `${gate}\nNo run is working on it.`;
+  const last = digest ? `\nThe last run to finish, ${oneLine(describeDigest(digest))}.` : '';
+  if (!run) return `${gate}\nNo run is working on it.${last}`;
   return [
     gate,
     `The run ${oneLine(run.workflowId)} is in the phase ${run.phase}${run.since ? `, since ${run.since}` : ''}.`,

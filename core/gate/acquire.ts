@@ -2,6 +2,7 @@
 import { HauloutError } from '../errors.js';
 import type { KubeNode } from '../kubernetes/objects.js';
 import type { Blocker } from '../run/blockers.js';
+import { type Digest, digestChange } from '../run/digest.js';
 import { combine, type NodeChange } from './change.js';
 import { backInService, cordon, uncordonOwn } from './cordon.js';
 import { holdChange } from './hold.js';
@@ -96,11 +97,16 @@ export function decideAcquire(node: KubeNode, wanted: Acquisition, lockIsFree: b
   });
 }
 
-/** Frees the lock. Protection from autoscalers stays for as long as the node is held. */
-export function decideLetGo(node: KubeNode, claim: Claim): NodeChange | undefined {
+/** Frees the lock and leaves the run's digest. Protection from autoscalers stays for as long as the node is held. */
+export function decideLetGo(node: KubeNode, claim: Claim & { digest?: Digest }): NodeChange | undefined {
   if (!holdsLock(node, claim)) return undefined;
   const held = readGate(node, claim.prefix).taints.length > 0;
-  return combine(held ? undefined : unprotect(node), UNLOCK, stepChange(claim));
+  return combine(
+    held ? undefined : unprotect(node),
+    UNLOCK,
+    stepChange(claim),
+    claim.digest && digestChange(claim.digest),
+  );
 }
 
 /** Puts the gate and the cordon back as the run found them. It claims no verification. */

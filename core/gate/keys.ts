@@ -18,6 +18,7 @@ export const gateKeys = (prefix: string): GateKeys => ({
 export const OWN = {
   lock: 'haulout/run',
   lastRun: 'haulout/last-run',
+  digest: 'haulout/digest',
   step: 'haulout/step',
   holds: 'haulout/holds',
   protected: 'haulout/protected',

@@ -14,9 +14,11 @@ import { NOBODY } from '../../core/gate/stamp.js';
 import { type GateState, holdRecord, sameHold } from '../../core/gate/state.js';
 import { validate } from '../../core/input/validate.js';
 import { aftermath } from '../../core/run/describe.js';
+import { digestOf } from '../../core/run/digest.js';
 import { type Decision, decisionSchema } from '../../core/run/messages.js';
 import type { EndPhase, RunRecord } from '../../core/run/record.js';
 import { cancelAndRestore } from '../messages.js';
+import { now } from './board.js';
 import { asTemporalFailure, type Failure, failureOf, refusing } from './failure.js';
 import type { Run } from './run.js';
 
@@ -26,6 +28,9 @@ const DISOWNED = ['HeldMeanwhile', 'HoldLost', 'NodeReplaced', 'NodeNotFound'];
 const POWERLESS = ['RunReset'];
 
 const CANCELLED: Failure = { type: 'Cancelled', message: 'The run was cancelled.' };
+
+const endPhase = (failure: Failure | undefined, reached: EndPhase = 'failed'): EndPhase =>
+  failure ? (failure.type === CANCELLED.type ? 'cancelled' : 'failed') : reached;
 
 export type Terms = Pick<Acquisition, 'hold' | 'takeOver' | 'mustBeHeld'>;
 
@@ -118,7 +123,10 @@ export async function owning(run: Run, course: Course): Promise<RunRecord> {
           warning: true,
         }
       : end?.phase === 'drained' && { reason: 'Drained', message: end.message };
-    const input = { event: (run.owns && event) || undefined };
+    const phase = endPhase(failure, end?.phase);
+    const phases = [...run.record.phases, { phase, startedAt: now() }];
+    const digest = digestOf({ ...run.record, phase, phases, error: failure, message: (failure ?? end)?.message });
+    const input = { digest, event: (run.owns && event) || undefined };
     return attempt(() => run.step(`Unlock ${run.claim.node}`, (a, claim) => a.letGoOfNode({ ...claim, ...input })));
   });
 
@@ -131,7 +139,7 @@ export async function owning(run: Run, course: Course): Promise<RunRecord> {
   }
   const cancelled = record.error?.type === CANCELLED.type;
   record.message = record.error?.message ?? end?.message;
-  run.board.enter(record.error ? (cancelled ? 'cancelled' : 'failed') : (end?.phase ?? 'failed'));
+  run.board.enter(endPhase(record.error, end?.phase));
   run.board.publish();
   await CancellationScope.nonCancellable(() => condition(allHandlersFinished));
   if (!record.error) return record;

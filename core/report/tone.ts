@@ -1,0 +1,9 @@
+const TONES = {
+  good: ['released', 'drained', 'held', 'done', 'passed'],
+  bad: ['failed', 'terminated', 'timedout'],
+  warn: ['cancelled', 'not-exercised'],
+};
+
+/** The class that colours an outcome. The outcome is always spelled out beside it. */
+export const toneOf = (outcome: string): string =>
+  Object.entries(TONES).find(([, outcomes]) => outcomes.includes(outcome))?.[0] ?? 'plain';
