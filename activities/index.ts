@@ -10,6 +10,7 @@ import { evictPods } from './kubernetes/drain/evict.js';
 import { surge } from './kubernetes/drain/surge.js';
 import { awaitDetach } from './kubernetes/drain/volumes.js';
 import { hold, release } from './kubernetes/gate.js';
+import { pinCluster, reconcileIsolation } from './kubernetes/isolation/reconcile.js';
 import { clearLeftovers, clearProbesOf } from './kubernetes/leftovers.js';
 import * as ownedNode from './kubernetes/owned-node.js';
 import { awaitQuery } from './prometheus/await-query.js';
@@ -18,6 +19,7 @@ import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 /** The names are part of every history, so they never change. */
 const definitions = {
   ...{ begin, describeWorker, hold, release, clearLeftovers },
+  ...{ pinCluster, reconcileIsolation },
   ...ownedNode,
   ...{ checkDrain, evictPods, surge, awaitDetach },
   ...{ checkBurnIn, tryProbes, planLoan, takeLoan, startProbe, awaitProbe, clearProbesOf },

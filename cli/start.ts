@@ -29,7 +29,7 @@ async function intendedCluster(connections: Connections): Promise<string | undef
 }
 
 /** Allows for a worker that is just starting. */
-async function isPolled({ runs, target }: Temporal): Promise<boolean> {
+export async function isPolled({ runs, target }: Temporal): Promise<boolean> {
   for (let tries = 0; tries < 12; tries++) {
     if ((await runs.pollers(target.taskQueue)).length > 0) return true;
     await sleep(250);

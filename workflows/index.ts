@@ -3,5 +3,6 @@ export { checkWorker } from './check-worker.js';
 export { cleanUpAfterRun } from './checks/loan.js';
 export { drainNode } from './drain-node.js';
 export { holdNode, releaseNode } from './gate.js';
+export { isolateNamespaces } from './isolate-namespaces.js';
 export { maintainNode } from './maintain-node.js';
 export { verifyNode } from './verify-node.js';

@@ -1,10 +1,12 @@
-// The signals, updates and queries of a run on one node. Their names are public.
+// The signals, updates and queries of runs. Their names are public.
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
+import type { IsolationStatus } from '../core/isolation/status.js';
 import type { Waiver } from '../core/run/blockers.js';
 import type { Allow, Decision, Verdict } from '../core/run/messages.js';
 import type { RunStatus } from '../core/run/record.js';
 
 export const status = defineQuery<RunStatus>('status');
+export const isolationStatus = defineQuery<IsolationStatus>(status.name);
 
 export const burnInCompleted = defineSignal<[Verdict]>('burnInCompleted');
 export const workCompleted = defineSignal<[Decision?]>('workCompleted');

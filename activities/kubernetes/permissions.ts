@@ -1,11 +1,13 @@
 import { PROBE_NAMESPACE } from '../../core/checks/probe.js';
+import { SETTING_SECRET } from '../../core/isolation/setting.js';
 import type { Api } from './api.js';
 import * as r from './resources.js';
 
-interface Need {
+export interface Need {
   verbs: string[];
   resource: r.Resource<unknown>;
   namespace?: string;
+  name?: string;
   subresource?: string;
 }
 
@@ -39,9 +41,16 @@ export const NEEDS: Need[] = [
   { verbs: FOLLOW, resource: r.EVENTS, namespace: PROBE_NAMESPACE },
 ];
 
-export async function missingPermissions(api: Api): Promise<string[]> {
+/** What `isolateNamespaces` adds. `namespace` is Haulout's own. */
+export const isolationNeeds = (namespace: string): Need[] => [
+  { verbs: FOLLOW, resource: r.SECRETS, namespace, name: SETTING_SECRET },
+  { verbs: FOLLOW, resource: r.NAMESPACES },
+  { verbs: ['create', 'patch', 'delete', ...FOLLOW], resource: r.NETWORK_POLICIES },
+];
+
+export async function missingPermissions(api: Api, needs: Need[] = NEEDS): Promise<string[]> {
   const missing: string[] = [];
-  for (const { verbs, resource, ...address } of NEEDS) {
+  for (const { verbs, resource, ...address } of needs) {
     for (const verb of verbs) {
       const resourceAttributes = { verb, group: resource.group, resource: resource.plural, ...address };
       const { status } = await api.create(r.ACCESS_REVIEWS, {}, { spec: { resourceAttributes } });

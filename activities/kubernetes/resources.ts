@@ -1,4 +1,5 @@
 import type * as k8s from '@kubernetes/client-node';
+import type { Policy } from '../../core/isolation/policy.js';
 import type { KubeNode, KubePod, Stored } from '../../core/kubernetes/objects.js';
 
 export interface Resource<T> {
@@ -18,6 +19,7 @@ export const resource = <T>(apiVersion: string, plural: string): Resource<T> => 
 export const NODES = resource<KubeNode>('v1', 'nodes');
 export const PODS = resource<KubePod>('v1', 'pods');
 export const NAMESPACES = resource<Stored<k8s.V1Namespace>>('v1', 'namespaces');
+export const SECRETS = resource<Stored<k8s.V1Secret>>('v1', 'secrets');
 export const EVENTS = resource<Stored<k8s.CoreV1Event>>('v1', 'events');
 export const CLAIMS = resource<Stored<k8s.V1PersistentVolumeClaim>>('v1', 'persistentvolumeclaims');
 export const VOLUMES = resource<Stored<k8s.V1PersistentVolume>>('v1', 'persistentvolumes');
@@ -26,6 +28,7 @@ export const DEPLOYMENTS = resource<Stored<k8s.V1Deployment>>('apps/v1', 'deploy
 export const REPLICA_SETS = resource<Stored<k8s.V1ReplicaSet>>('apps/v1', 'replicasets');
 export const JOBS = resource<Stored<k8s.V1Job>>('batch/v1', 'jobs');
 export const BUDGETS = resource<Stored<k8s.V1PodDisruptionBudget>>('policy/v1', 'poddisruptionbudgets');
+export const NETWORK_POLICIES = resource<Policy>('networking.k8s.io/v1', 'networkpolicies');
 export const ATTACHMENTS = resource<Stored<k8s.V1VolumeAttachment>>('storage.k8s.io/v1', 'volumeattachments');
 export const AUTOSCALERS = resource<Stored<k8s.V2HorizontalPodAutoscaler>>(
   'autoscaling/v2',

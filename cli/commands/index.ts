@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { host } from './host.js';
+import { isolation } from './isolation.js';
 import { drain, maintain, verify } from './lifecycle.js';
 import { node } from './node.js';
 import { doctor, worker } from './operate.js';
@@ -11,5 +12,6 @@ import { up } from './up.js';
 export const commands: ((program: Command) => void)[] = [
   ...[maintain, drain, verify, node, host],
   ...[burnIn, work, allow, cancel, retry, report],
+  isolation,
   ...[up, worker, doctor, sandbox],
 ];

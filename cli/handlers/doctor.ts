@@ -1,14 +1,15 @@
-import { randomUUID } from 'node:crypto';
 import { loadSettings } from '../../activities/files/settings.js';
 import { clusterUid } from '../../activities/kubernetes/cluster.js';
-import { missingPermissions } from '../../activities/kubernetes/permissions.js';
-import { HauloutError, messageOf } from '../../core/errors.js';
+import { isolationNeeds, missingPermissions, type Need } from '../../activities/kubernetes/permissions.js';
+import { messageOf } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
+import { namespaceOf } from '../../core/settings.js';
 import type { Invocation } from '../action.js';
-import { Connections, type Temporal } from '../connections.js';
+import { askWorker } from '../ask-worker.js';
+import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';
 import { table } from '../print/table.js';
-import { asRefusal, noWorker, WORKER_MS } from '../remote-run.js';
+import { runningReconcilers } from '../reconciler.js';
 
 interface Finding {
   check: string;
@@ -16,22 +17,10 @@ interface Finding {
   message: string;
 }
 
-/** Temporal lists dead workers too, so only a workflow that ends shows that one lives. */
-async function askWorker(temporal: Temporal, cluster: string | undefined): Promise<string> {
-  const { runs, target } = temporal;
-  const pollers = await runs.pollers(target.taskQueue);
-  if (pollers.length === 0) throw noWorker(temporal, 'None has polled it.');
-  try {
-    const server = await runs.client.workflow.execute<(input: object) => Promise<string>>('checkWorker', {
-      ...{ workflowId: `checkWorker-${randomUUID()}`, taskQueue: target.taskQueue, args: [{ cluster }] },
-      workflowExecutionTimeout: WORKER_MS,
-    });
-    return `a worker answers on the task queue ${target.taskQueue}, and reaches ${server}`;
-  } catch (error) {
-    const refusal = asRefusal(error);
-    const silent = refusal instanceof HauloutError && refusal.type === 'Error';
-    throw silent ? noWorker(temporal, `It was last polled by ${pollers.join(', ')}.`) : refusal;
-  }
+async function permitted(connections: Connections, needs?: Need[]): Promise<string> {
+  const missing = await missingPermissions(await connections.kubernetes(), needs);
+  if (missing.length > 0) throw new Error(`a worker with these credentials could not: ${missing.join('; ')}`);
+  return 'these credentials have all that a worker needs';
 }
 
 async function examine(connections: Connections): Promise<Finding[]> {
@@ -55,13 +44,7 @@ async function examine(connections: Connections): Promise<Finding[]> {
     cluster = await clusterUid(api);
     return `${api.server} answers (context ${api.context}, cluster ${cluster})`;
   });
-  if (cluster) {
-    await check('permissions', async () => {
-      const missing = await missingPermissions(await connections.kubernetes());
-      if (missing.length > 0) throw new Error(`a worker with these credentials could not: ${missing.join('; ')}`);
-      return 'these credentials have all that a worker needs';
-    });
-  }
+  if (cluster) await check('permissions', () => permitted(connections));
   const reached = await check('temporal', async () => {
     const { runs, target } = await connections.temporal();
     await runs.deployment();
@@ -70,6 +53,10 @@ async function examine(connections: Connections): Promise<Finding[]> {
     return `${target.connection.address} answers (namespace ${target.namespace})${search}`;
   });
   if (reached) await check('worker', async () => askWorker(await connections.temporal(), cluster));
+  const isolating = reached && (await runningReconcilers(await connections.temporal())).length > 0;
+  if (cluster && isolating) {
+    await check('isolation', async () => permitted(connections, isolationNeeds(namespaceOf(await loadSettings()))));
+  }
   return findings;
 }
 

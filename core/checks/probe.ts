@@ -2,12 +2,11 @@
 import type { V1Job, V1ObjectMeta, V1PodSpec } from '@kubernetes/client-node';
 import { gateKeys } from '../gate/keys.js';
 import type { Claim } from '../gate/lock.js';
-import type { KubeNode, Stored, Wire } from '../kubernetes/objects.js';
+import { type KubeNode, MANAGED_BY, type Stored, type Wire } from '../kubernetes/objects.js';
 import type { Taint, Toleration } from '../kubernetes/taints.js';
 import { runLabels } from '../run/leftovers.js';
 
 export const PROBE_NAMESPACE = 'haulout-burn-in';
-export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'haulout' };
 export const NOBODY_ID = 65_534;
 
 export interface PodTemplate {

@@ -3,6 +3,8 @@ import type { V1Node, V1ObjectMeta, V1Pod } from '@kubernetes/client-node';
 /** The name under which `managedFields` records Haulout's writes. */
 export const FIELD_MANAGER = 'haulout';
 
+export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'haulout' };
+
 /** client-node's types as they are on the wire, where a time is a string. */
 export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
 

@@ -24,6 +24,8 @@ const heldRunFields = {
 
 export const holdInput = z.strictObject({ ...nodeFields, reason });
 
+export const isolateInput = z.strictObject({ cluster: nodeFields.cluster });
+
 export const releaseInput = z.strictObject({
   ...nodeFields,
   force: z.boolean().optional().describe('Record a re-verify on a node that is not held. Default: false.'),

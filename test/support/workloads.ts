@@ -8,7 +8,6 @@ export const unique = (prefix) => `${prefix}-${randomBytes(3).toString('hex')}`;
 
 export const STATEFUL_SETS = r.resource('apps/v1', 'statefulsets');
 export const SERVICE_ACCOUNTS = r.resource('v1', 'serviceaccounts');
-export const SECRETS = r.resource('v1', 'secrets');
 
 /** A namespace, and ways to fill it. With `pool`, its pods stay on the simulated nodes that `addNode` makes. */
 export async function createScene(api, image, { pool = unique('pool') } = {}) {

@@ -20,6 +20,9 @@ export interface CallOptions {
   idle?: boolean;
 }
 
+/** Where a call shows why it stands still. */
+export type Display = Pick<Board, 'publish' | 'show'>;
+
 const QUIET_TRIES: RetryPolicy = { initialInterval: '100ms', maximumAttempts: 3 };
 const ENDLESS_TRIES: RetryPolicy = { initialInterval: '250ms', maximumInterval: '5s' };
 
@@ -38,7 +41,7 @@ function proxy({ summary, long, idle }: CallOptions, retry: RetryPolicy): Activi
  * first few it shows the cause as a blocker, and then tries without end. `troubled` tells that it does.
  */
 export async function call<T>(
-  board: Board,
+  board: Display,
   options: CallOptions,
   invoke: (activities: Activities, troubled: boolean) => Promise<T>,
 ): Promise<T> {

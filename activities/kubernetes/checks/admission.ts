@@ -1,18 +1,18 @@
 // Whether Kubernetes would admit a probe pod.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MANAGED_BY, type PodTemplate, PROBE_NAMESPACE } from '../../../core/checks/probe.js';
+import { type PodTemplate, PROBE_NAMESPACE } from '../../../core/checks/probe.js';
 import { type Cause, refusalCause } from '../../../core/checks/probe-cause.js';
 import type { Site } from '../../../core/checks/site.js';
 import type { Api } from '../api.js';
-import { ApiError, tolerating } from '../errors.js';
-import { NAMESPACES, PODS } from '../resources.js';
+import { ApiError } from '../errors.js';
+import { ensureNamespace } from '../namespace.js';
+import { PODS } from '../resources.js';
 
 const CATCH_UP = { tries: 50, pauseMs: 100 };
 
 /** Only the default namespace is Haulout's to make. It is never removed, since runs share it. */
-export async function ensureNamespace(api: Api, name: string): Promise<void> {
-  if (name !== PROBE_NAMESPACE || (await api.get(NAMESPACES, { name }))) return;
-  await tolerating([409], api.create(NAMESPACES, {}, { metadata: { name, labels: MANAGED_BY } }));
+export async function ensureProbeNamespace(api: Api, name: string): Promise<void> {
+  if (name === PROBE_NAMESPACE) await ensureNamespace(api, name);
 }
 
 /** Admission hears a moment late of a new namespace's service account, and of a borrowed level. */

@@ -9,7 +9,7 @@ import { tolerating } from '../errors.js';
 import type { Leftovers } from '../leftovers.js';
 import { againOnConflict } from '../node.js';
 import { NAMESPACES, NODES } from '../resources.js';
-import { ensureNamespace } from './admission.js';
+import { ensureProbeNamespace } from './admission.js';
 
 async function stillOpen(borrowers: Borrower[], runs?: Runs): Promise<Borrower[]> {
   const closed = await Promise.all(borrowers.map(async ({ run }) => runs?.hasClosed(run)));
@@ -23,7 +23,7 @@ export async function planLoan(
 ): Promise<object | null> {
   const { namespace: name, level, run } = input;
   currentNode(await api.get(NODES, { name: input.node }), input);
-  await ensureNamespace(api, name);
+  await ensureProbeNamespace(api, name);
   const namespace = await api.get(NAMESPACES, { name });
   if (!namespace || borrowersOf(namespace).some((other) => other.run.runId === run.runId)) return null;
   const others = await stillOpen(borrowersOf(namespace), runs);

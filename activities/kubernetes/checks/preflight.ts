@@ -14,7 +14,7 @@ import { watchNode } from '../node.js';
 import { watchForNews } from '../pass.js';
 import { NAMESPACES, NODES } from '../resources.js';
 import { Watches } from '../watches.js';
-import { ensureNamespace, refusalOfPod } from './admission.js';
+import { ensureProbeNamespace, refusalOfPod } from './admission.js';
 import { watchDaemons } from './ready.js';
 
 const gatedIn = ({ daemons }: ReadyView): string[] =>
@@ -29,7 +29,7 @@ async function refusals(api: Api, node: KubeNode, prefix: string, { site, templa
 /** Why probe pods would be refused. */
 export async function tryProbes({ api }: { api: Api }, input: Claim & Preflight): Promise<string[]> {
   const node = currentNode(await api.get(NODES, { name: input.node }), input);
-  await ensureNamespace(api, input.site.namespace);
+  await ensureProbeNamespace(api, input.site.namespace);
   return refusals(api, node, input.prefix, input);
 }
 

@@ -30,7 +30,7 @@ import { againOnConflict, watchNode } from '../node.js';
 import { type Look, watchForNews } from '../pass.js';
 import { EVENTS, JOBS, NODES, PODS } from '../resources.js';
 import { Watches } from '../watches.js';
-import { ensureNamespace, refusalOfPod } from './admission.js';
+import { ensureProbeNamespace, refusalOfPod } from './admission.js';
 import { watchDaemons } from './ready.js';
 
 export interface Probe {
@@ -59,7 +59,7 @@ export async function startProbe(
   const address = { namespace, name: probeName(input, id) };
   return againOnConflict(async () => {
     const node = currentNode(await api.get(NODES, { name: input.node }), input);
-    await ensureNamespace(api, namespace);
+    await ensureProbeNamespace(api, namespace);
     let job = await api.get(JOBS, address);
     if (!job) {
       const template = pinned(input.template, node, input.prefix, { ...site.labels, ...runLabels(input) });

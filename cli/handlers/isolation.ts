@@ -1,0 +1,84 @@
+import { loadSettings } from '../../activities/files/settings.js';
+import { clusterUid } from '../../activities/kubernetes/cluster.js';
+import { writeSetting } from '../../activities/kubernetes/isolation/setting.js';
+import { watchIsolation } from '../../activities/kubernetes/isolation/view.js';
+import { Watches } from '../../activities/kubernetes/watches.js';
+import { messageOf } from '../../core/errors.js';
+import { parseCidrs } from '../../core/isolation/cidrs.js';
+import { planIsolation } from '../../core/isolation/plan.js';
+import { SETTING_SECRET } from '../../core/isolation/setting.js';
+import { type IsolationStatus, surveyBlockers } from '../../core/isolation/status.js';
+import { namespaceOf } from '../../core/settings.js';
+import { type Invocation, UsageError } from '../action.js';
+import { askWorker } from '../ask-worker.js';
+import { Connections } from '../connections.js';
+import type { ClusterFlags, RunFlags } from '../flags.js';
+import { type IsolationOverview, overviewText, surveyText } from '../print/isolation.js';
+import { awaitOrder, ensureReconciler, misdirection, type Order, runningReconcilers } from '../reconciler.js';
+import { noWorker, statusOf } from '../remote-run.js';
+import { isPolled } from '../start.js';
+
+/** Saves the setting, sees that a reconciler runs, and waits until it has carried the setting out. */
+function change({ flags, output }: Invocation<RunFlags>, podCidrs: string[]): Promise<void> {
+  return Connections.during(flags, async (connections) => {
+    const namespace = namespaceOf(await loadSettings());
+    const [api, temporal] = await Promise.all([connections.kubernetes(), connections.temporal()]);
+    const cluster = await clusterUid(api);
+    // Asked first, since the Secret takes effect at once wherever this kubeconfig points.
+    if (await isPolled(temporal)) await askWorker(temporal, cluster);
+    else if (flags.detach) output.progress(noWorker(temporal, 'The setting takes effect when one does.').message);
+    else throw noWorker(temporal, 'Nothing was changed.');
+    await writeSetting(api, namespace, podCidrs);
+    const handle = await ensureReconciler(temporal, cluster);
+    const { workflowId } = handle;
+    if (flags.detach) {
+      output.result({ workflowId }, workflowId);
+      return;
+    }
+
+    const secret = `${namespace}/${SETTING_SECRET}`;
+    output.progress(`Saved the setting in ${secret}. Ctrl-C detaches; ${workflowId} goes on.`);
+    const order: Order = { cluster, secret, podCidrs, state: podCidrs.length > 0 ? 'enabled' : 'disabled' };
+    const done = await awaitOrder(temporal, handle, order, output);
+    output.result({ workflowId, ...done }, surveyText(done));
+  });
+}
+
+export function enable(call: Invocation<RunFlags & { podCidrs: string }>): Promise<void> {
+  const parsed = parseCidrs(call.flags.podCidrs);
+  if ('cidrs' in parsed) return change(call, parsed.cidrs);
+  throw new UsageError('InvalidInput', `--pod-cidrs is invalid: ${parsed.problem}. Nothing was changed.`);
+}
+
+export const disable = (call: Invocation<RunFlags>): Promise<void> => change(call, []);
+
+async function askReconcilers(
+  connections: Connections,
+  here: Pick<Order, 'cluster' | 'secret'>,
+): Promise<IsolationOverview['reconcilers']> {
+  const temporal = await connections.temporal();
+  const handles = await runningReconcilers(temporal);
+  return Promise.all(
+    handles.map(async (handle) => {
+      const status = await statusOf<IsolationStatus>(temporal, handle, 5000);
+      const problem = status ? misdirection(status, here) : noWorker(temporal, 'No policy is kept meanwhile.');
+      return { workflowId: handle.workflowId, blockers: status?.blockers ?? [], problem: problem?.message };
+    }),
+  );
+}
+
+/** Reads the cluster itself, so that it is current, and works with Temporal or every worker down. */
+export function status({ flags, output }: Invocation<ClusterFlags>): Promise<void> {
+  return Connections.during(flags, async (connections) => {
+    const [settings, api] = await Promise.all([loadSettings(), connections.kubernetes()]);
+    const view = await Watches.during(api, (watches) => watchIsolation(watches, settings));
+    const { survey } = planIsolation(view());
+    const here = { cluster: await clusterUid(api), secret: survey.secret };
+    const asked = await askReconcilers(connections, here).then(
+      (reconcilers) => ({ reconcilers }),
+      (error: unknown) => ({ reconcilers: [], temporalProblem: messageOf(error) }),
+    );
+    const overview = { ...survey, blockers: surveyBlockers(survey), ...asked };
+    output.result(overview, overviewText(overview, connections));
+  });
+}

@@ -1,0 +1,99 @@
+// Finding, starting and waiting for `isolateNamespaces`.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
+import { HauloutError } from '../core/errors.js';
+import { describeSurvey, hasSurvey, type IsolationStatus, type Survey } from '../core/isolation/status.js';
+import { blockerSummary } from '../core/run/describe.js';
+import type { Temporal } from './connections.js';
+import type { Output } from './output.js';
+import { asRefusal, noWorker, statusOf } from './remote-run.js';
+
+const WORKFLOW = 'isolateNamespaces';
+const POLL_MS = 250;
+
+/** A task queue serves one cluster. */
+const usualId = ({ target }: Temporal): string => `${WORKFLOW}-${target.taskQueue}`;
+
+async function isRunning(handle: WorkflowHandle): Promise<boolean> {
+  try {
+    return ['RUNNING', 'CONTINUED_AS_NEW'].includes((await handle.describe()).status.name);
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return false;
+    throw error;
+  }
+}
+
+/** Those on this task queue, under any ID. Temporal's list lags, so each is asked, and the usual ID too. */
+export async function runningReconcilers(temporal: Temporal): Promise<WorkflowHandle[]> {
+  const { workflow } = temporal.runs.client;
+  const queue = JSON.stringify(temporal.target.taskQueue);
+  const query = `WorkflowType = "${WORKFLOW}" AND ExecutionStatus = "Running" AND TaskQueue = ${queue}`;
+  const ids = new Set([usualId(temporal)]);
+  for await (const { workflowId } of workflow.list({ query })) ids.add(workflowId);
+  const handles = [...ids].map((id) => workflow.getHandle(id));
+  const running = await Promise.all(handles.map(isRunning));
+  return handles.filter((_, index) => running[index]);
+}
+
+export async function ensureReconciler(temporal: Temporal, cluster: string): Promise<WorkflowHandle> {
+  const [running] = await runningReconcilers(temporal);
+  if (running) return running;
+  return temporal.runs.client.workflow.start(WORKFLOW, {
+    ...{ workflowId: usualId(temporal), workflowIdConflictPolicy: 'USE_EXISTING' },
+    ...{ taskQueue: temporal.target.taskQueue, args: [{ cluster }], workflowTaskTimeout: '4s' },
+  });
+}
+
+export interface Order extends Pick<Survey, 'secret' | 'state' | 'podCidrs'> {
+  cluster: string;
+}
+
+/** Why this reconciler will never see the order, if that is so. */
+export function misdirection(
+  status: IsolationStatus,
+  order: Omit<Order, 'state' | 'podCidrs'>,
+): HauloutError | undefined {
+  const { cluster = order.cluster, secret = order.secret } = status;
+  if (cluster !== order.cluster) {
+    return new HauloutError(
+      'WrongCluster',
+      `The reconciler is for the cluster ${cluster}, but this is ${order.cluster}. If that cluster is gone, cancel the reconciler.`,
+    );
+  }
+  if (secret === order.secret) return undefined;
+  const message = `The reconciler follows the Secret ${secret}, not ${order.secret}: the worker's settings name another namespace.`;
+  return new HauloutError('InvalidSettings', message);
+}
+
+/** What keeps the reconciler from carrying out the order. A setting that it found wrong earlier does not. */
+const obstacles = ({ blockers, state }: IsolationStatus, heard: boolean): IsolationStatus['blockers'] =>
+  blockers.filter(({ type }) => {
+    if (type === 'SettingUnusable') return state === 'unreadable';
+    return type === 'WriteRefused' ? heard : type !== 'ForeignPolicy';
+  });
+
+export async function awaitOrder(
+  temporal: Temporal,
+  handle: WorkflowHandle,
+  order: Order,
+  output: Output,
+): Promise<IsolationStatus & Survey> {
+  for (let said = ''; ; await sleep(POLL_MS)) {
+    if (!(await isRunning(handle))) throw asRefusal(await handle.result().catch((error: unknown) => error));
+    const status = await statusOf<IsolationStatus>(temporal, handle);
+    if (!status) throw noWorker(temporal, 'The setting is saved, and takes effect when one does.');
+    const astray = misdirection(status, order);
+    if (astray) throw astray;
+    const heard = hasSurvey(status) && status.state === order.state && status.podCidrs.join() === order.podCidrs.join();
+    const blockers = obstacles(status, heard);
+    if (blockers.length > 0) {
+      const message = `The setting is saved, and the reconciler keeps trying, but: ${blockerSummary(blockers)}`;
+      throw new HauloutError('IsolationBlocked', message);
+    }
+    if (!heard) continue;
+    if (status.pending === 0) return status;
+    const progress = describeSurvey(status, String);
+    if (progress !== said) output.progress(progress);
+    said = progress;
+  }
+}

@@ -1,0 +1,36 @@
+// The NetworkPolicy, as raw JSON: client-node's model renames `from`, and a policy that loses it allows everything.
+import { MANAGED_BY, type Stored } from '../kubernetes/objects.js';
+import { isIpv6 } from './cidrs.js';
+
+export const POLICY_NAME = 'haulout-isolation';
+
+export type Policy = Stored<{ spec?: object }>;
+
+/** A family with no pod CIDR gets no block at all, since a block with no exception would let its pods through. */
+function outside(podCidrs: string[]): object[] {
+  return [
+    { cidr: '0.0.0.0/0', except: podCidrs.filter((cidr) => !isIpv6(cidr)) },
+    { cidr: '::/0', except: podCidrs.filter(isIpv6) },
+  ].flatMap((ipBlock) => (ipBlock.except.length > 0 ? [{ ipBlock }] : []));
+}
+
+export function policySpec(podCidrs: string[], matchLabels: Record<string, string>): object {
+  const sameNamespace = { podSelector: {} };
+  const dns = ['UDP', 'TCP'].map((protocol) => ({ protocol, port: 53 }));
+  return {
+    podSelector: { matchLabels },
+    policyTypes: ['Ingress', 'Egress'],
+    ingress: [{ from: [sameNamespace, ...outside(podCidrs)] }],
+    egress: [{ to: [sameNamespace] }, { to: outside(podCidrs) }, { ports: dns }],
+  };
+}
+
+export const newPolicy = (spec: object): object => ({
+  apiVersion: 'networking.k8s.io/v1',
+  kind: 'NetworkPolicy',
+  metadata: { name: POLICY_NAME, labels: MANAGED_BY },
+  spec,
+});
+
+export const isOurs = ({ metadata }: Policy): boolean =>
+  Object.entries(MANAGED_BY).every(([key, value]) => metadata.labels?.[key] === value);
