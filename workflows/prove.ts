@@ -61,7 +61,9 @@ async function release(run: Run, { baseline }: Evidence, ready: ReadyCheck[]): P
 
 async function burnInAndRelease(run: Run, evidence: Evidence, checks: Check[], site: Site): Promise<string> {
   const ready = readyChecksOf(checks);
-  for (let open = checks; ; open = ready.map((check) => ({ ready: check }))) {
+  // A soak that is over is not owed again.
+  const again = ready.map(({ for: soak, ...check }) => ({ ready: check }));
+  for (let open = checks; ; open = again) {
     const trial = new Trial(run, 'burnIn', open, site, () => evidence.settle());
     await run.phase('burning-in', () => evidence.guarding(() => runChecks(trial)));
     const message = await run.phase('releasing', () => release(run, evidence, ready));

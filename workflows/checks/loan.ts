@@ -3,6 +3,7 @@ import {
   ChildWorkflowCancellationType,
   ParentClosePolicy,
   proxyActivities,
+  sleep,
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -15,6 +16,9 @@ const { clearProbesOf } = proxyActivities<Activities>({
   retry: { maximumInterval: '30s' },
 });
 
+/** A write that was under way at a termination has landed by then: the API server gives up after a minute. */
+const IN_FLIGHT = '2 minutes';
+
 const insured = new WeakSet<Run>();
 
 /**
@@ -25,7 +29,12 @@ export async function cleanUpAfterRun({ cluster }: { cluster: string }): Promise
   const { runId, parent } = workflowInfo();
   if (!parent) return;
   await CancellationScope.current().cancelRequested.catch(() => undefined);
-  await CancellationScope.nonCancellable(() => clearProbesOf({ cluster, run: { runId }, closedRunId: parent.runId }));
+  const clear = (): Promise<void> => clearProbesOf({ cluster, run: { runId }, closedRunId: parent.runId });
+  await CancellationScope.nonCancellable(async () => {
+    await clear();
+    await sleep(IN_FLIGHT, { summary: 'Let late writes land' });
+    await clear();
+  });
 }
 
 async function insure(run: Run): Promise<void> {

@@ -39,6 +39,8 @@ async function runProbes(trial: Trial, check: Check, id: string): Promise<CheckR
     results.push(result);
   }
   trial.probing--;
+  // Another check may wait for days yet, and needs no borrowed level.
+  if (trial.probing === 0 && trial.site.level) await trial.run.clearLeftovers();
   const evidence = results.length > 1 ? { probes: results.map((each) => each.evidence) } : results[0]?.evidence;
   return { outcome: 'passed', message: results.map(({ message }) => message).join(' '), evidence };
 }

@@ -1,0 +1,117 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { ensurePrograms } from '../../infra/programs/index.js';
+import { freePort } from '../../infra/temporal/ports.js';
+import { launch } from '../support/command.js';
+import { eventually } from '../support/eventually.js';
+import { useWorld } from '../support/world.js';
+
+const world = useWorld();
+const TOKEN = 'a-secret-token';
+const health = new Map();
+let prometheus, url;
+
+/** Prometheus scrapes it, and it stands in for the authenticating proxy that many sites have in front. */
+const site = createServer(async (request, response) => {
+  if (request.url === '/metrics') {
+    response.setHeader('content-type', 'text/plain; version=0.0.4');
+    return response.end([...health].map(([node, value]) => `health{node="${node}"} ${value}\n`).join(''));
+  }
+  if (request.headers.authorization !== `Bearer ${TOKEN}`) return response.writeHead(401).end();
+  const headers = { 'content-type': request.headers['content-type'] };
+  const answer = await fetch(url + request.url, { method: 'POST', headers, body: request, duplex: 'half' });
+  response.writeHead(answer.status).end(await answer.text());
+});
+
+beforeAll(async () => {
+  await once(site.listen(0, '127.0.0.1'), 'listening');
+  const scrape = {
+    job_name: 'site',
+    scrape_interval: '200ms',
+    static_configs: [{ targets: [`127.0.0.1:${site.address().port}`] }],
+  };
+  const address = `127.0.0.1:${await freePort()}`;
+  prometheus = launch((await ensurePrograms(['prometheus'])).prometheus, [
+    `--config.file=${world.file('prometheus.yaml', { scrape_configs: [scrape] })}`,
+    `--storage.tsdb.path=${join(world.folder, 'tsdb')}`,
+    `--web.listen-address=${address}`,
+  ]);
+  url = `http://${address}`;
+  await eventually(async () => (await (await fetch(`${url}/api/v1/query?query=up`)).json()).data.result.length > 0);
+}, 600_000);
+
+beforeEach(() => world.configure({ prometheus: { url } }));
+
+afterAll(async () => {
+  site.close().closeAllConnections();
+  prometheus?.child.kill('SIGKILL');
+  await prometheus?.ended;
+});
+
+const query = 'health{node="{{node}}"} == 0';
+const burnIn = (node, check) =>
+  world.start('maintainNode', {
+    node,
+    reason: 'fan',
+    burnIn: { checks: [{ prometheus: { interval: '100ms', ...check } }] },
+  });
+
+test('a query must hold for its whole period, and no data does not hold', async () => {
+  const node = await world.addNode();
+  const run = await burnIn(node, { query, for: '4s' });
+  expect((await run.blockedBy('QueryNotHolding')).message).toBe('it gives no data');
+  health.set(node, 0);
+  await run.when(({ blockers }) => blockers.length === 0);
+  health.set(node, 1);
+  await run.blockedBy('QueryNotHolding');
+  const mended = Date.now();
+  health.set(node, 0);
+  const check = (await run.result()).checks.at(-1);
+  expect(check.evidence.series).toMatchObject([{ labels: { node }, value: '0' }]);
+  expect(Date.parse(check.endedAt) - mended).toBeGreaterThanOrEqual(4000);
+});
+
+test.each([
+  ['absent_metric == 0', 'failed', 'no data'],
+  ['up == bool 0', 'failed', 'it gives 0'],
+  ['up[1m]', 'not-exercised', 'matrix'],
+  ['up{', 'not-exercised', 'parse error'],
+])('%s is no pass', async (text, outcome, cause) => {
+  const node = await world.addNode();
+  const { type, record } = await (await burnIn(node, { query: text, timeout: '0s' })).failure();
+  expect([type, (await world.gate(node)).held]).toEqual(['BurnInFailed', true]);
+  expect(record.checks.at(-1)).toMatchObject({ outcome, message: expect.stringContaining(cause) });
+});
+
+test('a token is read from its file at each query, and stays out of the history', async () => {
+  world.configure({
+    prometheus: { url: `http://127.0.0.1:${site.address().port}/`, tokenFile: world.file('token', 'old') },
+  });
+  const run = await burnIn(await world.addNode(), { query: 'up{job=~"site|a&b+c"} + 1 == 2' });
+  expect((await run.blockedBy('QueryNotHolding')).message).toContain('401');
+  world.file('token', `${TOKEN}\n`);
+  expect((await run.result()).phase).toBe('released');
+  const history = JSON.stringify(await run.fetchHistory(), (key, value) =>
+    key === 'data' && typeof value === 'string' ? atob(value) : value,
+  );
+  expect(history).toContain('tokenFile');
+  expect(history).not.toContain(TOKEN);
+});
+
+test('a check that fails after the release fails the run, which says that the node is in service', async () => {
+  const node = await world.addNode();
+  const afterRelease = [{ prometheus: { query, timeout: '0s' } }];
+  const failure = await (
+    await world.start('maintainNode', { node, reason: 'fan', burnIn: { checks: ['ready'] }, afterRelease })
+  ).failure();
+  expect(failure).toMatchObject({ type: 'AfterReleaseFailed', message: expect.stringContaining('it is in service') });
+  expect(await world.gate(node)).toMatchObject({ held: false, lock: null });
+});
+
+test('with no Prometheus in the settings, the run is refused before any change', async () => {
+  world.configure({});
+  const node = await world.addNode();
+  expect((await (await burnIn(node, { query })).failure()).type).toBe('InvalidSettings');
+  expect((await world.gate(node)).held).toBe(false);
+});
