@@ -32,6 +32,16 @@ async function bundleWorkflows() {
   writeFileSync('dist/workflow-bundle.js', code);
 }
 
+/** As it comes, client-node's kubeconfig reader loads its whole generated API, which adds 0.7 s to every command. */
+function bundleKubeconfigReader(esbuild) {
+  return esbuild.build({
+    entryPoints: ['activities/kubernetes/client-node.ts'],
+    outfile: 'dist/activities/kubernetes/client-node.js',
+    ...{ bundle: true, format: 'esm', platform: 'node', target: 'node20', legalComments: 'eof' },
+    banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
+  });
+}
+
 async function build() {
   const hash = createHash('sha256');
   for (const file of [...sources, 'package-lock.json', 'infra/build.mjs']) hash.update(file).update(readFileSync(file));
@@ -42,6 +52,7 @@ async function build() {
   rmSync('dist', { recursive: true, force: true });
   const esbuild = await import('esbuild');
   await esbuild.build({ entryPoints: sources, outdir: 'dist', outbase: '.', format: 'esm', target: 'node20' });
+  await bundleKubeconfigReader(esbuild);
   await bundleWorkflows();
   await esbuild.build({
     entryPoints: ['workers/host/main.ts'],

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 
 /**
  * Stands between Haulout and a sandbox's API server. It records each request, and lets a test take one over.
@@ -19,7 +19,7 @@ export async function startProxy(sandbox, kubeconfigPath) {
   const tls = { cert: readFileSync(sandbox.tls.certFile), key: readFileSync(sandbox.tls.keyFile) };
 
   const server = https.createServer(tls, async (incoming, outgoing) => {
-    const raw = await text(incoming).catch(() => undefined);
+    const raw = await buffer(incoming).catch(() => undefined);
     if (raw === undefined) return;
     const { pathname: path, searchParams } = new URL(incoming.url, upstream);
     const { method, headers } = incoming;
@@ -28,7 +28,7 @@ export async function startProxy(sandbox, kubeconfigPath) {
       path,
       headers,
       query: Object.fromEntries(searchParams),
-      body: raw && JSON.parse(raw),
+      body: raw.length > 0 && headers['content-type']?.includes('json') ? JSON.parse(String(raw)) : undefined,
       raw,
     };
     requests.push(request);
@@ -52,7 +52,7 @@ export async function startProxy(sandbox, kubeconfigPath) {
         response.pipe(outgoing);
       },
       forward: async () => {
-        await text(await send());
+        await buffer(await send());
         return request.status;
       },
       drop: () => void outgoing.destroy(),

@@ -1,0 +1,54 @@
+import { launch } from '../support/command.js';
+import { eventually } from '../support/eventually.js';
+import { useWorld } from '../support/world.js';
+import { median, report, seconds } from './figures.js';
+
+const world = useWorld({ sandbox: { nodes: 1, simulated: true } });
+
+async function medianOf(count, measure) {
+  const values = [];
+  for (let index = 0; index < count; index++) values.push(await measure());
+  return median(values);
+}
+
+test('start-up', async () => {
+  const [bare, help] = [[], []];
+  for (let index = 0; index < 21; index++) {
+    bare.push(await seconds(() => launch(process.execPath, ['-e', '0']).ended));
+    help.push(await seconds(async () => expect((await world.haulout('--help')).stdout).toContain('maintain')));
+  }
+  report('haulout --help / node -e 0, medians of 21', median(help) / median(bare), 'times', { atMost: 3 });
+});
+
+test('a lifecycle on an empty node', async () => {
+  const node = await world.addNode();
+  const lifecycle = () =>
+    seconds(async () => {
+      const run = await world.start('maintainNode', { node, reason: 'benchmark' });
+      await run.inPhase('burning-in');
+      await run.signal('burnInCompleted', { passed: true });
+      expect((await run.result()).phase).toBe('released');
+    });
+  report('A lifecycle on an empty node, start to result, median of 9', await medianOf(9, lifecycle), 's', { atMost: 2 });
+});
+
+test('a killed worker', async () => {
+  const resume = async () => {
+    const scene = await world.scene();
+    const node = await scene.addNode();
+    await scene.deployment('web');
+    await scene.addNode();
+    // The worst moment: in the middle of an activity, which only a missed heartbeat frees.
+    const stalled = world.proxy.next(({ path }) => path.endsWith('/eviction'), () => undefined);
+    const run = await world.start('drainNode', { node });
+    await stalled;
+    const took = await seconds(async () => {
+      await world.killWorkers();
+      await world.startWorker();
+      await eventually(async () => (await scene.pods('web')).every(({ spec }) => spec.nodeName !== node));
+    });
+    expect((await run.result()).evicted).toHaveLength(1);
+    return took;
+  };
+  report('From SIGKILL of the only worker until a new one evicts, median of 5', await medianOf(5, resume), 's', { atMost: 5 });
+});
