@@ -41,5 +41,9 @@ test('a blocked drain', async () => {
   await sleep(BLOCKED_MINUTES * 60_000);
   expect((await run.status()).blockers).toHaveLength(2);
   report(`A drain blocked for ${BLOCKED_MINUTES} minutes: API requests`, world.proxy.requests.length - requests, '');
-  report(`A drain blocked for ${BLOCKED_MINUTES} minutes: history events`, (await run.describe()).historyLength - events, '');
+  report(
+    `A drain blocked for ${BLOCKED_MINUTES} minutes: history events`,
+    (await run.describe()).historyLength - events,
+    '',
+  );
 });

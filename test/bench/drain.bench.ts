@@ -17,13 +17,23 @@ describeAsRoot('whole commands, in turn, on real kubelets', () => {
     haulout: (node, env) => world.launch(['drain', node], { env }),
     kubectl: (node, env) => launch('kubectl', ['--cache-dir', world.folder, 'drain', node], { env }),
     floor: (node, env) =>
-      launch(process.execPath, [packagePath('test/bench/drain-floor.mjs'), '--node', node, '--kubeconfig', env.KUBECONFIG]),
+      launch(process.execPath, [
+        packagePath('test/bench/drain-floor.mjs'),
+        '--node',
+        node,
+        '--kubeconfig',
+        env.KUBECONFIG,
+      ]),
   };
 
   test.each(CASES)('$name', async ({ name, pods, budget, readyAfter, rounds, faster, slower }) => {
     let [from, to] = world.sandbox.nodes;
     const scene = await world.scene({ pool: null });
-    const readinessProbe = readyAfter && { exec: { command: ['true'] }, initialDelaySeconds: readyAfter, periodSeconds: 1 };
+    const readinessProbe = readyAfter && {
+      exec: { command: ['true'] },
+      initialDelaySeconds: readyAfter,
+      periodSeconds: 1,
+    };
     await world.meddle('cordon', to);
     await scene.deployment('web', pods, { container: { readinessProbe } });
     if (budget) await scene.budget('web', 'web', { maxUnavailable: 1 });

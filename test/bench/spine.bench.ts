@@ -29,7 +29,9 @@ test('a lifecycle on an empty node', async () => {
       await run.signal('burnInCompleted', { passed: true });
       expect((await run.result()).phase).toBe('released');
     });
-  report('A lifecycle on an empty node, start to result, median of 9', await medianOf(9, lifecycle), 's', { atMost: 2 });
+  report('A lifecycle on an empty node, start to result, median of 9', await medianOf(9, lifecycle), 's', {
+    atMost: 2,
+  });
 });
 
 test('a killed worker', async () => {
@@ -39,7 +41,10 @@ test('a killed worker', async () => {
     await scene.deployment('web');
     await scene.addNode();
     // The worst moment: in the middle of an activity, which only a missed heartbeat frees.
-    const stalled = world.proxy.next(({ path }) => path.endsWith('/eviction'), () => undefined);
+    const stalled = world.proxy.next(
+      ({ path }) => path.endsWith('/eviction'),
+      () => undefined,
+    );
     const run = await world.start('drainNode', { node });
     await stalled;
     const took = await seconds(async () => {
@@ -50,5 +55,7 @@ test('a killed worker', async () => {
     expect((await run.result()).evicted).toHaveLength(1);
     return took;
   };
-  report('From SIGKILL of the only worker until a new one evicts, median of 5', await medianOf(5, resume), 's', { atMost: 5 });
+  report('From SIGKILL of the only worker until a new one evicts, median of 5', await medianOf(5, resume), 's', {
+    atMost: 5,
+  });
 });

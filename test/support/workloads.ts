@@ -76,6 +76,21 @@ export async function createScene(api, image, { pool = unique('pool') } = {}) {
       return eventually(async () => (await pods(name)).find(({ status }) => status.phase !== 'Pending'));
     },
 
+    /** A claim that is bound to a new volume of this kind. Gives the entry for a pod's `volumes`. */
+    async claim(name, source) {
+      const [volumeName, size] = [`${namespace}-${name}`, { storage: '1Gi' }];
+      const shared = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
+      const claim = { ...shared, volumeName, resources: { requests: size } };
+      await api.create(
+        r.VOLUMES,
+        {},
+        { metadata: { name: volumeName }, spec: { ...shared, capacity: size, ...source } },
+      );
+      await api.create(r.CLAIMS, { namespace }, { metadata: { name }, spec: claim });
+      await eventually(async () => (await api.get(r.CLAIMS, { namespace, name })).status.phase === 'Bound');
+      return { name, persistentVolumeClaim: { claimName: name } };
+    },
+
     /** Resolves once the budget has counted its pods. */
     async budget(name, app, spec) {
       await api.create(

@@ -1,0 +1,40 @@
+// Where the demo plays: the sandbox, or a throwaway cluster that was named on purpose.
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { defaultHome, startSandbox, stopSandbox } from '../sandbox/index.js';
+import { startTemporal } from '../temporal/dev-server.js';
+
+export interface Stage {
+  /** What the nodes are, in a few words. */
+  nodes: string;
+  image: string;
+  uiUrl: string;
+  env: { KUBECONFIG: string; TEMPORAL_ADDRESS: string; HAULOUT_CONFIG: string };
+  close: () => Promise<unknown>;
+}
+
+export const demoHome = (): string => join(defaultHome(), 'demo');
+
+export async function sandboxStage(simulated: boolean, onProgress: (line: string) => void): Promise<Stage> {
+  const home = demoHome();
+  // A demo that was killed leaves its sandbox running.
+  await stopSandbox(home);
+  const { kind, env, uiUrl } = await startSandbox({ home, simulated, worker: false, onProgress });
+  const nodes = kind === 'real' ? 'real kubelets' : 'simulated kubelets, on which no container really runs';
+  return { nodes, image: env.HAULOUT_SANDBOX_IMAGE, uiUrl, env, close: () => stopSandbox(home) };
+}
+
+export async function clusterStage(
+  kubeconfig: string,
+  image: string,
+  onProgress: (line: string) => void,
+): Promise<Stage> {
+  const directory = join(demoHome(), 'temporal');
+  const settings = join(directory, 'haulout.yaml');
+  rmSync(directory, { recursive: true, force: true });
+  mkdirSync(directory, { recursive: true });
+  writeFileSync(settings, JSON.stringify({}));
+  const temporal = await startTemporal({ directory, onProgress });
+  const env = { KUBECONFIG: resolve(kubeconfig), TEMPORAL_ADDRESS: temporal.address, HAULOUT_CONFIG: settings };
+  return { nodes: `the cluster of ${kubeconfig}`, image, uiUrl: temporal.uiUrl, env, close: () => temporal.stop() };
+}

@@ -1,0 +1,113 @@
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { JOBS, NODES } from '../../activities/kubernetes/resources.js';
+import { Watches } from '../../activities/kubernetes/watches.js';
+import { readGate } from '../../core/gate/state.js';
+import { startTemporal } from '../../infra/temporal/dev-server.js';
+import { eventually } from '../support/eventually.js';
+import { PREFIX, useWorld } from '../support/world.js';
+
+const world = useWorld({ worker: false });
+let temporal;
+let options;
+
+// This Temporal has no search attributes, so the file also shows that runs need none.
+beforeAll(async () => {
+  options = { directory: join(world.folder, 'temporal'), searchAttributes: false };
+  temporal = await startTemporal(options);
+  await world.temporal.connection.close();
+  world.temporal = new Client({ connection: await Connection.connect({ address: temporal.address }) });
+  world.env.TEMPORAL_ADDRESS = temporal.address;
+  await world.startWorker();
+});
+afterAll(() => temporal.stop());
+
+const patches = (test) => (request) =>
+  request.method === 'PATCH' && request.path.includes('/nodes/') && test(request.body);
+const IN_PHASE = {
+  holding: patches(({ metadata }) => metadata.annotations?.['haulout/run']),
+  checking: ({ path }) => path.endsWith('/poddisruptionbudgets'),
+  draining: ({ path }) => path.endsWith('/eviction'),
+  uncordoning: patches(({ spec }) => spec.unschedulable === null),
+  'burning-in': ({ method, path, query }) => method === 'POST' && path.endsWith('/jobs') && !query.dryRun,
+  releasing: patches(({ metadata }) => metadata.annotations?.[`${PREFIX}/verified`]),
+  settling: patches(({ metadata }) => metadata.annotations?.['haulout/run'] === null),
+};
+
+test.each([
+  ['the worker is killed', () => world.killWorkers().then(() => world.startWorker())],
+  [
+    'Temporal is restarted',
+    () => temporal.stop().then(async () => (temporal = await startTemporal({ ...options, ...temporal.ports }))),
+  ],
+])(
+  'when %s in each phase in turn, the run ends the same, with one hold stamp and one Job',
+  async (_, crash) => {
+    const scene = await world.scene();
+    const node = await scene.addNode();
+    await scene.deployment('web');
+    await scene.addNode();
+
+    const [stamps, jobs, crashed] = [new Set(), new Set(), []];
+    const record = await Watches.during(world.api, async (watches) => {
+      const onNode = (object) => stamps.add(readGate(object, PREFIX).hold?.stamp);
+      await watches.mirror(NODES, { fieldSelector: `metadata.name=${node}`, onChange: onNode });
+      const labelSelector = `haulout/node-uid=${(await world.node(node)).metadata.uid}`;
+      await watches.mirror(JOBS, { labelSelector, onChange: ({ metadata }) => jobs.add(metadata.uid) });
+      await watches.changed(0);
+
+      // The request reaches Kubernetes, and the crash comes before its reply.
+      let crashes = Promise.resolve();
+      const crashIn = (phase) => (crashes = crashes.then(crash).then(() => crashed.push(phase)));
+      for (const [phase, match] of Object.entries(IN_PHASE)) {
+        void world.proxy.next(match, (_, { forward, drop }) =>
+          forward()
+            .then(() => crashIn(phase))
+            .finally(drop),
+        );
+      }
+      const burnIn = { checks: [{ job: { image: world.image, command: ['true'] } }] };
+      const run = await world.start('maintainNode', {
+        node,
+        reason: 'crashes',
+        before: ['manual'],
+        work: ['manual'],
+        burnIn,
+      });
+      for (const phase of ['preparing', 'working']) {
+        await run.inPhase(phase);
+        await crashIn(phase);
+        await eventually(() => run.signal('workCompleted').then(() => true));
+      }
+      await run.inPhase('released');
+      await crashes;
+      return eventually(() => run.result());
+    });
+
+    expect(crashed.toSorted()).toEqual([...Object.keys(IN_PHASE), 'preparing', 'working'].toSorted());
+    expect(record).toMatchObject({ phase: 'released', taintRemoved: true, evicted: [{}] });
+    expect([...stamps].filter(Boolean)).toEqual([record.hold.stamp]);
+    expect(jobs.size).toBe(1);
+    expect(await world.gate(node)).toMatchObject({ held: false, hold: null, cordoned: false, lock: null });
+  },
+  420_000,
+);
+
+test('a waiting run adds nothing to its history, whatever its node and its workers do', async () => {
+  const node = await world.addNode();
+  const run = await world.start('maintainNode', { node, reason: 'days', work: ['manual'] });
+  await run.inPhase('working');
+  const guard = async () => (await run.describe()).raw.pendingActivities.find(({ lastStartedTime }) => lastStartedTime);
+  await eventually(guard);
+  const { historyLength } = await run.describe();
+
+  for (let change = 0; change < 50; change++)
+    await world.api.patch(NODES, { name: node }, { metadata: { labels: { change: `${change}` } } });
+  world.proxy.cutWatches();
+  await world.killWorkers('SIGTERM');
+  await world.startWorker();
+  await eventually(async () => (await guard()).attempt > 1);
+  expect((await run.describe()).historyLength).toBe(historyLength);
+  // No timer is running either, so no amount of time adds to it.
+  expect((await run.fetchHistory()).events.filter((event) => event.timerStartedEventAttributes)).toEqual([]);
+});

@@ -1,0 +1,155 @@
+// Every write of a lifecycle, through a proxy that makes it conflict, loses its reply, or delivers it late.
+import { DEPLOYMENTS, JOBS, NODES, PODS } from '../../activities/kubernetes/resources.js';
+import { eventually } from '../support/eventually.js';
+import { useWorld } from '../support/world.js';
+
+const world = useWorld();
+
+const toNode = (test) => (request) =>
+  request.method === 'PATCH' && request.path.includes('/nodes/') && test(request.body);
+const toDeployment = (replicas) => (request) =>
+  request.path.includes('/deployments/') && request.body?.spec?.replicas === replicas;
+const toJob = (method) => (request) =>
+  request.method === method && request.path.includes('/jobs') && !request.query.dryRun;
+const annotates = (key, test) => toNode(({ metadata }) => test(metadata.annotations?.[key]));
+
+const WRITES = {
+  hold: annotates('haulout/run', Boolean),
+  cordon: toNode(({ spec }) => spec.unschedulable === true),
+  surge: toDeployment(2),
+  eviction: (request) => request.path.endsWith('/eviction') && request.body.metadata.name.startsWith('db-'),
+  'end of surge': toDeployment(1),
+  uncordon: toNode(({ spec }) => spec.unschedulable === null),
+  'Job creation': toJob('POST'),
+  'Job start': toJob('PATCH'),
+  'Job removal': toJob('DELETE'),
+  release: annotates('stratum.ciq.com/verified', Boolean),
+  unlock: annotates('haulout/run', (value) => value === null),
+};
+
+/** Runs a whole lifecycle with the fault on each of its writes, and checks the state that it ends in. */
+async function lifecycle(fault) {
+  const scene = await world.scene();
+  const node = await scene.addNode();
+  await scene.statefulSet('db');
+  await scene.deployment('web');
+  await scene.budget('web', 'web', { minAvailable: 1 });
+  const spare = await scene.addNode();
+
+  const hit = [];
+  for (const [name, match] of Object.entries(WRITES)) {
+    void world.proxy.next(match, (request, ways) => {
+      hit.push(name);
+      return fault({ name, request, node, scene, ...ways });
+    });
+  }
+  const first = world.proxy.requests.length;
+  const burnIn = { checks: [{ job: { image: world.image, command: ['true'] } }] };
+  const run = await world.start('maintainNode', { node, reason: 'faults', drain: { surge: true }, burnIn });
+  const record = await run.result();
+
+  expect(hit.toSorted()).toEqual(Object.keys(WRITES).toSorted());
+  expect(record).toMatchObject({ phase: 'released', taintRemoved: true, cordoned: false, evicted: [{}, {}] });
+  const landed = (match) =>
+    world.proxy.requests.slice(first).filter((request) => match(request) && request.status < 300);
+  for (const name of ['hold', 'surge', 'Job start', 'release'])
+    expect([name, landed(WRITES[name]).length]).toEqual([name, 1]);
+
+  const endState = async () => {
+    const [[db], web] = [await scene.running('db', 1), await scene.get(DEPLOYMENTS, 'web')];
+    return { gate: await world.gate(node), db: [db.metadata.uid, db.spec.nodeName], replicas: web.spec.replicas };
+  };
+  const state = await endState();
+  expect(state).toMatchObject({ gate: { held: false, hold: null, cordoned: false, lock: null }, replicas: 1 });
+  expect(state.db[1]).toBe(spare);
+  return { node, scene, run, state, endState };
+}
+
+test("each write meets a conflict, and the other writer's change survives", async () => {
+  const theirs = [];
+  const { node } = await lifecycle(async ({ name, request, node, pass, reply }) => {
+    if (request.method !== 'PATCH') return name === 'Job removal' ? reply(429, {}) : reply(409, { reason: 'Conflict' });
+    const key = `theirs/${name.replaceAll(' ', '-')}`;
+    if (request.path.includes('/nodes/')) {
+      await world.meddle('taint', 'node', node, `${key}=1:PreferNoSchedule`);
+      theirs.push(key);
+    } else {
+      const [, namespace, plural, object] = /namespaces\/(.*)\/(.*)\/(.*)/.exec(request.path);
+      await world.meddle('-n', namespace, 'annotate', plural, object, `${key}=1`);
+    }
+    await pass();
+    expect(request.status).toBe(409);
+  });
+  expect(theirs).toHaveLength(5);
+  expect((await world.node(node)).spec.taints.map(({ key }) => key)).toEqual(expect.arrayContaining(theirs));
+});
+
+test('each write lands and its reply is lost', async () => {
+  const { run } = await lifecycle(({ forward, drop }) => forward().finally(drop));
+  expect((await world.api.list(JOBS, { labelSelector: `haulout/run-id=${run.runId}` })).items).toEqual([]);
+});
+
+test('each write is delayed until the run has ended, and then does nothing', async () => {
+  const delayed = new Map();
+  const { node, run, state, endState } = await lifecycle(({ name, forward, drop }) => {
+    delayed.set(name, forward);
+    drop();
+  });
+  const { annotations } = (await world.node(node)).metadata;
+  const answers = {};
+  for (const [name, forward] of delayed) answers[name] = await forward();
+
+  // Only a creation can have no precondition. Its Job starts no pod, and removes itself.
+  expect(Object.keys(answers).filter((name) => answers[name] < 300)).toEqual(['Job creation']);
+  const labelSelector = `haulout/run-id=${run.runId}`;
+  const late = await eventually(async () =>
+    (await world.api.list(JOBS, { labelSelector })).items.find(({ status }) => status.startTime),
+  );
+  expect(late.spec).toMatchObject({ parallelism: 0, ttlSecondsAfterFinished: 0 });
+  await world.api.patch(JOBS, late.metadata, { spec: { activeDeadlineSeconds: 1 } });
+  await eventually(async () => (await world.api.get(JOBS, late.metadata)) === undefined);
+  const pods = (await world.api.list(PODS, { labelSelector })).items;
+  expect(pods.filter(({ metadata }) => metadata.ownerReferences[0].uid === late.metadata.uid)).toEqual([]);
+
+  expect(await endState()).toEqual(state);
+  expect((await world.node(node)).metadata.annotations).toEqual(annotations);
+});
+
+test('a worker that stalls before a write, and wakes when the run has ended, changes nothing', async () => {
+  const node = await world.addNode();
+  await world.killWorkers();
+  const stalled = await world.startWorker();
+  const held = world.proxy.next(WRITES.cordon, (_, ways) => {
+    stalled.child.kill('SIGSTOP');
+    return ways;
+  });
+  const run = await world.start('maintainNode', { node, reason: 'stall' });
+  const { pass } = await held;
+  await world.startWorker();
+  await run.inPhase('burning-in');
+  await run.signal('burnInCompleted', { passed: true });
+  await run.result();
+
+  const { resourceVersion } = (await world.node(node)).metadata;
+  const seen = world.proxy.requests.length;
+  await pass();
+  stalled.child.kill('SIGCONT');
+  // It either reads again and finds that the run has moved on, or first hears that from Temporal.
+  await eventually(() => /cordonNode|not found/i.test(stalled.output.stderr) || world.proxy.requests.length > seen);
+  stalled.child.kill('SIGTERM');
+  await stalled.ended;
+  expect(world.proxy.requests.slice(seen).filter(({ method }) => method === 'PATCH')).toEqual([]);
+  expect((await world.api.get(NODES, { name: node })).metadata.resourceVersion).toBe(resourceVersion);
+});
+
+test('an API server that is down shows as a blocker, and the run goes on when it is back', async () => {
+  const node = await world.addNode();
+  const restore = world.proxy.always(
+    () => true,
+    (_, { drop }) => drop(),
+  );
+  const run = await world.start('drainNode', { node });
+  expect((await run.blockedBy('Unavailable')).message).toContain('does not answer');
+  restore();
+  expect((await run.result()).phase).toBe('drained');
+});
