@@ -6,6 +6,8 @@ import type { Watches } from './watches.js';
 export interface Look<T> {
   outcome: T;
   blockers: Blocker[];
+  /** A change of this is news too. */
+  progress?: number;
   done?: boolean;
   /** The run must hear of the outcome before the wait can go on. */
   urgent?: boolean;
@@ -16,9 +18,12 @@ export interface Look<T> {
 /** Blockers that come and go within this time are not worth a report. */
 const SETTLE_MS = 150;
 
-function digestOf(blockers: Blocker[]): string {
-  if (blockers.length === 0) return NOTHING_SHOWN;
-  return createHash('sha256').update(JSON.stringify(blockers)).digest('hex').slice(0, 16);
+function digestOf(blockers: Blocker[], progress = 0): string {
+  if (blockers.length === 0 && progress === 0) return NOTHING_SHOWN;
+  return createHash('sha256')
+    .update(JSON.stringify([blockers, progress]))
+    .digest('hex')
+    .slice(0, 16);
 }
 
 /** Looks again at each change, until the wait is done or the blockers differ from those that the run shows. */
@@ -32,7 +37,7 @@ export async function watchForNews<T>(
   for (;;) {
     const { outcome, done = false, urgent = false, wakeAt = Infinity, ...seen } = await look();
     const blockers = sortBlockers(seen.blockers);
-    const digest = digestOf(blockers);
+    const digest = digestOf(blockers, seen.progress);
     const due = Math.max(Date.now() + SETTLE_MS, shown === null ? 0 : quietUntil);
     reportAt = digest === shown ? Infinity : Math.min(reportAt, due);
     if (done || urgent || Date.now() >= reportAt) return { done, outcome, blockers, digest };

@@ -54,9 +54,12 @@ export function findRule(
 
 export const isLeaving = (pod: KubePod): boolean => pod.metadata.deletionTimestamp !== undefined;
 
-const daemonSetOf = (pod: KubePod): string | undefined => {
+/** Another group's DaemonSet is a controller like any other, as it is for kubectl. */
+export const daemonSetOf = (pod: KubePod): string | undefined => {
   const owner = controllerOf(pod);
-  return owner?.kind === 'DaemonSet' ? `${pod.metadata.namespace ?? ''}/${owner.name}` : undefined;
+  return owner?.kind === 'DaemonSet' && owner.apiVersion === 'apps/v1'
+    ? `${pod.metadata.namespace ?? ''}/${owner.name}`
+    : undefined;
 };
 
 const actionRule = (pod: KubePod, options: DrainOptions): ReturnType<typeof findRule> =>

@@ -1,15 +1,14 @@
-import { CST, Lexer, LineCounter, parseAllDocuments } from 'yaml';
+import { Lexer, LineCounter, parseAllDocuments, Parser } from 'yaml';
 import { HauloutError, messageOf } from '../errors.js';
 import { MAX_DEPTH, tooDeep } from './limits.js';
 
-/** Counts brackets before the parser recurses into them. */
-function bracketsTooDeep(text: string): boolean {
-  let depth = 0;
+/** Watches the parser's stack, since building a document that is nested too deep would overflow the real one. */
+function nestedTooDeep(text: string): boolean {
+  const parser = new Parser();
   for (const token of new Lexer().lex(text)) {
-    const type = CST.tokenType(token);
-    if (type === 'flow-map-start' || type === 'flow-seq-start') depth++;
-    if (type === 'flow-map-end' || type === 'flow-seq-end') depth--;
-    if (depth > MAX_DEPTH) return true;
+    Array.from(parser.next(token));
+    // The document and a scalar are on the stack too.
+    if (parser.stack.length > MAX_DEPTH + 2) return true;
   }
   return false;
 }
@@ -18,7 +17,7 @@ function bracketsTooDeep(text: string): boolean {
 export function parseDocument(text: string, source: string): unknown {
   const invalid = (problem: string): HauloutError => new HauloutError('InvalidInput', `${source} ${problem}`);
   const nested = `is nested more than ${MAX_DEPTH} levels deep.`;
-  if (bracketsTooDeep(text)) throw invalid(nested);
+  if (nestedTooDeep(text)) throw invalid(nested);
 
   const lineCounter = new LineCounter();
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'silent' });

@@ -1,4 +1,4 @@
-import type { V1Node, V1ObjectMeta, V1Pod } from '@kubernetes/client-node';
+import type { V1Node, V1ObjectMeta, V1OwnerReference, V1Pod } from '@kubernetes/client-node';
 
 /** The name under which `managedFields` records Haulout's writes. */
 export const FIELD_MANAGER = 'haulout';
@@ -29,7 +29,7 @@ export function isFinished(pod: KubePod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }
 
-export function controllerOf(object: Stored<object>): { kind: string; name: string; uid: string } | undefined {
+export function controllerOf(object: Stored<object>): Wire<V1OwnerReference> | undefined {
   return object.metadata.ownerReferences?.find(({ controller }) => controller);
 }
 

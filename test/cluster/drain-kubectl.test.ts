@@ -16,6 +16,12 @@ const ownedBy = (kind, more) => ({
   ],
 });
 
+const ORPHAN = {
+  ownerReferences: [ownedBy('Keeper', { controller: false }), ownedBy('DaemonSet', { apiVersion: 'apps/v1' })].flatMap(
+    ({ ownerReferences }) => ownerReferences,
+  ),
+};
+
 const KINDS = {
   deployment: (scene, name) => scene.deployment(name),
   stateful: (scene, name) => scene.statefulSet(name),
@@ -23,8 +29,9 @@ const KINDS = {
   critical: (scene, name) => scene.deployment(name, 1, { priorityClassName: 'system-node-critical' }),
   daemon: (scene, name, node) =>
     scene.daemonSet(name, 1, { ...SCRATCH, nodeSelector: { 'kubernetes.io/hostname': node } }),
-  orphan: (scene, name) => scene.barePod(name, ownedBy('DaemonSet')),
-  'orphan-done': (scene, name) => scene.barePod(name, { ...ownedBy('DaemonSet'), ...DONE }),
+  'custom-daemon': (scene, name) => scene.barePod(name, ownedBy('DaemonSet')),
+  orphan: (scene, name) => scene.barePod(name, ORPHAN),
+  'orphan-done': (scene, name) => scene.barePod(name, { ...ORPHAN, ...DONE }),
   operator: (scene, name) => scene.barePod(name, ownedBy('Database')),
   'not-controlled': (scene, name) => scene.barePod(name, ownedBy('Database', { controller: false })),
   bare: (scene, name) => scene.barePod(name),

@@ -1,5 +1,10 @@
 // Every write of a lifecycle, through a proxy that makes it conflict, loses its reply, or delivers it late.
-import { DEPLOYMENTS, JOBS, NODES, PODS } from '../../activities/kubernetes/resources.js';
+import { asyncLocalStorage } from '@temporalio/activity';
+import { defaultPayloadConverter } from '@temporalio/client';
+import { createActivities } from '../../activities/index.js';
+import { connectKubernetes } from '../../activities/kubernetes/api.js';
+import { DEPLOYMENTS, JOBS, PODS } from '../../activities/kubernetes/resources.js';
+import { Runs } from '../../activities/temporal/runs.js';
 import { eventually } from '../support/eventually.js';
 import { useWorld } from '../support/world.js';
 
@@ -115,31 +120,33 @@ test('each write is delayed until the run has ended, and then does nothing', asy
   expect((await world.node(node)).metadata.annotations).toEqual(annotations);
 });
 
-test('a worker that stalls before a write, and wakes when the run has ended, changes nothing', async () => {
-  const node = await world.addNode();
-  await world.killWorkers();
-  const stalled = await world.startWorker();
-  const held = world.proxy.next(WRITES.cordon, (_, ways) => {
-    stalled.child.kill('SIGSTOP');
-    return ways;
+test('each activity runs again when the run has ended and another owns the node, and writes nothing', async () => {
+  const { node, run, scene } = await lifecycle(({ pass }) => pass());
+  await scene.barePod('newcomer', { nodeName: node });
+  const next = await world.start('maintainNode', {
+    node,
+    reason: 'next',
+    drain: { podSelector: 'absent' },
+    work: ['manual'],
   });
-  const run = await world.start('maintainNode', { node, reason: 'stall' });
-  const { pass } = await held;
-  await world.startWorker();
-  await run.inPhase('burning-in');
-  await run.signal('burnInCompleted', { passed: true });
-  await run.result();
+  await next.inPhase('working');
 
-  const { resourceVersion } = (await world.node(node)).metadata;
+  const api = connectKubernetes({ kubeconfig: world.proxy.kubeconfig });
+  const activities = createActivities({ api, runs: new Runs(world.temporal), settings: async () => ({}) });
+  const context = { info: { workflowExecution: { runId: run.runId } }, cancellationSignal: api.signal, heartbeat() {} };
+  const calls = (await run.fetchHistory()).events.flatMap((event) => event.activityTaskScheduledEventAttributes ?? []);
   const seen = world.proxy.requests.length;
-  await pass();
-  stalled.child.kill('SIGCONT');
-  // It either reads again and finds that the run has moved on, or first hears that from Temporal.
-  await eventually(() => /cordonNode|not found/i.test(stalled.output.stderr) || world.proxy.requests.length > seen);
-  stalled.child.kill('SIGTERM');
-  await stalled.ended;
-  expect(world.proxy.requests.slice(seen).filter(({ method }) => method === 'PATCH')).toEqual([]);
-  expect((await world.api.get(NODES, { name: node })).metadata.resourceVersion).toBe(resourceVersion);
+  for (const { activityType, input } of calls) {
+    const again = () => activities[activityType.name](defaultPayloadConverter.fromPayload(input.payloads[0]));
+    await asyncLocalStorage
+      .run(context, again)
+      .catch((error) => expect(['LockLost', 'NodeBusy']).toContain(error.type));
+  }
+  expect(calls.map(({ activityType }) => activityType.name)).toEqual(
+    expect.arrayContaining(['cordonNode', 'evictPods', 'surge']),
+  );
+  const writes = world.proxy.requests.slice(seen).filter(({ method, query }) => method !== 'GET' && !query.dryRun);
+  expect(writes.filter(({ status }) => status < 300).map(({ path }) => path)).toEqual([]);
 });
 
 test('an API server that is down shows as a blocker, and the run goes on when it is back', async () => {

@@ -6,6 +6,7 @@ import {
   isCancellation,
   proxyActivities,
   type RetryPolicy,
+  TimeoutFailure,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import type { Board } from './board.js';
@@ -51,7 +52,8 @@ export async function call<T>(
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
     if (error.cause instanceof ApplicationFailure && error.cause.nonRetryable) throw error;
-    const message = failureOf(error)?.message ?? error.message;
+    const cause = error.cause instanceof TimeoutFailure ? undefined : failureOf(error);
+    const message = cause?.message ?? 'the workers that took it up stopped answering';
     const fix = 'The run keeps trying, and goes on by itself once this is cured.';
     board.show(options, [{ type: 'Unavailable', object: options.summary, message, fix, needsDecision: false }]);
   }

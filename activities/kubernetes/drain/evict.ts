@@ -45,6 +45,7 @@ export function evictPods(
         .map(({ metadata }) => metadata.uid);
       return {
         done: round.done,
+        progress: tracked.size - staying.length,
         urgent: Object.values(news).some((entries) => entries.length > 0),
         outcome: { news, staying, skipped: round.done ? skipped(judgePods(view)) : [] },
         blockers: [...round.blockers, ...refused.blockers],

@@ -1,8 +1,9 @@
 import { DNS_SELECTOR } from '../../../core/drain/dns.js';
 import type { Ledger } from '../../../core/drain/ledger.js';
 import type { DrainOptions } from '../../../core/drain/options.js';
+import { daemonSetOf } from '../../../core/drain/verdict.js';
 import type { DrainView } from '../../../core/drain/view.js';
-import { controllerOf, type KubeNode, type KubePod, nameOf } from '../../../core/kubernetes/objects.js';
+import { type KubeNode, type KubePod, nameOf } from '../../../core/kubernetes/objects.js';
 import { matchesSelector } from '../../../core/kubernetes/selector.js';
 import type { Mirror } from '../mirror.js';
 import { watchNode } from '../node.js';
@@ -39,7 +40,7 @@ export async function watchDrain(
       dns ??= await watches.mirror(PODS, { labelSelector: DNS_SELECTOR });
     }
     // Read after the pods, so that the pod of a new DaemonSet is never taken for an orphan.
-    const unseen = present.filter((pod) => controllerOf(pod)?.kind === 'DaemonSet' && !daemons.has(pod.metadata.uid));
+    const unseen = present.filter((pod) => daemonSetOf(pod) !== undefined && !daemons.has(pod.metadata.uid));
     if (unseen.length > 0) daemonSets = new Set((await watches.api.list(DAEMON_SETS)).items.map(nameOf));
     for (const { metadata } of unseen) daemons.add(metadata.uid);
     return {
