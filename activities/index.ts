@@ -1,4 +1,4 @@
-import { begin, describeWorker } from './begin.js';
+import { begin, cancelRun, describeWorker } from './begin.js';
 import { awaitBoot, guardEvidence } from './kubernetes/checks/baseline.js';
 import { planLoan, takeLoan } from './kubernetes/checks/loan.js';
 import { checkBurnIn, tryProbes } from './kubernetes/checks/preflight.js';
@@ -18,7 +18,7 @@ import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 
 /** The names are part of every history, so they never change. */
 const definitions = {
-  ...{ begin, describeWorker, hold, release, clearLeftovers },
+  ...{ begin, cancelRun, describeWorker, hold, release, clearLeftovers },
   ...{ pinCluster, reconcileIsolation },
   ...ownedNode,
   ...{ checkDrain, evictPods, surge, awaitDetach },

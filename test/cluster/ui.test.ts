@@ -41,7 +41,7 @@ describeWithBrowser('in the Temporal UI', () => {
     await page.goto(runPage);
     await page.getByText(`Uncordon ${node}`).first().waitFor();
     await page.getByRole('button', { name: 'More Actions' }).click();
-    await page.getByText('Send a Signal').first().click();
+    await page.getByRole('menuitem', { name: /Send a Signal/ }).click();
     const dialog = page.locator('dialog[open]');
     await dialog.getByTestId('signal-select-button').click();
     await dialog.getByText('The verdict of the burn-in').click();

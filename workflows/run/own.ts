@@ -1,13 +1,5 @@
 // The frame of every run that owns a node: it takes the lock, and however it ends, it cleans up and lets go.
-import {
-  allHandlersFinished,
-  CancellationScope,
-  condition,
-  getExternalWorkflowHandle,
-  isCancellation,
-  setHandler,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { allHandlersFinished, CancellationScope, condition, isCancellation, setHandler } from '@temporalio/workflow';
 import { HauloutError } from '../../core/errors.js';
 import type { Acquisition } from '../../core/gate/acquire.js';
 import { NOBODY } from '../../core/gate/stamp.js';
@@ -53,6 +45,7 @@ function offerRestore(run: Run, accept: (by: string) => void): void {
   const admit = (payload: unknown): Decision => {
     const decision = validate(decisionSchema, payload ?? {}, 'The payload');
     const { node, phase } = run.record;
+    if (!run.owns) throw new HauloutError('RestoreRefused', 'The run has not taken its node yet. It goes on.');
     const late = run.ending || phase === 'releasing' || phase === 'settling' ? 'the run is already ending' : undefined;
     const why = run.board.checkpoint.workBegun ? 'a work step has begun, so only a burn-in can vouch for it' : late;
     if (why) throw new HauloutError('RestoreRefused', `${node} cannot be put back as it was: ${why}. The run goes on.`);
@@ -145,8 +138,8 @@ export async function owning(run: Run, course: Course): Promise<RunRecord> {
   if (!record.error) return record;
   if (!cancelled) throw asTemporalFailure(record.error, record);
 
-  // Temporal marks a run as cancelled only where that was requested.
-  const { workflowId, runId } = workflowInfo();
-  if (!root.consideredCancelled) await getExternalWorkflowHandle(workflowId, runId).cancel();
+  // Temporal marks a run as cancelled only where that was requested, and a workflow cannot request it of itself.
+  if (!root.consideredCancelled)
+    await run.call('Mark the run as cancelled', (a) => a.cancelRun({ run: run.claim.run }));
   return root.cancelRequested;
 }

@@ -1,0 +1,106 @@
+// The reference pages, made from the schemas and the commands themselves.
+import { Command } from 'commander';
+import * as z from 'zod';
+import { commands } from '../../cli/commands/index.js';
+import { CHECK_KINDS } from '../../core/checks/index.js';
+import { drainSchema } from '../../core/drain/options.js';
+import * as inputs from '../../core/run/inputs.js';
+import { allowSchema, decisionSchema, verdictSchema } from '../../core/run/messages.js';
+import { sectionsSchema } from '../../core/run/sections.js';
+import { settingsSchema } from '../../core/settings.js';
+import { STEP_KINDS } from '../../core/steps/index.js';
+import { fieldTable, markdownTable } from './fields.js';
+
+const NOTICE = '<!-- Made by `npm run docs`. Change the source, not this page. -->';
+
+const WORKFLOWS: Record<string, z.ZodType> = {
+  maintainNode: inputs.maintainInput,
+  verifyNode: inputs.verifyInput,
+  drainNode: inputs.drainInput,
+  holdNode: inputs.holdInput,
+  releaseNode: inputs.releaseInput,
+};
+
+const PAYLOADS: Record<string, z.ZodType> = {
+  'burnInCompleted, submitVerdict': verdictSchema,
+  allow: allowSchema,
+  'workCompleted, submitWork, poweredOff, cancelAndRestore': decisionSchema,
+};
+
+const each = (schemas: Record<string, z.ZodType>): string[] =>
+  Object.entries(schemas).flatMap(([name, schema]) => [`### ${name}`, schema.description ?? '', fieldTable(schema)]);
+
+function inputsPage(): string[] {
+  const shared = [...Object.keys(inputs.nodeFields), ...Object.keys(sectionsSchema.shape)];
+  const own = (schema: z.ZodType): string[] => {
+    const fields = Object.entries((schema as z.ZodObject).shape);
+    const rest = fields.filter(([key]) => !shared.includes(key));
+    const common = fields.filter(([key]) => shared.includes(key)).map(([key]) => `\`${key}\``);
+    const table = rest.length > 0 ? fieldTable(z.object(Object.fromEntries(rest))) : '';
+    return [`Takes ${common.join(', ')}${table ? ', and:' : '.'}`, table];
+  };
+  return [
+    '# Reference: inputs and settings',
+    'An unknown key is an error everywhere. A duration has a unit (`ms`, `s`, `m`, `h`, `d`), as in `1h30m`, and is at most `365d`.',
+    ...['## Workflows', 'Every workflow on one node takes:', fieldTable(z.object(inputs.nodeFields))],
+    ...Object.entries(WORKFLOWS).flatMap(([name, schema]) => [`### ${name}`, ...own(schema)]),
+    ...[
+      '## Sections',
+      'A profile holds these. Input overrides it: objects by key, lists whole.',
+      fieldTable(sectionsSchema),
+    ],
+    ...['## Drain', fieldTable(drainSchema)],
+    ...['## Steps', 'A step is an object with one of these keys.', ...each(STEP_KINDS)],
+    ...['## Checks', 'A check is an object with one of these keys.', ...each(CHECK_KINDS)],
+    ...['## Payloads of signals and updates', ...each(PAYLOADS)],
+    ...['## Settings', 'The keys of `haulout.yaml`.', fieldTable(settingsSchema)],
+  ];
+}
+
+const COMMON_FLAGS = ['--json', '--kubeconfig', '--context', '--by', '--file', '--detach'];
+
+function commandsPage(): string[] {
+  const program = new Command('haulout');
+  for (const register of commands) register(program);
+  const leaves = (command: Command, path: string): [string, Command][] =>
+    command.commands.length === 0
+      ? [[path, command]]
+      : command.commands.flatMap((child) => leaves(child, `${path} ${child.name()}`));
+  const flagTable = (options: Command['options']): string =>
+    options.length === 0
+      ? ''
+      : markdownTable(
+          ['flag', 'meaning'],
+          options.map(({ flags, description }) => [`\`${flags}\``, description]),
+        );
+  const all = leaves(program, 'haulout');
+  const options = all.flatMap(([, command]) => command.options);
+  const isCommon = ({ long = '' }: Command['options'][number]): boolean => COMMON_FLAGS.includes(long);
+  return [
+    '# Reference: commands',
+    'Results go to stdout and progress to stderr. Exit 0 is done, 1 is refused or failed, and 2 is a usage error, found before connecting. ' +
+      'With `--json`, a command prints its result or `{"error": {"type", "message"}}`. A command that starts a run follows it to its end; Ctrl-C only detaches.',
+    ...[
+      'Many commands share these flags:',
+      flagTable(COMMON_FLAGS.flatMap((flag) => options.find(({ long }) => long === flag) ?? [])),
+    ],
+    ...all.flatMap(([path, command]) => {
+      const args = command.registeredArguments.map((arg) =>
+        (arg.required ? arg.name() : `[${arg.name()}]`).toUpperCase(),
+      );
+      const shared = command.options.filter(isCommon).map(({ long = '' }) => `\`${long}\``);
+      const about = command.description().replace(/^./, (first) => first.toUpperCase());
+      return [
+        `## ${[path, ...args].join(' ')}`,
+        `${about}.${shared.length > 0 ? ` Shared flags: ${shared.join(', ')}.` : ''}`,
+        flagTable(command.options.filter((option) => !option.hidden && !isCommon(option))),
+      ];
+    }),
+  ];
+}
+
+/** The text of each page, by its path. */
+export function referencePages(): Record<string, string> {
+  const page = (blocks: string[]): string => `${[NOTICE, ...blocks].filter(Boolean).join('\n\n')}\n`;
+  return { 'docs/reference/inputs.md': page(inputsPage()), 'docs/reference/commands.md': page(commandsPage()) };
+}
