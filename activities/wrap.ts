@@ -23,7 +23,14 @@ export type Wrapped<D extends Definitions> = {
 
 function asFailure(error: unknown): unknown {
   const refusal = refusalOf(error);
-  return refusal ? ApplicationFailure.nonRetryable(refusal.message, refusal.type) : error;
+  if (!refusal) return error;
+  // A refusal is the run's to report, so it stays out of the worker's log.
+  return ApplicationFailure.create({
+    message: refusal.message,
+    type: refusal.type,
+    nonRetryable: true,
+    category: 'BENIGN',
+  });
 }
 
 export function wrapActivities<D extends Definitions>(definitions: D, dependencies: Dependencies): Wrapped<D> {

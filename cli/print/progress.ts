@@ -26,7 +26,7 @@ export function narrator(output: Pick<Output, 'progress'>, hints: Hints): (statu
       tell(at + signal, `  ignored ${oneLine(signal)}: ${oneLine(reason)}`);
     for (const wait of status.waiting) tell(wait.since + wait.for, ...indented(waitLines(wait, node, hints)));
     const text = indented(blockersText(status, hints)).join('\n');
-    if (text && text !== blockers) output.progress(text);
+    if (text && text !== blockers && !status.error) output.progress(text);
     blockers = text;
   };
 }

@@ -59,3 +59,29 @@ test('a killed worker', async () => {
     atMost: 5,
   });
 });
+
+test('a cancellation', async () => {
+  const job = { job: { image: world.image, command: ['sleep', '3600'] } };
+  const budget = (scene) => scene.deployment('web').then(() => scene.budget('web', 'web', { minAvailable: 1 }));
+  const waits = [
+    ['before the cordon', {}, (scene) => scene.barePod('bare')],
+    ['the pods to leave', {}, budget],
+    ['manual work', { work: ['manual'] }],
+    ['the verdict', {}],
+    ['the Job', { burnIn: { checks: [job] } }],
+  ];
+  const times = [];
+  for (const [wait, input, fill] of waits) {
+    const scene = await world.scene();
+    const node = await scene.addNode();
+    await fill?.(scene);
+    await scene.addNode();
+    const run = await world.start('maintainNode', { node, reason: 'benchmark', ...input });
+    await run.when(({ waiting }) => waiting.some((each) => each.for.includes(wait)));
+    times.push(await seconds(() => run.cancel().then(() => run.failure())));
+    expect((await world.gate(node)).lock).toBeNull();
+  }
+  report(`From a cancel until the run has cleaned up, worst of ${waits.length} waits`, Math.max(...times), 's', {
+    atMost: 2,
+  });
+});

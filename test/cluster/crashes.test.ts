@@ -79,6 +79,7 @@ test.each([
         await crashIn(phase);
         await eventually(() => run.signal('workCompleted').then(() => true));
       }
+      for (const phase of Object.keys(IN_PHASE)) await eventually(() => crashed.includes(phase));
       await run.inPhase('released');
       await crashes;
       return eventually(() => run.result());
