@@ -58,7 +58,10 @@ export async function startRun<T>(
     workflowTaskTimeout: '4s',
   });
   if (!polled) output.progress(noWorker(temporal, 'The run will begin when one does.').message);
-  if (flags.detach) return output.result({ workflowId }, workflowId);
+  if (flags.detach) {
+    output.result({ workflowId }, workflowId);
+    return;
+  }
 
   output.progress(`Started ${workflowId}. Ctrl-C detaches; the run goes on.`);
   const handle = temporal.runs.client.workflow.getHandle(workflowId, started.firstExecutionRunId);
@@ -71,6 +74,9 @@ export async function startRun<T>(
       throw noWorker(temporal, `The run ${workflowId} was cancelled.`);
     },
   });
-  if (result !== undefined) return output.result(result, print(result));
+  if (result !== undefined) {
+    output.result(result, print(result));
+    return;
+  }
   output.result({ workflowId }, `Detached from ${workflowId}, which goes on. See "haulout node status ${input.node}".`);
 }

@@ -27,7 +27,7 @@ export class Runs {
     try {
       this.id ??= (await this.client.workflowService.describeNamespace({ namespace })).namespaceInfo?.id ?? namespace;
     } catch (error) {
-      if (!isGrpcServiceError(error) || Number(error.code) !== GRPC_NOT_FOUND) throw error;
+      if (!isGrpcServiceError(error) || (error.code as number) !== GRPC_NOT_FOUND) throw error;
       throw new HauloutError('InvalidSettings', `Temporal has no namespace ${namespace}. Check TEMPORAL_NAMESPACE.`);
     }
     return this.id;

@@ -56,7 +56,8 @@ export async function status({ args, flags, output }: Invocation<ClusterFlags>):
     const api = await connections.kubernetes();
     if (name !== undefined) {
       const one = await nodeStatus(connections, await findNode(api, name), prefix);
-      return output.result(one, nodeText(one, connections));
+      output.result(one, nodeText(one, connections));
+      return;
     }
     const { items } = await api.list(NODES, {}, ({ metadata, spec }) => ({ metadata, spec }));
     const all = await Promise.all(items.map((node) => nodeStatus(connections, node, prefix)));

@@ -36,14 +36,14 @@ export class Inbox {
       },
     ];
     for (const { signal, update, admit, description } of kinds) {
-      setHandler(signal as typeof workCompleted, (payload) => this.receive(signal.name, admit, payload), {
+      setHandler(signal, (payload) => this.receive(signal.name, admit, payload), {
         description,
       });
       const deliver = (payload: unknown): string => {
         admit(payload)();
         return `${signal.name} counted for ${board.record.node}.`;
       };
-      setHandler(update as typeof submitWork, refusing<[Decision?], string>(deliver), {
+      setHandler(update, refusing<[Decision?], string>(deliver), {
         description: `As the signal ${signal.name}, but says at once if it does not count.`,
         validator: refusing<[Decision?], undefined>((payload) => void admit(payload)),
       });

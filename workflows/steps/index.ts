@@ -17,7 +17,7 @@ export async function runStep(run: Run, section: StepRecord['section'], step: St
   const [kind, options] = memberOf(step);
   const base = { section, kind, startedAt: now() };
   try {
-    const result = await RUNNERS[kind].run(run, options as never);
+    const result = await RUNNERS[kind].run(run, options);
     run.record.steps.push({ ...base, ...result, outcome: 'done', endedAt: now() });
   } catch (error) {
     run.record.steps.push({ ...base, message: failureOf(error)?.message ?? '', outcome: 'failed', endedAt: now() });
