@@ -1,4 +1,4 @@
-import { begin, cancelRun, describeWorker } from './begin.js';
+import { begin, describeWorker } from './begin.js';
 import { awaitBoot, guardEvidence } from './kubernetes/checks/baseline.js';
 import { planLoan, takeLoan } from './kubernetes/checks/loan.js';
 import { checkBurnIn, tryProbes } from './kubernetes/checks/preflight.js';
@@ -14,6 +14,7 @@ import { pinCluster, reconcileIsolation } from './kubernetes/isolation/reconcile
 import { clearLeftovers, clearProbesOf } from './kubernetes/leftovers.js';
 import * as ownedNode from './kubernetes/owned-node.js';
 import { awaitQuery } from './prometheus/await-query.js';
+import { cancelRun } from './temporal/runs.js';
 import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 
 /** The names are part of every history, so they never change. */
