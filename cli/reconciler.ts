@@ -78,7 +78,8 @@ export async function awaitOrder(
   order: Order,
   output: Output,
 ): Promise<IsolationStatus & Survey> {
-  for (let said = ''; ; await sleep(POLL_MS)) {
+  for (let said = ''; ;) {
+    await sleep(POLL_MS);
     if (!(await isRunning(handle))) throw asRefusal(await handle.result().catch((error: unknown) => error));
     const status = await statusOf<IsolationStatus>(temporal, handle);
     if (!status) throw noWorker(temporal, 'The setting is saved, and takes effect when one does.');

@@ -53,8 +53,8 @@ async function examine(connections: Connections): Promise<Finding[]> {
     return `${target.connection.address} answers (namespace ${target.namespace})${search}`;
   });
   if (reached) await check('worker', async () => askWorker(await connections.temporal(), cluster));
-  const isolating = reached && (await runningReconcilers(await connections.temporal())).length > 0;
-  if (cluster && isolating) {
+  const reconcilers = reached ? await runningReconcilers(await connections.temporal()).catch(() => []) : [];
+  if (cluster && reconcilers.length > 0) {
     await check('isolation', async () => permitted(connections, isolationNeeds(namespaceOf(await loadSettings()))));
   }
   return findings;

@@ -202,6 +202,20 @@ test('a namespace that refuses the policy shows, holds up no other, and is tried
   expect((await settled(run, '10.8.0.0/16')).blockers).toEqual([]);
 });
 
+test('a policy that admission alters shows, and is no obstacle to disabling', async () => {
+  const namespace = await addNamespace();
+  const run = await reconciling();
+  const altered = await policyIn(namespace);
+  world.proxy.always(
+    ({ method, path }) => method === 'PATCH' && path.includes(namespace),
+    (_, { reply }) => reply(200, altered),
+  );
+  await set('10.3.0.0/16');
+  expect((await run.blockedBy('WriteRefused')).message).toContain('admission changes the policy');
+  await set('');
+  expect(await run.when(({ state }) => state === 'disabled')).toMatchObject({ blockers: [] });
+});
+
 test('two reconcilers outlive their worker, and write only what changed meanwhile', async () => {
   const [first, second] = [await reconciling(), await reconciling()];
   await world.killWorkers();

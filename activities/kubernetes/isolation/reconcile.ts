@@ -41,16 +41,19 @@ export function reconcileIsolation(
     const began = Date.now();
     const view = await watchIsolation(watches, await settings());
     const quietUntil = Date.now() + Math.min(Math.max((Date.now() - began) * QUIET_FACTOR, 1000), 30_000);
-    const writer = new PolicyWriter(watches.api);
+    let writing: { setting: string; writer: PolicyWriter } | undefined;
     let newsSince = Infinity;
     for (;;) {
       const { writes, survey } = planIsolation(view());
-      const { refused, wakeAt } = await writer.advance(writes);
+      const setting = settingIn(survey);
+      // What was refused under one setting says nothing about the next.
+      if (writing?.setting !== setting) writing = { setting, writer: new PolicyWriter(watches.api) };
+      const { refused, wakeAt } = await writing.writer.advance(writes);
       const report = reportOf(survey, refused);
       newsSince = known && fingerprint(report) === fingerprint(known) ? Infinity : Math.min(newsSince, Date.now());
       const sweeping = writes.length > refused.length;
       // Whoever changed the setting is waiting to hear that it is carried out.
-      const awaited = !known || settingIn(known) !== settingIn(report) || (known.pending > 0 && writes.length === 0);
+      const awaited = !known || settingIn(known) !== setting || (known.pending > 0 && writes.length === 0);
       const reportAt = Math.min(
         Math.max(newsSince + (sweeping ? PROGRESS_MS : 0), awaited ? 0 : quietUntil),
         began + (survey.state === 'unreadable' ? UNREADABLE_PASS_MS : LONGEST_PASS_MS),
