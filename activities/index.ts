@@ -5,16 +5,20 @@ import { checkBurnIn, tryProbes } from './kubernetes/checks/preflight.js';
 import { awaitProbe, startProbe } from './kubernetes/checks/probe.js';
 import { awaitReady } from './kubernetes/checks/ready.js';
 import { readSelinuxMetrics } from './kubernetes/checks/kubelet.js';
+import { callHttp } from './http/command.js';
 import { checkDrain } from './kubernetes/drain/check.js';
 import { evictPods } from './kubernetes/drain/evict.js';
 import { surge } from './kubernetes/drain/surge.js';
 import { awaitDetach } from './kubernetes/drain/volumes.js';
 import { hold, release } from './kubernetes/gate.js';
 import { pinCluster, reconcileIsolation } from './kubernetes/isolation/reconcile.js';
+import * as hostNode from './kubernetes/host-node.js';
 import { clearLeftovers, clearProbesOf } from './kubernetes/leftovers.js';
 import * as ownedNode from './kubernetes/owned-node.js';
 import { awaitQuery } from './prometheus/await-query.js';
 import { cancelRun } from './temporal/runs.js';
+import { checkSecrets } from './kubernetes/secrets.js';
+import * as stepJob from './kubernetes/step-job.js';
 import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 
 /** The names are part of every history, so they never change. */
@@ -22,6 +26,7 @@ const definitions = {
   ...{ begin, cancelRun, describeWorker, hold, release, clearLeftovers },
   ...{ pinCluster, reconcileIsolation },
   ...ownedNode,
+  ...{ ...stepJob, ...hostNode, callHttp, checkSecrets },
   ...{ checkDrain, evictPods, surge, awaitDetach },
   ...{ checkBurnIn, tryProbes, planLoan, takeLoan, startProbe, awaitProbe, clearProbesOf },
   ...{ awaitBoot, guardEvidence, awaitReady, readSelinuxMetrics, awaitQuery },

@@ -1,9 +1,11 @@
 // haulout.yaml: the policy of one installation.
 import * as z from 'zod';
 import { probeSettings, prometheusSettings } from './checks/settings.js';
+import { commandsSchema } from './commands/settings.js';
 import { drainSchema } from './drain/options.js';
 import { HauloutError } from './errors.js';
 import { DEFAULT_PREFIX } from './gate/keys.js';
+import { hostPolicySchema } from './host/policy.js';
 import { objectName, section, shortName, text } from './input/fields.js';
 import { didYouMean } from './input/nearest.js';
 import { parseLabel } from './kubernetes/selector.js';
@@ -30,6 +32,8 @@ export const settingsSchema = z.strictObject({
   drain: section(drainSchema).describe("Defaults for every drain. Its rules follow a run's own."),
   probes: section(probeSettings).describe('The pods that checks run.'),
   prometheus: section(prometheusSettings).describe('Where `prometheus` checks ask. Default: none.'),
+  host: section(hostPolicySchema).describe('Steps on the machines themselves. Default: off.'),
+  commands: section(commandsSchema).describe('What `command` steps can run, by name. Default: none.'),
   profiles: section(z.record(text(100), section(profileSchema))).describe('Named sets of sections.'),
 });
 

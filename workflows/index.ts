@@ -1,6 +1,7 @@
 // Every export is a workflow type.
 export { checkWorker } from './check-worker.js';
 export { cleanUpAfterRun } from './checks/loan.js';
+export { applyRegistry, applyRuntime, checkRuntime, restartRuntime } from './containerd.js';
 export { drainNode } from './drain-node.js';
 export { holdNode, releaseNode } from './gate.js';
 export { isolateNamespaces } from './isolate-namespaces.js';

@@ -3,7 +3,9 @@ import { validate } from '../core/input/validate.js';
 import { fingerprint, stepsDone } from '../core/run/checkpoint.js';
 import { maintainInput } from '../core/run/inputs.js';
 import type { RunRecord } from '../core/run/record.js';
-import { type Plan, resolvePlan } from '../core/run/sections.js';
+import { resolvePlan } from '../core/run/sections.js';
+import { inSection, type PlannedStep, planSteps } from '../core/steps/review.js';
+import { assumedDone } from '../core/steps/unknown.js';
 import { preflight } from './checks/preflight.js';
 import { Drain } from './drain.js';
 import { proveAndRelease, retryTerms } from './prove.js';
@@ -11,30 +13,31 @@ import { acquire, owning } from './run/own.js';
 import { Run } from './run/run.js';
 import { together } from './run/scopes.js';
 import { runStep } from './steps/index.js';
+import { trySteps } from './steps/preflight.js';
 
-async function prepare(run: Run, plan: Plan): Promise<void> {
+async function prepare(run: Run, steps: PlannedStep[]): Promise<void> {
   run.board.checkpoint.finallyOwed = true;
-  for (const step of plan.before) await runStep(run, 'before', step);
+  for (const step of steps) await runStep(run, step);
 }
 
-async function work(run: Run, plan: Plan, done: number): Promise<void> {
+async function work(run: Run, steps: PlannedStep[], done: number): Promise<void> {
   const { checkpoint } = run.board;
-  checkpoint.workDone = plan.work.slice(0, done).map(fingerprint);
-  for (const step of plan.work.slice(done)) {
+  checkpoint.workDone = steps.slice(0, done).map(({ step }) => fingerprint(step));
+  for (const planned of steps.slice(done)) {
     checkpoint.workBegun = true;
-    await runStep(run, 'work', step);
-    checkpoint.workDone.push(fingerprint(step));
+    await runStep(run, planned);
+    checkpoint.workDone.push(fingerprint(planned.step));
   }
 }
 
 /** Every step is tried, since each undoes something. The first failure is thrown at the end. */
-async function finish(run: Run, plan: Plan | undefined): Promise<void> {
-  if (!plan || !run.board.checkpoint.finallyOwed) return;
+async function finish(run: Run, steps: PlannedStep[]): Promise<void> {
+  if (!run.board.checkpoint.finallyOwed) return;
   // What `before` did must be undone even where the hold is no longer the run's.
   const { hold } = run.claim;
   run.relyOn(null);
   const errors: unknown[] = [];
-  for (const step of plan.finally) await runStep(run, 'finally', step).catch((error: unknown) => errors.push(error));
+  for (const step of steps) await runStep(run, step).catch((error: unknown) => errors.push(error));
   run.relyOn(hold);
   if (errors.length > 0) throw errors[0];
   run.board.checkpoint.finallyOwed = false;
@@ -44,28 +47,37 @@ async function finish(run: Run, plan: Plan | undefined): Promise<void> {
 export function maintainNode(raw?: unknown): Promise<RunRecord> {
   const run = new Run('holding');
   const drain = new Drain(run);
-  let resolved: Plan | undefined;
+  let steps: PlannedStep[] = [];
 
   const main = async (): ReturnType<typeof proveAndRelease> => {
     const input = validate(maintainInput, raw ?? {}, 'The input');
     const { settings, profile, earlier } = await run.begin(input);
-    const plan = (resolved = resolvePlan(settings.drain, profile, input));
+    const plan = resolvePlan(settings.drain, profile, input);
+    steps = planSteps(settings, plan, input);
+    Object.assign(run.board.checkpoint, { unknown: [], assumedDone: assumedDone(earlier, input.assume) });
     const site = siteOf(settings, plan);
     const hold = { stamp: run.stamp(), reason: input.reason };
     await acquire(run, retryTerms(run) ?? { hold, takeOver: input.takeOver ?? false, mustBeHeld: false });
 
     const done = stepsDone(plan.work, earlier?.workDone);
     if (!earlier?.released && (!earlier?.drained || done < plan.work.length)) {
-      await run.phase('checking', () => together([() => drain.check(plan.drain), () => preflight(run, plan, site)]));
-      await run.phase('preparing', () => prepare(run, plan));
+      await run.phase('checking', async () => {
+        const finished = inSection(steps, 'work').slice(0, done);
+        await trySteps(
+          run,
+          steps.filter((step) => !finished.includes(step)),
+        );
+        await together([() => drain.check(plan.drain), () => preflight(run, plan, site)]);
+      });
+      await run.phase('preparing', () => prepare(run, inSection(steps, 'before')));
       await run.phase('draining', async () => {
         // The steps may have taken hours, so look again.
         if (plan.before.length > 0) await drain.check(plan.drain);
         await drain.empty();
       });
-      await run.phase('working', () => work(run, plan, done));
+      await run.phase('working', () => work(run, inSection(steps, 'work'), done));
     }
     return proveAndRelease(run, plan, site);
   };
-  return owning(run, { main, finally: () => finish(run, resolved) });
+  return owning(run, { main, finally: () => finish(run, inSection(steps, 'finally')) });
 }

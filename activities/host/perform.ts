@@ -58,6 +58,10 @@ async function operateLocked(machine: Machine, request: HostRequest): Promise<Ho
   const undone = await undoInterrupted(machine, mayRestart);
   const outcome = undone.error ? undone : await operate(machine, request);
   const result = { ...outcome, warnings: [...undone.warnings, ...outcome.warnings] };
+  // A run puts it on the Node, and would otherwise need a second pod for it.
+  if (request.fence && !result.error && /^(runtime|registry)-/.test(request.operation)) {
+    result.digest = (await inspect(machine).catch(failureOf)).digest;
+  }
   // Only the next boot ID settles a reboot.
   const settled = request.operation !== 'reboot' || result.reboot === 'done' || result.reboot === 'not-required';
   if (request.fence && settled) updateStep(machine, { result });

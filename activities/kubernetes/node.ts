@@ -1,5 +1,6 @@
 import { HauloutError } from '../../core/errors.js';
 import { type NodeChange, sameNode, type Target } from '../../core/gate/change.js';
+import { type Claim, decideStep } from '../../core/gate/lock.js';
 import type { KubeNode } from '../../core/kubernetes/objects.js';
 import type { Api } from './api.js';
 import { answered } from './errors.js';
@@ -58,4 +59,13 @@ export function changeNode(
     if (!change) return { node };
     return { before: node, node: await api.patch(NODES, { name: target.node }, patchOf(node, change)) };
   });
+}
+
+/** One numbered write of a run. With nothing to decide, it writes only the number. */
+export function numberStep(
+  api: Api,
+  claim: Claim,
+  decide: (node: KubeNode) => NodeChange | undefined = () => undefined,
+): Promise<Changed> {
+  return changeNode(api, claim, (node) => decideStep(node, claim, decide));
 }

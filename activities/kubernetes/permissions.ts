@@ -1,5 +1,7 @@
 import { PROBE_NAMESPACE } from '../../core/checks/probe.js';
+import { secretsOf } from '../../core/commands/secrets.js';
 import { SETTING_SECRET } from '../../core/isolation/setting.js';
+import type { Settings } from '../../core/settings.js';
 import type { Api } from './api.js';
 import * as r from './resources.js';
 
@@ -47,6 +49,28 @@ export const isolationNeeds = (namespace: string): Need[] => [
   { verbs: FOLLOW, resource: r.NAMESPACES },
   { verbs: ['create', 'patch', 'delete', ...FOLLOW], resource: r.NETWORK_POLICIES },
 ];
+
+const jobNeeds = (namespace: string): Need[] => [
+  { verbs: ['get', 'create', 'patch', 'delete', 'watch'], resource: r.JOBS, namespace },
+  { verbs: ['get'], resource: r.PODS, subresource: 'log', namespace },
+  { verbs: FOLLOW, resource: r.EVENTS, namespace },
+];
+
+/** What the host steps and commands of these settings add. */
+export function stepNeeds({ host, commands = {} }: Settings): Need[] {
+  const all = Object.values(commands);
+  const secrets = all.flatMap((command) => secretsOf(command) ?? []);
+  const needs = [
+    ...(host?.enabled
+      ? [...jobNeeds(host.namespace), { verbs: ['get', 'create', 'patch'], resource: r.RUNTIME_CLASSES }]
+      : []),
+    ...all.flatMap(({ job }) => (job ? jobNeeds(job.namespace) : [])),
+    ...secrets.flatMap(({ namespace, keys }) =>
+      keys.map(({ secret: name }) => ({ verbs: ['get'], resource: r.SECRETS, namespace, name })),
+    ),
+  ];
+  return [...new Map(needs.map((need) => [JSON.stringify(need), need])).values()];
+}
 
 export async function missingPermissions(api: Api, needs: Need[] = NEEDS): Promise<string[]> {
   const missing: string[] = [];

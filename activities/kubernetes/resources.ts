@@ -30,6 +30,7 @@ export const JOBS = resource<Stored<k8s.V1Job>>('batch/v1', 'jobs');
 export const BUDGETS = resource<Stored<k8s.V1PodDisruptionBudget>>('policy/v1', 'poddisruptionbudgets');
 export const NETWORK_POLICIES = resource<Policy>('networking.k8s.io/v1', 'networkpolicies');
 export const ATTACHMENTS = resource<Stored<k8s.V1VolumeAttachment>>('storage.k8s.io/v1', 'volumeattachments');
+export const RUNTIME_CLASSES = resource<Stored<k8s.V1RuntimeClass>>('node.k8s.io/v1', 'runtimeclasses');
 export const AUTOSCALERS = resource<Stored<k8s.V2HorizontalPodAutoscaler>>(
   'autoscaling/v2',
   'horizontalpodautoscalers',

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { registry, runtime } from './containerd.js';
 import { host } from './host.js';
 import { isolation } from './isolation.js';
 import { drain, maintain, verify } from './lifecycle.js';
@@ -10,7 +11,7 @@ import { up } from './up.js';
 
 /** Every command, in the order of `--help`. */
 export const commands: ((program: Command) => void)[] = [
-  ...[maintain, drain, verify, node, host],
+  ...[maintain, drain, verify, node, runtime, registry, host],
   ...[burnIn, work, allow, cancel, retry, report],
   isolation,
   ...[up, worker, doctor, sandbox],

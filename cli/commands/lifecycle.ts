@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { onRun } from '../action.js';
 import { kubectlSwitch, runFlags } from '../flags.js';
 
@@ -9,8 +9,15 @@ const heldRunFlags = (command: Command): Command =>
     .option('--profile <name>', "a profile from the worker's settings")
     .option('--take-over', 'go on even where someone else holds the node');
 
+function addParam(pair: string, params: Record<string, string> = {}): Record<string, string> {
+  const sign = pair.indexOf('=');
+  if (sign < 1) throw new InvalidArgumentError('It must be NAME=VALUE.');
+  return { ...params, [pair.slice(0, sign)]: pair.slice(sign + 1) };
+}
+
 export function maintain(program: Command): void {
   const command = program.command('maintain <node>').description('hold, drain, work on, burn in and release a node');
+  command.option('--param <name=value>', "a value for the run's commands; repeat it for more", addParam);
   runFlags(heldRunFlags(command.option('--reason <text>', 'why')).option('--dry-run', DRY_RUN));
   onRun(command, async (call) => (await import('../handlers/lifecycle.js')).maintain(call));
 }

@@ -44,6 +44,11 @@ export function retry(program: Command): void {
   const command = program
     .command('retry <node>')
     .description("start a node's last run again from the step that failed");
+  const assume = command.createOption(
+    '--assume <outcome>',
+    'for a command whose outcome is unknown: skip it, or run it again',
+  );
+  command.addOption(assume.choices(['done', 'not-done']));
   onRun(clusterFlags(detachFlag(command)), async (call) => (await import('../handlers/retry.js')).retry(call));
 }
 

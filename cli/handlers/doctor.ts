@@ -1,6 +1,6 @@
 import { loadSettings } from '../../activities/files/settings.js';
 import { clusterUid } from '../../activities/kubernetes/cluster.js';
-import { isolationNeeds, missingPermissions, type Need } from '../../activities/kubernetes/permissions.js';
+import { isolationNeeds, missingPermissions, type Need, stepNeeds } from '../../activities/kubernetes/permissions.js';
 import { messageOf } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
 import { namespaceOf } from '../../core/settings.js';
@@ -57,6 +57,8 @@ async function examine(connections: Connections): Promise<Finding[]> {
   if (cluster && reconcilers.length > 0) {
     await check('isolation', async () => permitted(connections, isolationNeeds(namespaceOf(await loadSettings()))));
   }
+  const forSteps = await loadSettings().then(stepNeeds, () => []);
+  if (cluster && forSteps.length > 0) await check('steps', () => permitted(connections, forSteps));
   return findings;
 }
 

@@ -7,6 +7,7 @@ import { gateTaint } from '../../core/gate/hold.js';
 import type { MaintainInput } from '../../core/run/inputs.js';
 import { resolvePlan } from '../../core/run/sections.js';
 import { profileOf } from '../../core/settings.js';
+import { planSteps } from '../../core/steps/review.js';
 import type { Connections } from '../connections.js';
 import { lookAt } from '../direct.js';
 import type { Output } from '../output.js';
@@ -18,6 +19,7 @@ export type Previewed = Partial<MaintainInput> & { node: string };
 export async function dryRun(connections: Connections, input: Previewed, output: Output): Promise<void> {
   const { api, node, target, settings } = await lookAt(connections, input);
   const resolved = resolvePlan(settings.drain, profileOf(settings, input.profile), input);
+  planSteps(settings, resolved, input);
   const holds = input.reason !== undefined;
   const drain = await previewDrain(api, node, resolved.drain, holds ? [gateTaint(target.prefix)] : []);
   const burnIn = holds

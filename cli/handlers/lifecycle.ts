@@ -27,9 +27,9 @@ function run(workflow: string, input: Previewed, { flags, output }: Invocation<R
   });
 }
 
-export async function maintain(call: Invocation<HeldRunFlags>): Promise<void> {
-  const { by, reason, profile, takeOver, file } = call.flags;
-  const input = await readInput(maintainInput, { node: call.args[0], by, reason, profile, takeOver }, file);
+export async function maintain(call: Invocation<HeldRunFlags & { param?: Record<string, string> }>): Promise<void> {
+  const { by, reason, profile, takeOver, file, param: params } = call.flags;
+  const input = await readInput(maintainInput, { node: call.args[0], by, reason, profile, takeOver, params }, file);
   await run('maintainNode', input, call);
 }
 

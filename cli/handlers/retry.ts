@@ -9,7 +9,7 @@ import { recordText } from '../print/record.js';
 import { runOfNode } from '../remote-run.js';
 import { startRun } from '../start.js';
 
-export async function retry({ args, flags, output }: Invocation<RunFlags>): Promise<void> {
+export async function retry({ args, flags, output }: Invocation<RunFlags & { assume?: string }>): Promise<void> {
   const node = await nodeArgument(args[0]);
   await Connections.during(flags, async (connections) => {
     const { run, handle, workflow, status } = await runOfNode(connections, node, 'last');
@@ -20,7 +20,13 @@ export async function retry({ args, flags, output }: Invocation<RunFlags>): Prom
     }
     const [payload] =
       (await handle.fetchHistory()).events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
-    const input = { ...(payload && defaultPayloadConverter.fromPayload<object>(payload)), node, retryOf: run.runId };
+    const assume = workflow === 'maintainNode' ? flags.assume : undefined;
+    const input = {
+      ...(payload && defaultPayloadConverter.fromPayload<object>(payload)),
+      node,
+      retryOf: run.runId,
+      assume,
+    };
     output.progress(`Going on from ${run.workflowId}.`);
     await startRun(connections, {
       workflow,

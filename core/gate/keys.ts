@@ -23,6 +23,7 @@ export const OWN = {
   holds: 'haulout/holds',
   protected: 'haulout/protected',
   poweredOff: 'haulout/powered-off',
-  token: 'haulout/burn-in-token',
   runtimeDigest: 'haulout/runtime-digest',
+  runtimeHandlers: 'haulout/runtime-handlers',
+  token: 'haulout/burn-in-token',
 } as const;

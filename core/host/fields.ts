@@ -10,6 +10,8 @@ export const absolutePath = plainText.refine((path) => path.startsWith('/'), 'mu
 
 export const argument = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 
+export const variableName = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable');
+
 export const argumentList = z
   .array(argument)
   .refine(([program]) => Boolean(program), 'must start with the program to run');

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { absolutePath, argument, argumentList, keyed } from './fields.js';
+import { absolutePath, argument, argumentList, keyed, variableName } from './fields.js';
 import { registryFilesSchema } from './registry.js';
 import { runtimeSchema } from './runtime.js';
 import { machineSettingsSchema } from './settings.js';
@@ -8,12 +8,10 @@ export const REQUEST_VARIABLE = 'HAULOUT_HOST_REQUEST';
 
 export const fenceSchema = z.strictObject({ nodeUid: z.string().min(1), step: z.int().nonnegative() });
 
-const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable');
-
 export const hostCommandSchema = z.strictObject({
   argv: argumentList,
-  env: keyed(variable, argument).default({}),
-  envFiles: keyed(variable, absolutePath)
+  env: keyed(variableName, argument).default({}),
+  envFiles: keyed(variableName, absolutePath)
     .default({})
     .describe("Variables read from files where the program runs, such as a Secret's. The output hides their values."),
   timeoutSeconds: z

@@ -17,3 +17,12 @@ export function summaryOf(
   ];
   return lines.join('\n') || 'Nothing to change.';
 }
+
+/** A change that did not fail, in one line. */
+export function briefOf({ files, restarted }: HostResult): string {
+  const parts = [
+    ...(files.length > 0 ? [`Changed ${files.join(', ')}.`] : []),
+    ...(restarted ? ['Restarted containerd, and CRI answers.'] : []),
+  ];
+  return parts.join(' ') || 'Nothing to change.';
+}

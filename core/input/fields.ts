@@ -19,6 +19,8 @@ export const objectName = text(253).regex(
 
 export const shortName = text(63).regex(new RegExp(`^${LABEL}$`), 'must be lower-case letters, digits and "-"');
 
+export const imageName = text(500).regex(/^\S+$/, 'must have no whitespace');
+
 export const who = text(200)
   .regex(/^[^\s\p{Cc}]+$/u, 'must have no whitespace')
   .describe('Who asks. Default: `temporal`; on the command line, the user.');

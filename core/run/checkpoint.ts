@@ -16,6 +16,12 @@ export interface Checkpoint {
   workBegun?: boolean;
   /** Fingerprints of the work steps that are done, in order. */
   workDone?: string[];
+  /** Commands that are not repeatable, and that began with no known end. */
+  unknown?: string[];
+  /** Those of them that the person who retried says took effect. */
+  assumedDone?: string[];
+  /** A reboot that was asked for, and not yet seen to end. */
+  reboot?: { place: string; fromBootId: string };
   /** The `finally` steps have yet to run. */
   finallyOwed?: boolean;
   released?: boolean;

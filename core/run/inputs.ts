@@ -1,6 +1,8 @@
 // The input of each workflow.
 import * as z from 'zod';
-import { objectName, reason, text, who } from '../input/fields.js';
+import { paramsSchema } from '../commands/params.js';
+import { objectName, reason, section, text, who } from '../input/fields.js';
+import { assumeSchema } from '../steps/unknown.js';
 import { sectionsSchema } from './sections.js';
 
 /** What every workflow on one node takes. */
@@ -12,7 +14,7 @@ export const nodeFields = {
     .describe("The UID of `kube-system`. Another cluster's worker refuses. The CLI sets it."),
 };
 
-const retryOf = text(100)
+export const retryOf = text(100)
   .optional()
   .describe("The run ID of the node's last run, to go on from where that one failed.");
 
@@ -33,7 +35,11 @@ export const releaseInput = z.strictObject({
 
 export const drainInput = z.strictObject({ ...nodeFields, drain: sectionsSchema.shape.drain, retryOf });
 
-export const maintainInput = z.strictObject({ ...nodeFields, reason, ...heldRunFields, ...sectionsSchema.shape });
+export const maintainInput = z.strictObject({
+  ...{ ...nodeFields, reason, ...heldRunFields, ...sectionsSchema.shape },
+  params: section(paramsSchema).describe('Values, as text, for every command that declares them. Default: none.'),
+  assume: assumeSchema.optional(),
+});
 
 export const verifyInput = z.strictObject({ ...nodeFields, ...heldRunFields, burnIn: sectionsSchema.shape.burnIn });
 

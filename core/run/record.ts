@@ -15,7 +15,7 @@ export type Phase =
   | 'settling'
   | EndPhase;
 
-export type EndPhase = 'held' | 'released' | 'drained' | 'failed' | 'cancelled';
+export type EndPhase = 'held' | 'released' | 'drained' | 'done' | 'failed' | 'cancelled';
 
 export interface PhaseTime {
   phase: Phase;

@@ -1,8 +1,18 @@
 import * as z from 'zod';
+import { registrySchema } from '../host/registry.js';
+import { runtimeSchema } from '../host/runtime.js';
 import { oneOf } from '../input/fields.js';
+import { commandStep } from './command.js';
 import { manualStep } from './manual.js';
+import { rebootStep } from './reboot.js';
 
-export const STEP_KINDS = { manual: manualStep };
+export const STEP_KINDS = {
+  manual: manualStep,
+  command: commandStep,
+  runtime: runtimeSchema.describe("Changes containerd's runtime handlers, and rolls back on failure."),
+  registry: registrySchema.describe("Changes containerd's registry mirrors."),
+  reboot: rebootStep,
+};
 
 export const stepsSchema = z.array(oneOf(STEP_KINDS)).max(50, 'must have at most 50 steps');
 

@@ -17,3 +17,4 @@ export interface Sandbox {
 }
 
 export const SANDBOX_IMAGE = 'localhost/busybox:1';
+export const HOST_IMAGE = 'localhost/haulout-host:1';

@@ -8,7 +8,7 @@ import { ownProgram } from './layout.js';
 import { readPlan } from './plan.js';
 import { ownLayout, SUPERVISOR_TITLE } from './processes.js';
 import { apiServing, containersRun, nodesSchedulable, podsAdmitted } from './readiness.js';
-import { loadBusybox } from './real/image.js';
+import { loadOwnImages } from './real/image.js';
 import { relayOutside } from './real/relay.js';
 import { type Sandbox, SANDBOX_IMAGE } from './sandbox.js';
 import { die, endedEarly, hasStarted, keepAlive, keepRunning, runService } from './service.js';
@@ -46,7 +46,7 @@ async function clusterReady(): Promise<void> {
   if (machines) await relayOutside(plan.apiPort);
   await apiServing(layout.kubeconfig);
   report({ type: 'progress', text: `Waiting for the ${machines ? 'real' : 'simulated'} nodes…` });
-  await (machines ? loadBusybox(layout, machines.busybox, nodes) : registerNodes(api, nodes));
+  await (machines ? loadOwnImages(layout, machines.busybox, nodes) : registerNodes(api, nodes));
   await podsAdmitted(api);
   await nodesSchedulable(api, nodes.length);
   if (machines && nodes[0]) await containersRun(api, nodes[0]);

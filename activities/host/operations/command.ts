@@ -1,3 +1,4 @@
+import { KEPT_CHARACTERS, UNKNOWN } from '../../../core/commands/outcome.js';
 import { hideSecrets } from '../../../core/containerd/redact.js';
 import type { RequestFor } from '../../../core/host/request.js';
 import { refusal, resultOf, type HostResult } from '../../../core/host/result.js';
@@ -6,14 +7,12 @@ import { exitOf, howItEnded, lastLine, startTimeOf } from '../machine/process.js
 import { readSecretFile } from '../machine/secret-file.js';
 import { begunIn, updateJournal, updateStep } from '../transaction/journal.js';
 
-const KEPT_CHARACTERS = 16 * 1024;
-
 export async function runCommand(machine: Machine, request: RequestFor<'command'>): Promise<HostResult> {
   const { argv, env, envFiles, timeoutSeconds, repeatable } = request.command;
   const [program = ''] = argv;
   if (begunIn(machine, request) !== undefined && !repeatable) {
     const message = `${program} was started and then interrupted, so its outcome is unknown.`;
-    return refusal([{ type: 'OutcomeUnknown', message }], 'It is not marked repeatable, and was not run again.');
+    return refusal([{ type: UNKNOWN, message }], 'It is not marked repeatable, and was not run again.');
   }
   const missing = machine.missing(program);
   if (missing.length > 0) return refusal(missing);

@@ -8,8 +8,9 @@ import { ARCH } from '../../programs/catalogue.js';
 import { run } from '../../programs/command.js';
 import { waitFor } from '../../temporal/wait.js';
 import { Layout } from '../layout.js';
-import { SANDBOX_IMAGE } from '../sandbox.js';
+import { HOST_IMAGE, SANDBOX_IMAGE } from '../sandbox.js';
 import { CONTAINERD_ANSWERS, execOnNode, type NodeHost, SYSTEM_PATH } from './exec.js';
+import { addHostProgram } from './host-image.js';
 
 /** Writes an archive in the format of `docker save`, with one layer. */
 async function pack(scratch: string, ref: string, rootfs: string): Promise<string> {
@@ -51,14 +52,20 @@ export async function loadImage(sandbox: NodeHost, ref: string, rootfs: string, 
   }
 }
 
-export async function loadBusybox(layout: Layout, busybox: string, nodes: string[]): Promise<void> {
-  const rootfs = layout.path('busybox');
+async function writeBusybox(rootfs: string, busybox: string): Promise<void> {
   for (const folder of ['bin', 'tmp']) await mkdir(join(rootfs, folder), { recursive: true });
   await chmod(join(rootfs, 'tmp'), 0o1777);
   await copyFile(busybox, join(rootfs, 'bin', 'busybox'));
   for (const applet of (await run([busybox, '--list'])).trim().split('\n')) {
     if (applet !== 'busybox') await symlink('busybox', join(rootfs, 'bin', applet));
   }
+}
+
+/** Busybox, and the image of host steps. */
+export async function loadOwnImages(layout: Layout, busybox: string, nodes: string[]): Promise<void> {
+  const [plain, host] = [layout.path('busybox'), layout.path('host-image')];
+  await Promise.all([writeBusybox(plain, busybox), writeBusybox(host, busybox)]);
+  await addHostProgram(host);
   const sandbox = { home: layout.home, kind: 'real', nodes } as const;
   for (const node of nodes) {
     await waitFor(
@@ -66,5 +73,5 @@ export async function loadBusybox(layout: Layout, busybox: string, nodes: string
       async () => (await execOnNode(sandbox, node, CONTAINERD_ANSWERS)).code === 0,
     );
   }
-  await loadImage(sandbox, SANDBOX_IMAGE, rootfs);
+  await Promise.all([loadImage(sandbox, SANDBOX_IMAGE, plain), loadImage(sandbox, HOST_IMAGE, host)]);
 }

@@ -1,5 +1,4 @@
-/** On a Node: the simulated kubelet plays it. */
-export const SIMULATED_LABEL = 'haulout/simulated';
+export { SIMULATED_LABEL } from '../../../core/host/pod.js';
 
 /** On a Node: `off` is a dead machine, and removing it boots the machine. */
 export const POWER_ANNOTATION = 'haulout/simulated-power';

@@ -1,0 +1,124 @@
+// The Jobs of host steps and commands. Every export is an activity.
+import { ARM, isArmed, jobEnd, probeName } from '../../core/checks/probe.js';
+import { commandJob } from '../../core/commands/job.js';
+import type { SecretKeys } from '../../core/commands/secrets.js';
+import type { JobCommand } from '../../core/commands/settings.js';
+import { hideSecrets } from '../../core/containerd/redact.js';
+import { messageOf } from '../../core/errors.js';
+import { sameNode } from '../../core/gate/change.js';
+import { type Claim, currentNode } from '../../core/gate/lock.js';
+import type { HostCall } from '../../core/host/call.js';
+import { hostJob } from '../../core/host/pod.js';
+import type { HostPolicy } from '../../core/host/policy.js';
+import { controllerOf, type KubeNode, type KubePod, nameOf } from '../../core/kubernetes/objects.js';
+import type { Pass, Report } from '../../core/run/pass.js';
+import { CONTAINER, type JobPlan, stepJob, type StepJob } from '../../core/steps/job.js';
+import { type JobEnd, jobProgress } from '../../core/steps/job-progress.js';
+import { bootOf } from '../../core/steps/reboot.js';
+import type { Api } from './api.js';
+import { ensureNamespace } from './namespace.js';
+import { againOnConflict, numberStep, watchNode } from './node.js';
+import { watchForNews } from './pass.js';
+import { EVENTS, JOBS, NODES, PODS } from './resources.js';
+import { readSecrets } from './secrets.js';
+import { Watches } from './watches.js';
+
+/** A run that `owns` the node numbers the start and the end of each Job. One that only looks writes nothing on it. */
+type Carried = Claim & { owns: boolean };
+
+const LOG = { container: CONTAINER, tailLines: 500, limitBytes: 1 << 20 };
+
+async function start(
+  api: Api,
+  input: Carried & { id: string },
+  planFor: (node: KubeNode) => JobPlan,
+): Promise<StepJob> {
+  const read = async (): Promise<KubeNode> =>
+    (input.owns ? currentNode : sameNode)(await api.get(NODES, { name: input.node }), input);
+  const node = input.owns ? currentNode((await numberStep(api, input)).node, input) : await read();
+  const plan = planFor(node);
+  const { namespace, startMs, runMs, keptSeconds = null } = plan;
+  const address = { namespace, name: probeName(input, input.id) };
+  await ensureNamespace(api, namespace, plan.namespaceLabels);
+  return againOnConflict(async () => {
+    const job =
+      (await api.get(JOBS, address)) ?? (await api.create(JOBS, { namespace }, stepJob(input, input.id, plan)));
+    const { uid, resourceVersion } = job.metadata;
+    if (!isArmed(job)) {
+      if (jobEnd(job)) throw new Error(`The Job ${nameOf(job)} expired before it was started, and is being removed.`);
+      // After the create, since a late one may have taken the place of a Job that has run and been removed.
+      await read();
+      const spec = { ...ARM, ttlSecondsAfterFinished: keptSeconds };
+      await api.patch(JOBS, address, { metadata: { resourceVersion }, spec });
+    }
+    return { ...address, uid, startMs, runMs, armedAt: Date.now(), boot: plan.pod.nodeName ? bootOf(node) : undefined };
+  });
+}
+
+export function startHostPod(
+  { api }: { api: Api },
+  input: Carried & { id: string; policy: HostPolicy; call: HostCall },
+): Promise<StepJob> {
+  return start(api, input, (node) => hostJob(node, input.policy, input.call));
+}
+
+export function startCommandJob(
+  { api }: { api: Api },
+  input: Carried & { id: string; command: JobCommand; timeout: string },
+): Promise<StepJob> {
+  return start(api, input, () => commandJob(input.node, input.command, input.timeout));
+}
+
+const remove = (api: Api, { namespace, name, uid }: StepJob): Promise<void> =>
+  api.delete(JOBS, { namespace, name }, { preconditions: { uid } });
+
+/** With `withdraw`, a pod that has not started is deleted. It is followed until it has gone, in case it just did. */
+export function awaitStepJob(
+  { api }: { api: Api },
+  input: Claim & Pass & { job: StepJob; withdraw?: boolean },
+): Promise<Report<JobEnd | null>> {
+  const { namespace, name, uid } = input.job;
+  const ours = (pod: KubePod): boolean => controllerOf(pod)?.uid === uid;
+  return Watches.during(api, async (watches) => {
+    let gone: KubePod | undefined;
+    const selection = { namespace, labelSelector: `job-name=${name}` };
+    const onChange = (pod: KubePod, deleted: boolean): void => void (deleted && ours(pod) && (gone = pod));
+    const [node, jobs, events, pods] = await Promise.all([
+      watchNode(watches, input.node),
+      watches.mirror(JOBS, { namespace, fieldSelector: `metadata.name=${name}` }),
+      watches.mirror(EVENTS, { namespace, fieldSelector: 'type=Warning' }),
+      watches.mirror(PODS, { ...selection, onChange }),
+    ]);
+    return watchForNews<JobEnd | null>(watches, input, async () => {
+      const job = jobs.items.find(({ metadata }) => metadata.uid === uid);
+      // The Job's watch can run ahead of the pod's.
+      const live = (!job || jobEnd(job) ? (await api.list(PODS, selection)).items : pods.items).find(ours);
+      const view = { node: sameNode(node(), input), name: `${namespace}/${name}`, job, events: events.items };
+      const progress = jobProgress({ ...view, pod: gone ?? live, podGone: gone !== undefined }, input.job, Date.now());
+      if ('how' in progress) return { done: true, outcome: progress, blockers: [] };
+      if (input.withdraw && progress.pending && job) await remove(api, input.job);
+      return { outcome: null, blockers: progress.blockers, wakeAt: progress.deadline };
+    });
+  });
+}
+
+/** The end of a pod's log, without these secrets. A log that cannot be had does not change the outcome. */
+export async function readStepLog(
+  { api }: { api: Api },
+  { pod, secrets, characters }: { pod: string; secrets?: SecretKeys; characters: number },
+): Promise<string> {
+  const [namespace, name = ''] = pod.split('/');
+  try {
+    const log = await api.getText(PODS, { namespace, name, subresource: 'log' }, LOG);
+    return hideSecrets(log, (await readSecrets(api, secrets)).all).slice(-characters);
+  } catch (error) {
+    api.signal.throwIfAborted();
+    return `(The log was not kept: ${messageOf(error)})`;
+  }
+}
+
+/** The number comes first, so that a late start cannot make the Job again. */
+export async function endStepJob({ api }: { api: Api }, input: Carried & { job: StepJob }): Promise<void> {
+  if (input.owns) await numberStep(api, { ...input, hold: null });
+  await remove(api, input.job);
+}

@@ -1,0 +1,81 @@
+import type * as z from 'zod';
+import { readDocument } from '../../activities/files/read.js';
+import { HauloutError } from '../../core/errors.js';
+import { asPreflight, type HostCall, registryCall } from '../../core/host/call.js';
+import {
+  applyRegistryInput,
+  applyRuntimeInput,
+  checkRuntimeInput,
+  restartRuntimeInput,
+} from '../../core/host/inputs.js';
+import type { HostResult } from '../../core/host/result.js';
+import { summaryOf } from '../../core/host/summary.js';
+import { validate } from '../../core/input/validate.js';
+import type { RunRecord } from '../../core/run/record.js';
+import { asUsage, type Invocation } from '../action.js';
+import { Connections } from '../connections.js';
+import type { RunFlags } from '../flags.js';
+import { currentUser } from '../input.js';
+
+type Call = Invocation<RunFlags>;
+
+/** The file holds one section of the input, not all of it. */
+function read<T>(schema: z.ZodType<T>, { args, flags }: Call, section?: string, absent?: object): Promise<T> {
+  return asUsage(async () => {
+    const content = section && flags.file !== undefined ? ((await readDocument(flags.file)) ?? {}) : absent;
+    const input = { node: args[0], by: flags.by ?? currentUser(), ...(section && { [section]: content }) };
+    return validate(schema, input, 'The input');
+  });
+}
+
+const withWarnings = (warnings: string[], text: string): string =>
+  [...warnings.map((warning) => `Warning: ${warning}`), text].join('\n');
+
+function findingsText({ request: { operation } }: HostCall, result: HostResult): string {
+  if (result.findings.length > 0) process.exitCode = 1;
+  return withWarnings(result.warnings, summaryOf({ operation, preflight: true }, result));
+}
+
+function changeText({ steps, notes, message = '' }: RunRecord): string {
+  const { differences = [] } = (steps[0]?.details ?? {}) as Partial<HostResult>;
+  return withWarnings(notes, [...differences, message].join('\n'));
+}
+
+function run(workflow: string, input: { node: string }, call: HostCall, { flags, output }: Call): Promise<void> {
+  return Connections.during(flags, async (connections) => {
+    if (flags.dryRun) {
+      const result = await (
+        await import('../host-preview.js')
+      ).previewOnHost(connections, input, asPreflight(call), output);
+      if (result.error) throw new HauloutError(result.error.type, result.error.message);
+      return output.result({ node: input.node, ...result }, findingsText(call, result));
+    }
+    const print = (result: RunRecord | HostResult): string =>
+      'findings' in result ? findingsText(call, result) : changeText(result);
+    return (await import('../start.js')).startRun(connections, { workflow, input, flags, output, print });
+  });
+}
+
+export async function check(call: Call): Promise<void> {
+  const input = await read(checkRuntimeInput, call, 'runtime');
+  await run('checkRuntime', input, { request: { operation: 'runtime-check', runtime: input.runtime } }, call);
+}
+
+export async function apply(call: Call): Promise<void> {
+  const input = await read(applyRuntimeInput, call, 'runtime', { handlers: {} });
+  await run('applyRuntime', input, { request: { operation: 'runtime-apply', runtime: input.runtime } }, call);
+}
+
+export async function restart(call: Call): Promise<void> {
+  await run(
+    'restartRuntime',
+    await read(restartRuntimeInput, call),
+    { request: { operation: 'runtime-restart' } },
+    call,
+  );
+}
+
+export async function applyMirrors(call: Call): Promise<void> {
+  const input = await read(applyRegistryInput, call, 'registry');
+  await run('applyRegistry', input, registryCall(input.registry), call);
+}

@@ -1,0 +1,36 @@
+import { randomUUID } from 'node:crypto';
+import { awaitStepJob, endStepJob, readStepLog, startHostPod } from '../activities/kubernetes/step-job.js';
+import { causeOf, noResult, wholeResult } from '../core/host/answer.js';
+import type { HostCall } from '../core/host/call.js';
+import { hostPolicyOf } from '../core/host/policy.js';
+import type { HostResult } from '../core/host/result.js';
+import { NOTHING_SHOWN } from '../core/run/pass.js';
+import type { Connections } from './connections.js';
+import { lookAt } from './direct.js';
+import type { Output } from './output.js';
+
+/** Runs a request that changes nothing in a host pod, with the caller's own credentials and settings. */
+export async function previewOnHost(
+  connections: Connections,
+  input: { node: string },
+  call: HostCall,
+  output: Output,
+): Promise<HostResult> {
+  const { api, target, settings } = await lookAt(connections, input);
+  const run = { temporal: '', workflowId: '', runId: randomUUID() };
+  const claim = { ...target, run, cluster: '', hold: null, step: 0, owns: false };
+  const job = await startHostPod({ api }, { ...claim, id: 'dry-run', policy: hostPolicyOf(settings), call });
+  try {
+    for (let shown = NOTHING_SHOWN; ;) {
+      const { outcome, blockers, digest } = await awaitStepJob({ api }, { ...claim, job, shown, quietMs: 1000 });
+      if (outcome) {
+        const result = await wholeResult(outcome, (log) => readStepLog({ api }, log));
+        return result ?? noResult(call, causeOf(outcome), false);
+      }
+      for (const { object, message } of blockers) output.progress(`Waiting for the Job ${object}: ${message}`);
+      shown = digest;
+    }
+  } finally {
+    await endStepJob({ api }, { ...claim, job });
+  }
+}

@@ -1,0 +1,51 @@
+// A command that runs as a Job, away from the node.
+import { durationMs } from '../input/duration.js';
+import { CONTAINER, type JobPlan } from '../steps/job.js';
+import type { JobEnd } from '../steps/job-progress.js';
+import { type CommandOutcome, failed, UNKNOWN } from './outcome.js';
+import { plainVariables, secretVariables } from './secrets.js';
+import type { JobCommand, SecretKey } from './settings.js';
+
+const START_MS = 5 * 60_000;
+const GRACE_SECONDS = 30;
+
+/** The kubelet would replace `$(NAME)` with a variable, which may be a secret. */
+const literal = (text: string): string => text.split('$').join('$$');
+
+export function commandJob(node: string, command: JobCommand, timeout: string): JobPlan {
+  const { namespace, image, argv, env, serviceAccount } = command;
+  const seconds = Math.ceil(durationMs(timeout) / 1000);
+  const elsewhere = { matchFields: [{ key: 'metadata.name', operator: 'NotIn', values: [node] }] };
+  const variables = [
+    ...plainVariables(env).map(([name, value]) => ({ name, value: literal(value) })),
+    ...secretVariables<SecretKey>(env).map(([name, { secret, key }]) => ({
+      name,
+      valueFrom: { secretKeyRef: { name: secret, key } },
+    })),
+  ];
+  return {
+    namespace,
+    startMs: START_MS,
+    runMs: (seconds + 3 * GRACE_SECONDS) * 1000,
+    pod: {
+      serviceAccountName: serviceAccount,
+      automountServiceAccountToken: serviceAccount !== undefined,
+      activeDeadlineSeconds: seconds,
+      terminationGracePeriodSeconds: GRACE_SECONDS,
+      affinity: {
+        nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [elsewhere] } },
+      },
+      containers: [{ name: CONTAINER, image, command: argv.map(literal), env: variables }],
+    },
+  };
+}
+
+export function jobOutcome(end: JobEnd, timeout: string): CommandOutcome {
+  if (end.how === 'unstarted') return failed('CommandFailed', `${end.cause}. It did not run.`);
+  if (end.how !== 'ended') return failed(UNKNOWN, `${end.cause}, so its outcome is unknown.`);
+  const { exitCode, reason, pod } = end;
+  if (reason === 'DeadlineExceeded') return failed('CommandTimedOut', `The pod ${pod} did not end within ${timeout}.`);
+  // A program that is told to stop may well exit 0.
+  if (end.disturbed) return failed(UNKNOWN, `The pod ${pod} was stopped or lost, so its outcome is unknown.`);
+  return { exitCode, ...(exitCode !== 0 && failed('CommandFailed', `The pod ${pod} exited with code ${exitCode}.`)) };
+}

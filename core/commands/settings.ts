@@ -1,0 +1,124 @@
+// The commands that the worker's settings define.
+import * as z from 'zod';
+import { argument, argumentList, keyed, plainText, variableName } from '../host/fields.js';
+import { durationMs } from '../input/duration.js';
+import { imageName, objectName, positiveDuration, shortName } from '../input/fields.js';
+import { declaredParams, paramProblem } from './params.js';
+import { codeIn, placeholdersIn } from './template.js';
+
+export const COMMAND_NAMESPACE = 'haulout-commands';
+export const DEFAULT_TIMEOUT = { program: '10m', http: '30s' };
+/** A call must end within the five minutes that its activity has. */
+const LONGEST = { program: '7d', http: '4m' };
+
+const secret = objectName.describe('The name of the Secret.');
+const secretKey = {
+  secret,
+  key: z
+    .string()
+    .regex(/^(?!\.\.?$)[\w.-]{1,253}$/, 'must be a key of a Secret')
+    .describe('The key in it.'),
+};
+// Its own message, because the usual one quotes the bad value, which may be a password.
+const wholeSecret = z.strictObject({ secret }, { error: 'must be {secret: NAME}' });
+const TEXT_OR_SECRET = { error: 'must be text, or {secret: NAME, key: KEY}' };
+
+const program = {
+  argv: argumentList.describe('The program and its arguments. No shell reads them.'),
+  env: keyed(variableName, z.union([argument, z.strictObject(secretKey)], TEXT_OR_SECRET))
+    .optional()
+    .describe('Variables: text, or `{secret, key}`, whose value the kept output hides. Default: none.'),
+};
+const namespace = shortName.default(COMMAND_NAMESPACE);
+
+const jobCommand = z.strictObject({
+  image: imageName.describe('The image to run.'),
+  ...program,
+  namespace: namespace.describe(`Of the Job and its Secrets. Default: \`${COMMAND_NAMESPACE}\`.`),
+  serviceAccount: objectName.optional().describe('Default: none, and no token is mounted.'),
+});
+
+const secretHeader = z.strictObject({
+  ...secretKey,
+  prefix: plainText.optional().describe('Text before the value, such as `"Bearer "`. Default: none.'),
+});
+
+const httpCommand = z.strictObject({
+  url: plainText
+    .regex(/^https?:\/\/[^\s/?#@\\]+([/?].*)?$/, 'must be an http or https URL with no user or password')
+    .describe('Values are percent-encoded. Redirects are not followed, and only a 2xx answer succeeds.'),
+  method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']).default('POST').describe('Default: `POST`.'),
+  headers: keyed(
+    z.string().regex(/^[\w-]+$/, 'must be the name of a header'),
+    z.union([plainText, secretHeader], TEXT_OR_SECRET),
+  )
+    .optional()
+    .describe('Text, or `{secret, key, prefix}`. Default: none.'),
+  json: z.unknown().optional().describe('A body, sent as JSON. Values go into its texts. Default: no body.'),
+  form: keyed(plainText, plainText).optional().describe('A body, sent as a URL-encoded form. Default: no body.'),
+  credentials: wholeSecret.optional().describe('A Secret with `username` and `password`, for Basic. Default: none.'),
+  ca: wholeSecret.optional().describe("A Secret with `ca.crt`. Default: the worker's own authorities."),
+  skipVerify: z.boolean().optional().describe('Accepts any certificate. Default: false.'),
+  namespace: namespace.describe(`Of its Secrets. Default: \`${COMMAND_NAMESPACE}\`.`),
+});
+
+const fields = z.strictObject({
+  host: z.strictObject(program).optional().describe('Runs on the node, as root. Its Secrets are in `host.namespace`.'),
+  job: jobCommand.optional().describe('Runs as a Job on any other node.'),
+  http: httpCommand.optional().describe('An HTTP call from the worker.'),
+  params: declaredParams.optional().describe('What `{{NAME}}` may stand for, beside `{{node}}`. Default: none.'),
+  timeout: positiveDuration
+    .optional()
+    .describe(`Default: \`${DEFAULT_TIMEOUT.program}\`; for an HTTP call \`${DEFAULT_TIMEOUT.http}\`.`),
+  repeatable: z.boolean().default(false).describe('It may run again when its outcome is unknown. Default: false.'),
+});
+
+export type Command = z.output<typeof fields>;
+export type Program = NonNullable<Command['host']>;
+export type JobCommand = z.output<typeof jobCommand>;
+export type HttpCommand = z.output<typeof httpCommand>;
+export type SecretKey = { secret: string; key: string };
+
+function httpProblems({ url, headers = {}, json, form }: HttpCommand, { params = {} }: Command): string[] {
+  const open = placeholdersIn(url.split(/[/?]/)[2] ?? '').filter(
+    (name) => name !== 'node' && !params[name]?.values && !params[name]?.pattern,
+  );
+  const plain = Object.keys(headers).filter(
+    (name) => /authorization|token|api-?key|cookie/i.test(name) && typeof headers[name] === 'string',
+  );
+  return [
+    ...open.map((name) => `{{${name}}} picks the host that is called, so it needs "values" or "pattern"`),
+    ...plain.map((name) => `the header ${name} must come from a Secret, since settings are kept in each run's history`),
+    ...(json !== undefined && form ? ['must not have both json and form'] : []),
+  ];
+}
+
+function problemsOf(command: Command): string[] {
+  const { host, job, http, params = {}, timeout } = command;
+  if ([host, job, http].filter(Boolean).length !== 1) return ['must have exactly one of host, job, http'];
+  const longest = LONGEST[http ? 'http' : 'program'];
+  const used = new Set(placeholdersIn(JSON.stringify([host, job, http])));
+  return [
+    ...[...used]
+      .filter((name) => name !== 'node' && !Object.hasOwn(params, name))
+      .map((name) => `{{${name}}} is not in its params`),
+    ...codeIn((host ?? job)?.argv ?? [])
+      .flatMap(placeholdersIn)
+      .filter((name) => name !== 'node')
+      .map((name) => `{{${name}}} would run as code; pass it as a later argument or in env`),
+    ...(job && placeholdersIn(job.image).length > 0 ? ['its image must have no placeholder'] : []),
+    ...Object.entries(params).flatMap(([name, param]) => {
+      const problem = param.default !== undefined && paramProblem(param, param.default);
+      return problem ? [`the default of ${name} ${problem}`] : [];
+    }),
+    ...(timeout && durationMs(timeout) > durationMs(longest) ? [`its timeout must be at most ${longest}`] : []),
+    ...(http ? httpProblems(http, command) : []),
+  ];
+}
+
+export const commandsSchema = keyed(
+  shortName,
+  fields.superRefine((command, context) => {
+    for (const message of problemsOf(command)) context.addIssue({ code: 'custom', message });
+  }),
+);

@@ -1,0 +1,46 @@
+// What a run asks of the host program.
+import type { Resolved } from '../commands/resolve.js';
+import { plainVariables, secretVariables } from '../commands/secrets.js';
+import type { Program, SecretKey } from '../commands/settings.js';
+import { durationMs } from '../input/duration.js';
+import type { PlannedStep } from '../steps/review.js';
+import type { Registry } from './registry.js';
+import type { HostRequestInput } from './request.js';
+import { mountSecrets } from './secret-mounts.js';
+
+export const SECRETS_FOLDER = '/secrets';
+
+export interface HostCall {
+  /** Without `settings`, which depend on the node. */
+  request: HostRequestInput;
+  /** The Secrets that the pod mounts. */
+  secrets?: string[];
+}
+
+export const isReadOnly = ({ request: { operation, preflight } }: HostCall): boolean =>
+  preflight === true || operation === 'runtime-check' || operation === 'inspect';
+
+export const asPreflight = (call: HostCall): HostCall => ({ ...call, request: { ...call.request, preflight: true } });
+
+export function registryCall(wanted: Registry): HostCall {
+  const { registry, secrets } = mountSecrets(wanted, SECRETS_FOLDER);
+  return { request: { operation: 'registry-apply', registry }, secrets };
+}
+
+export function commandCall({ argv, env }: Program, { timeout, repeatable }: Resolved): HostCall {
+  const secret = secretVariables<SecretKey>(env);
+  const command = {
+    ...{ argv, repeatable, timeoutSeconds: durationMs(timeout) / 1000 },
+    env: Object.fromEntries(plainVariables(env)),
+    envFiles: Object.fromEntries(secret.map(([name, from]) => [name, `${SECRETS_FOLDER}/${from.secret}/${from.key}`])),
+  };
+  return { request: { operation: 'command', command }, secrets: [...new Set(secret.map(([, from]) => from.secret))] };
+}
+
+/** Undefined for a step that does not touch the host. */
+export function preflightOf({ step: { runtime, registry, reboot }, command }: PlannedStep): HostCall | undefined {
+  if (runtime) return asPreflight({ request: { operation: 'runtime-apply', runtime } });
+  if (registry) return asPreflight(registryCall(registry));
+  if (reboot) return asPreflight({ request: { operation: 'reboot' } });
+  return command?.host && asPreflight(commandCall(command.host, command));
+}

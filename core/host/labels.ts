@@ -1,0 +1,48 @@
+// How the cluster learns what a node's containerd offers.
+import type { V1RuntimeClass } from '@kubernetes/client-node';
+import { annotation, type NodeChange } from '../gate/change.js';
+import { OWN } from '../gate/keys.js';
+import { type KubeNode, MANAGED_BY, type Stored } from '../kubernetes/objects.js';
+import { selects } from '../kubernetes/selector.js';
+import type { HostResult } from './result.js';
+import type { Handler } from './runtime.js';
+
+const handlerLabel = (prefix: string, handler: string): string => `runtime.${prefix}/${handler}`;
+
+/** Labels the loaded handlers, and takes off only labels that Haulout put on. */
+export function runtimeChange(
+  node: KubeNode,
+  prefix: string,
+  { handlers, digest }: Pick<HostResult, 'handlers' | 'digest'>,
+): NodeChange {
+  const annotations: NodeChange['annotations'] = digest ? { [OWN.runtimeDigest]: digest } : {};
+  if (!handlers) return { annotations };
+  const former = annotation(node, OWN.runtimeHandlers)?.split(',') ?? [];
+  const label = (name: string): [string, string | null] => [
+    handlerLabel(prefix, name),
+    handlers.includes(name) ? 'true' : null,
+  ];
+  return {
+    annotations: { ...annotations, [OWN.runtimeHandlers]: handlers.join(',') || null },
+    labels: Object.fromEntries([...former, ...handlers].map(label)),
+  };
+}
+
+export const isOwnClass = ({ metadata }: Stored<V1RuntimeClass>): boolean =>
+  selects({ matchLabels: MANAGED_BY }, metadata.labels);
+
+/** The RuntimeClass of a handler; given the one that exists, as a merge patch for it. */
+export function runtimeClass(
+  prefix: string,
+  name: string,
+  { overhead }: Handler,
+  found?: Stored<V1RuntimeClass>,
+): object {
+  const dropped = Object.keys(found?.overhead?.podFixed ?? {}).map((resource) => [resource, null] as const);
+  return {
+    metadata: { name, labels: MANAGED_BY, resourceVersion: found?.metadata.resourceVersion },
+    handler: name,
+    scheduling: { nodeSelector: { [handlerLabel(prefix, name)]: 'true' } },
+    overhead: overhead ? { podFixed: { ...Object.fromEntries(dropped), ...overhead } } : null,
+  };
+}

@@ -1,0 +1,47 @@
+// The `host` section of the worker's settings.
+import * as z from 'zod';
+import { HauloutError } from '../errors.js';
+import { imageName, labelSelector, objectName, positiveDuration, shortName } from '../input/fields.js';
+import { matchesSelector } from '../kubernetes/selector.js';
+import { type MachineSettings, machineSettingsSchema } from './settings.js';
+
+export const HOST_STEPS_OFF = "host steps are off; the worker's settings turn them on with host.enabled";
+
+const machineSchema = z.strictObject({
+  selector: labelSelector.optional().describe('The nodes that these settings are for. Default: all.'),
+  ...machineSettingsSchema.shape,
+});
+
+export const hostPolicySchema = z
+  .strictObject({
+    enabled: z
+      .boolean()
+      .default(false)
+      .describe('Lets whoever can start a workflow administer the nodes. Default: false.'),
+    image: imageName.optional().describe("Haulout's image, from `infra/Dockerfile`. Required once enabled."),
+    namespace: shortName
+      .default('haulout-host')
+      .describe('Of the privileged pods and their Secrets. Default: `haulout-host`.'),
+    imagePullSecrets: z.array(objectName).default([]).describe('Secrets for pulling the image. Default: none.'),
+    priorityClassName: objectName.optional().describe("The pods' priority class. Default: none."),
+    startTimeout: positiveDuration.default('5m').describe('How long a pod may take to start. Default: `5m`.'),
+    machines: z
+      .array(machineSchema)
+      .default([])
+      .describe('Where things are on the machines. The first that selects a node counts. Default: a systemd host.'),
+  })
+  .refine(({ enabled, image }) => !enabled || image, { path: ['image'], message: 'is required once enabled' });
+
+export type HostPolicy = z.output<typeof hostPolicySchema>;
+
+export function hostPolicyOf({ host }: { host?: HostPolicy }): HostPolicy {
+  if (host?.enabled) return host;
+  throw new HauloutError('InvalidInput', `The input is invalid: ${HOST_STEPS_OFF}. Nothing was changed.`);
+}
+
+export function machineFor({ machines }: HostPolicy, labels?: Record<string, string>): MachineSettings {
+  const found = machines.find(({ selector }) => selector === undefined || matchesSelector(selector, labels));
+  if (!found) return machineSettingsSchema.parse({});
+  const { selector, ...settings } = found;
+  return settings;
+}

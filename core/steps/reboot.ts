@@ -1,0 +1,25 @@
+import * as z from 'zod';
+import { positiveDuration } from '../input/fields.js';
+import { isReady, type KubeNode } from '../kubernetes/objects.js';
+
+export const REBOOT_TIMEOUT = '30m';
+
+export const rebootStep = z
+  .strictObject({
+    ifRequired: z.boolean().optional().describe("Only if the machine's `rebootSentinel` says so. Default: false."),
+    timeout: positiveDuration.optional().describe(`Until the node is back. Default: \`${REBOOT_TIMEOUT}\`.`),
+  })
+  .describe('Reboots the node once, and ends on a new boot ID and a Ready node.');
+
+export interface Boot {
+  bootId: string;
+  ready: boolean;
+}
+
+export const bootOf = (node: KubeNode): Boot => ({ bootId: node.status?.nodeInfo?.bootID ?? '', ready: isReady(node) });
+
+/** What a reboot still lacks. Ready alone shows nothing, since it may never leave True. */
+export function rebootPending({ bootId, ready }: Boot, fromBootId: string): string | undefined {
+  if (bootId === fromBootId || bootId === '') return `it still reports the boot ID ${fromBootId}`;
+  return ready ? undefined : 'it has booted, but is not Ready';
+}

@@ -1,0 +1,27 @@
+import { copyFile, mkdir, realpath, symlink, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { packagePath } from '../../../activities/files/package.js';
+import { HOST_PROGRAM } from '../../../core/host/pod.js';
+import { shellWord } from '../../../core/text/escape.js';
+import { capture } from '../../programs/command.js';
+
+/**
+ * Adds the host program and this machine's Node.js to an image. A copy of Node.js would cost each node 100 MB and
+ * seconds. But a node shares the machine's files, and a host step's pod sees them below PID 1, so links will do.
+ */
+export async function addHostProgram(rootfs: string): Promise<void> {
+  const within = async (path: string): Promise<string> => {
+    await mkdir(dirname(join(rootfs, path)), { recursive: true });
+    return join(rootfs, path);
+  };
+  // A static Node.js makes ldd fail, and needs no libraries.
+  const { stdout } = await capture(['ldd', process.execPath]);
+  const libraries = [...stdout.matchAll(/(\/.*) \(0x/g)].map(([, path = '']) => path.split(' => ').at(-1) ?? '');
+  for (const path of new Set([process.execPath, ...libraries])) {
+    await symlink(`/proc/1/root${await realpath(path)}`, await within(path));
+  }
+  const search = shellWord([...new Set(libraries.map((path) => dirname(path)))].join(':'));
+  const start = `#!/bin/sh\nLD_LIBRARY_PATH=${search} exec ${shellWord(process.execPath)} "$@"\n`;
+  await writeFile(await within('/usr/local/sbin/node'), start, { mode: 0o755, flag: 'wx' });
+  await copyFile(packagePath('dist', 'host-program.cjs'), await within(HOST_PROGRAM));
+}

@@ -1,0 +1,83 @@
+// Checks and changes of containerd on a node that stays in service.
+import { CancellationScope } from '@temporalio/workflow';
+import { HauloutError } from '../core/errors.js';
+import { applyRegistryInput, applyRuntimeInput, checkRuntimeInput, restartRuntimeInput } from '../core/host/inputs.js';
+import { hostPolicyOf } from '../core/host/policy.js';
+import type { HostResult } from '../core/host/result.js';
+import { summaryOf } from '../core/host/summary.js';
+import { validate } from '../core/input/validate.js';
+import type { RunRecord, StepResult } from '../core/run/record.js';
+import type { Step } from '../core/steps/index.js';
+import { briefly } from './run/brief.js';
+import { failureOf } from './run/failure.js';
+import { acquire, owning } from './run/own.js';
+import { type NodeInput, Run } from './run/run.js';
+import { restart } from './steps/containerd.js';
+import { askHost } from './steps/host.js';
+import { recorded, runStep } from './steps/index.js';
+
+/** After these, CRI is down for all that anyone knows. */
+const BROKEN = ['RollbackFailed', 'RestartFailed'];
+
+async function holdIfBroken(run: Run, error: unknown): Promise<never> {
+  const { type = '' } = failureOf(error) ?? {};
+  if (BROKEN.includes(type)) {
+    const wanted = { stamp: run.stamp(), reason: `${type} in the run ${run.claim.run.workflowId}` };
+    await CancellationScope.nonCancellable(() =>
+      run.step(`Hold ${run.claim.node}`, (a, claim) => a.holdBrokenNode({ ...claim, wanted })),
+    );
+  }
+  throw error;
+}
+
+function changing<Input extends NodeInput>(
+  read: () => Input,
+  change: (run: Run, input: Input) => Promise<StepResult>,
+): Promise<RunRecord> {
+  const run = new Run('working');
+  const main = async (): Promise<{ phase: 'done'; message: string }> => {
+    const input = read();
+    hostPolicyOf((await run.begin(input)).settings);
+    run.board.checkpoint.workBegun = true;
+    await acquire(run, { hold: null, takeOver: false, mustBeHeld: false });
+    const { message } = await change(run, input).catch((error: unknown) => holdIfBroken(run, error));
+    return { phase: 'done', message: `${input.node}: ${message}` };
+  };
+  return owning(run, { main });
+}
+
+const onlyStep = (run: Run, step: Step): Promise<StepResult> =>
+  runStep(run, { section: 'work', place: 'work[0]', step });
+
+export function applyRuntime(raw?: unknown): Promise<RunRecord> {
+  return changing(
+    () => validate(applyRuntimeInput, raw ?? {}, 'The input'),
+    (run, { runtime }) => onlyStep(run, { runtime }),
+  );
+}
+
+export function applyRegistry(raw?: unknown): Promise<RunRecord> {
+  return changing(
+    () => validate(applyRegistryInput, raw ?? {}, 'The input'),
+    (run, { registry }) => onlyStep(run, { registry }),
+  );
+}
+
+export function restartRuntime(raw?: unknown): Promise<RunRecord> {
+  return changing(
+    () => validate(restartRuntimeInput, raw ?? {}, 'The input'),
+    (run) => recorded(run, { section: 'work', kind: 'restart' }, () => restart(run)),
+  );
+}
+
+/** Takes no lock. Findings are its result, not a failure. */
+export function checkRuntime(raw?: unknown): Promise<HostResult & { node: string; message: string }> {
+  return briefly(['checking', 'done'], async (run) => {
+    const input = validate(checkRuntimeInput, raw ?? {}, 'The input');
+    await run.begin(input);
+    const request = { operation: 'runtime-check', runtime: input.runtime, preflight: false } as const;
+    const result = await askHost(run, 'checks containerd', { request });
+    if (result.error) throw new HauloutError(result.error.type, result.error.message);
+    return { node: input.node, message: summaryOf(request, result), ...result };
+  });
+}
