@@ -82,7 +82,9 @@ export function awaitStepJob(
   return Watches.during(api, async (watches) => {
     let gone: KubePod | undefined;
     const selection = { namespace, labelSelector: `job-name=${name}` };
-    const onChange = (pod: KubePod, deleted: boolean): void => void (deleted && ours(pod) && (gone = pod));
+    const onChange = (pod: KubePod, deleted: boolean): void => {
+      if (deleted && ours(pod)) gone = pod;
+    };
     const [node, jobs, events, pods] = await Promise.all([
       watchNode(watches, input.node),
       watches.mirror(JOBS, { namespace, fieldSelector: `metadata.name=${name}` }),

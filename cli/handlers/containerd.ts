@@ -48,7 +48,8 @@ function run(workflow: string, input: { node: string }, call: HostCall, { flags,
         await import('../host-preview.js')
       ).previewOnHost(connections, input, asPreflight(call), output);
       if (result.error) throw new HauloutError(result.error.type, result.error.message);
-      return output.result({ node: input.node, ...result }, findingsText(call, result));
+      output.result({ node: input.node, ...result }, findingsText(call, result));
+      return;
     }
     const print = (result: RunRecord | HostResult): string =>
       'findings' in result ? findingsText(call, result) : changeText(result);

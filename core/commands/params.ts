@@ -26,7 +26,7 @@ const paramSchema = z.strictObject({
   default: plainText.optional().describe('Default: none, so a run must give a value.'),
   values: z.array(plainText).min(1).optional().describe('The only values allowed. Default: any.'),
   pattern: text(500)
-    .refine(isPattern, { message: 'must be a regular expression', abort: true })
+    .refine(isPattern, { error: 'must be a regular expression', abort: true })
     .optional()
     .describe('A regular expression for the whole value. Default: any text that does not start with `-`.'),
 });

@@ -30,7 +30,7 @@ export const hostPolicySchema = z
       .default([])
       .describe('Where things are on the machines. The first that selects a node counts. Default: a systemd host.'),
   })
-  .refine(({ enabled, image }) => !enabled || image, { path: ['image'], message: 'is required once enabled' });
+  .refine(({ enabled, image }) => !enabled || image, { path: ['image'], error: 'is required once enabled' });
 
 export type HostPolicy = z.output<typeof hostPolicySchema>;
 

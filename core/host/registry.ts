@@ -18,14 +18,15 @@ const mirrorFields = {
     .regex(
       /^https?:\/\/([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?(\/[\w.~/-]*)?$/,
       'must be an http or https URL with no user, password or query',
-    ),
+    )
+    .describe('The address of the mirror.'),
   capabilities: z
     .array(z.enum(['pull', 'resolve', 'push']))
     .min(1)
     .optional()
-    .describe('By default pull and resolve.'),
-  skipVerify: z.boolean().optional().describe('Accepts any certificate from the mirror.'),
-  overridePath: z.boolean().optional().describe("The URL's path is the API's root, in place of /v2."),
+    .describe('What it is used for. Default: pull and resolve.'),
+  skipVerify: z.boolean().optional().describe('Accepts any certificate from the mirror. Default: false.'),
+  overridePath: z.boolean().optional().describe("The URL's path is the API's root, in place of /v2. Default: false."),
 };
 
 function registryOf<Mirror extends { url: string }>(
@@ -47,7 +48,12 @@ function registryOf<Mirror extends { url: string }>(
 
 // These carry their own message, because the usual one quotes the bad value, which may be a password.
 const secretReference = z.strictObject(
-  { secret: z.string().regex(new RegExp(`^(?=.{1,253}$)${LABEL}(\\.${LABEL})*$`), 'must be the name of a Secret') },
+  {
+    secret: z
+      .string()
+      .regex(new RegExp(`^(?=.{1,253}$)${LABEL}(\\.${LABEL})*$`), 'must be the name of a Secret')
+      .describe('The name of a Secret in `host.namespace`.'),
+  },
   { error: 'must be {secret: NAME}' },
 );
 const file = plainText.min(1);
@@ -56,9 +62,9 @@ const file = plainText.min(1);
 export const registrySchema = registryOf(
   z.strictObject({
     ...mirrorFields,
-    ca: secretReference.optional().describe('A Secret with the key ca.crt.'),
-    client: secretReference.optional().describe('A Secret with the keys tls.crt and tls.key.'),
-    credentials: secretReference.optional().describe('A Secret with the keys username and password.'),
+    ca: secretReference.optional().describe('A Secret with the key ca.crt. Default: none.'),
+    client: secretReference.optional().describe('A Secret with the keys tls.crt and tls.key. Default: none.'),
+    credentials: secretReference.optional().describe('A Secret with the keys username and password. Default: none.'),
   }),
 );
 

@@ -45,14 +45,29 @@ export const handlerSchema = z
       .describe("containerd's runtime_type."),
     binary: absolutePath
       .optional()
-      .describe('For the runc shim, the OCI runtime that it calls. For any other type, the shim itself.'),
-    options: keyed(optionName, optionValue).optional().describe("The shim's options."),
-    podAnnotations: z.array(plainText).optional().describe('Pod annotations to pass to the runtime.'),
-    containerAnnotations: z.array(plainText).optional().describe('Container annotations to pass to the runtime.'),
-    privilegedWithoutHostDevices: z.boolean().optional().describe("Keeps the host's devices from privileged pods."),
-    baseRuntimeSpec: absolutePath.optional().describe('A JSON file on the host that containers start from.'),
-    snapshotter: plainText.min(1).optional().describe('A snapshotter for this handler. Needs containerd 1.7.'),
-    overhead: keyed(z.string().min(1), quantity).optional().describe('For the RuntimeClass: cpu, memory and so on.'),
+      .describe(
+        "For the runc shim, the OCI runtime that it calls. For any other type, the shim itself. Default: the type's own.",
+      ),
+    options: keyed(optionName, optionValue).optional().describe("The shim's options. Default: none."),
+    podAnnotations: z.array(plainText).optional().describe('Pod annotations to pass to the runtime. Default: none.'),
+    containerAnnotations: z
+      .array(plainText)
+      .optional()
+      .describe('Container annotations to pass to the runtime. Default: none.'),
+    privilegedWithoutHostDevices: z
+      .boolean()
+      .optional()
+      .describe("Keeps the host's devices from privileged pods. Default: false."),
+    baseRuntimeSpec: absolutePath
+      .optional()
+      .describe('A JSON file on the host that containers start from. Default: none.'),
+    snapshotter: plainText
+      .min(1)
+      .optional()
+      .describe('A snapshotter for this handler. Needs containerd 1.7. Default: that of CRI.'),
+    overhead: keyed(z.string().min(1), quantity)
+      .optional()
+      .describe('For the RuntimeClass: cpu, memory and so on. Default: none.'),
   })
   .superRefine(({ type, binary, options = {} }, context) => {
     if (!isRuncShim(type)) return;
