@@ -1,35 +1,40 @@
-import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import https from 'node:https';
 import { join } from 'node:path';
 import { ensurePrograms } from '../../infra/programs/index.js';
-import { freePort } from '../../infra/temporal/ports.js';
+import { freePort, listen } from '../../infra/temporal/ports.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { useWorld } from '../support/world.js';
 
 const world = useWorld();
-const TOKEN = 'a-secret-token';
+const SECRET = 'a-secret';
 const health = new Map();
 let prometheus, url;
 
-/** Prometheus scrapes it, and it stands in for the authenticating proxy that many sites have in front. */
-const site = createServer(async (request, response) => {
-  if (request.url === '/metrics') {
-    response.setHeader('content-type', 'text/plain; version=0.0.4');
-    return response.end([...health].map(([node, value]) => `health{node="${node}"} ${value}\n`).join(''));
-  }
-  if (request.headers.authorization !== `Bearer ${TOKEN}`) return response.writeHead(401).end();
+const exporter = createServer((_, response) => {
+  response.setHeader('content-type', 'text/plain; version=0.0.4');
+  response.end([...health].map(([node, value]) => `health{node="${node}"} ${value}\n`).join(''));
+});
+
+/** Stands in for the authenticating proxy that many sites have in front of Prometheus. */
+const front = https.createServer(async (request, response) => {
+  const known = [`Bearer ${SECRET}`, `Basic ${btoa(`ann:${SECRET}`)}`];
+  if (!known.includes(request.headers.authorization)) return response.writeHead(401).end();
   const headers = { 'content-type': request.headers['content-type'] };
   const answer = await fetch(url + request.url, { method: 'POST', headers, body: request, duplex: 'half' });
   response.writeHead(answer.status).end(await answer.text());
 });
 
 beforeAll(async () => {
-  await once(site.listen(0, '127.0.0.1'), 'listening');
+  const { certFile, keyFile } = world.sandbox.tls;
+  front.setSecureContext({ cert: readFileSync(certFile), key: readFileSync(keyFile) });
+  await listen(front);
   const scrape = {
     job_name: 'site',
     scrape_interval: '200ms',
-    static_configs: [{ targets: [`127.0.0.1:${site.address().port}`] }],
+    static_configs: [{ targets: [`127.0.0.1:${await listen(exporter)}`] }],
   };
   const address = `127.0.0.1:${await freePort()}`;
   prometheus = launch((await ensurePrograms(['prometheus'])).prometheus, [
@@ -44,7 +49,7 @@ beforeAll(async () => {
 beforeEach(() => world.configure({ prometheus: { url } }));
 
 afterAll(async () => {
-  site.close().closeAllConnections();
+  for (const server of [exporter, front]) server.close().closeAllConnections();
   prometheus?.child.kill('SIGKILL');
   await prometheus?.ended;
 });
@@ -84,19 +89,21 @@ test.each([
   expect(record.checks.at(-1)).toMatchObject({ outcome, message: expect.stringContaining(cause) });
 });
 
-test('a token is read from its file at each query, and stays out of the history', async () => {
-  world.configure({
-    prometheus: { url: `http://127.0.0.1:${site.address().port}/`, tokenFile: world.file('token', 'old') },
-  });
+test.each([
+  ['tokenFile', {}],
+  ['passwordFile', { username: 'ann' }],
+])('over TLS, a %s is read at each query, and its content stays out of the history', async (setting, more) => {
+  const server = { url: `https://127.0.0.1:${front.address().port}/`, caFile: world.sandbox.tls.certFile };
+  world.configure({ prometheus: { ...server, ...more, [setting]: world.file('secret', 'old') } });
   const run = await burnIn(await world.addNode(), { query: 'up{job=~"site|a&b+c"} + 1 == 2' });
   expect((await run.blockedBy('QueryNotHolding')).message).toContain('401');
-  world.file('token', `${TOKEN}\n`);
+  world.file('secret', `${SECRET}\n`);
   expect((await run.result()).phase).toBe('released');
   const history = JSON.stringify(await run.fetchHistory(), (key, value) =>
     key === 'data' && typeof value === 'string' ? atob(value) : value,
   );
-  expect(history).toContain('tokenFile');
-  expect(history).not.toContain(TOKEN);
+  expect(history).toContain(setting);
+  expect(history).not.toContain(SECRET);
 });
 
 test('a check that fails after the release fails the run, which says that the node is in service', async () => {
