@@ -64,6 +64,26 @@ describeAsRoot('checks on a real kubelet', () => {
     await eventually(async () => (await world.api.list(CLAIMS)).items.length === 0);
   });
 
+  test("holds a node whose handler's binary is broken, and releases it once that is mended", async () => {
+    const binary = '/usr/local/sbin/other-runc';
+    const install = (script) => onNode(`printf '#!/bin/sh\\n%s\\n' '${script}' > ${binary}; chmod +x ${binary}`);
+    const work = [{ runtime: { handlers: { other: { type: 'io.containerd.runc.v2', binary } } } }];
+    await install('exit 1');
+    expect(await failedCheck(await maintain(['ready'], { work }))).toMatchObject({
+      outcome: 'failed',
+      evidence: { subject: 'RuntimeClass other', cause: 'SandboxFailed' },
+    });
+
+    await install('exec runc "$@"');
+    const { checks, baseline } = await (await maintain(['ready'], { work })).result();
+    expect(checks.flatMap(({ evidence }) => evidence.subject ?? []).sort()).toEqual([
+      'Default handler',
+      'RuntimeClass other',
+    ]);
+    expect(baseline.runtimeDigest).not.toBe('');
+    expect((await world.gate(node)).held).toBe(false);
+  });
+
   test('releases past a restart of the kubelet', async () => {
     const run = await maintain(['runtimeClass', 'signal']);
     await run.when(({ checks }) => checks.length === 2);
