@@ -1,47 +1,29 @@
-import { once } from 'node:events';
-import http, { type IncomingMessage } from 'node:http';
-import https, { type RequestOptions } from 'node:https';
 import * as z from 'zod';
 import { answerSchema, type Observation, observe } from '../../core/checks/prometheus.js';
 import type { PrometheusSettings } from '../../core/checks/settings.js';
-import { codeOf, messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/errors.js';
 import { readSecretFile } from '../host/machine/secret-file.js';
+import { exchange, type Request } from '../http/exchange.js';
 
 const TIMEOUT_MS = 30_000;
-const MAX_CHARACTERS = 16 << 20;
 
 const replySchema = z.object({ data: answerSchema.optional(), error: z.string().optional() });
 
-function credentials({ tokenFile, username, passwordFile, caFile, tenant }: PrometheusSettings): RequestOptions {
+function requestOf(server: PrometheusSettings, query: string): Omit<Request, 'signal'> {
+  const { tokenFile, username = '', passwordFile, caFile, tenant } = server;
+  const basic = passwordFile && Buffer.from(`${username}:${readSecretFile(passwordFile)}`).toString('base64');
   return {
+    url: `${server.url.replace(/\/$/, '')}/api/v1/query`,
+    method: 'POST',
     ca: caFile && readSecretFile(caFile),
-    auth: passwordFile && `${username ?? ''}:${readSecretFile(passwordFile)}`,
     headers: {
+      'content-type': 'application/x-www-form-urlencoded',
       ...(tokenFile && { authorization: `Bearer ${readSecretFile(tokenFile)}` }),
+      ...(basic && { authorization: `Basic ${basic}` }),
       ...(tenant && { 'x-scope-orgid': tenant }),
     },
+    body: new URLSearchParams({ query }).toString(),
   };
-}
-
-/** Follows no redirect, so that the credentials go to one address only. */
-async function post(server: PrometheusSettings, query: string, signal: AbortSignal): Promise<[number, string]> {
-  const url = `${server.url.replace(/\/$/, '')}/api/v1/query`;
-  const request = (url.startsWith('http:') ? http : https).request(url, {
-    ...credentials(server),
-    method: 'POST',
-    signal,
-  });
-  request.setTimeout(TIMEOUT_MS, () => request.destroy(new Error('it timed out')));
-  request.setHeader('content-type', 'application/x-www-form-urlencoded');
-  // An error after the headers also ends the body, and is thrown there.
-  request.on('error', () => undefined).end(new URLSearchParams({ query }).toString());
-  const [response] = (await once(request, 'response')) as [IncomingMessage];
-  let body = '';
-  for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
-    body += chunk;
-    if (body.length > MAX_CHARACTERS) throw new Error('its answer is too large');
-  }
-  return [response.statusCode ?? 0, body];
 }
 
 function parse(body: string): z.output<typeof replySchema> {
@@ -52,16 +34,26 @@ function parse(body: string): z.output<typeof replySchema> {
   }
 }
 
-/** One instant query. */
+/** One instant query. A secret's file that cannot be read may be in the middle of its rotation, so that is no end. */
 export async function ask(server: PrometheusSettings, query: string, signal: AbortSignal): Promise<Observation> {
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const unasked = (cause: string): Observation => ({
+    state: 'unanswered',
+    why: `${server.url} cannot be asked: ${cause}`,
+  });
   try {
-    const [code, body] = await post(server, query, signal);
-    const { data, error } = parse(body);
-    if (code === 200 && data) return observe(query, data);
-    const why = `${server.url} answered ${code}: ${error?.slice(0, 500) ?? "not in the form of Prometheus's API"}`;
-    return { state: code === 400 ? 'unusable' : 'unanswered', why };
+    const reply = await exchange({ ...requestOf(server, query), signal: AbortSignal.any([signal, timeout]) });
+    signal.throwIfAborted();
+    if ('code' in reply) return unasked(timeout.aborted ? 'it timed out' : reply.code);
+    const { data, error } = parse(reply.text);
+    if (reply.status === 200 && data) return observe(query, data);
+    const detail = error?.slice(0, 500) ?? "not in the form of Prometheus's API, or larger than 1 MB";
+    return {
+      state: reply.status === 400 ? 'unusable' : 'unanswered',
+      why: `${server.url} answered ${reply.status}: ${detail}`,
+    };
   } catch (error) {
     signal.throwIfAborted();
-    return { state: 'unanswered', why: `${server.url} cannot be asked: ${messageOf(error) || (codeOf(error) ?? '')}` };
+    return unasked(messageOf(error));
   }
 }

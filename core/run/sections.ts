@@ -64,7 +64,7 @@ export interface Plan {
 
 /** The RuntimeClasses of the handlers that the steps set. Undefined where no step changes handlers. */
 export function classesMadeBy({ before, work }: Pick<Plan, 'before' | 'work'>): string[] | undefined {
-  const changes = [...before, ...work].flatMap((step) => (step as { runtime?: { handlers: object } }).runtime ?? []);
+  const changes = [...before, ...work].flatMap(({ runtime }) => runtime ?? []);
   const handlers = new Map(changes.flatMap((change) => Object.entries(change.handlers)));
   return changes.length > 0 ? [...handlers.keys()].filter((name) => handlers.get(name)) : undefined;
 }
