@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { codeOf, messageOf } from '../core/errors.js';
 import { UsageError } from './action.js';
@@ -7,6 +8,7 @@ import { Output } from './output.js';
 
 const program = new Command('haulout')
   .description('Take Kubernetes nodes out of service, work on them, prove them and return them.')
+  .version((createRequire(import.meta.url)('../../package.json') as { version: string }).version)
   .exitOverride()
   .configureOutput({ outputError: () => undefined });
 for (const register of commands) register(program);

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Connection } from '@temporalio/client';
+import { packagePath } from '../../activities/files/package.js';
 import { HauloutError, messageOf } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
 import { capture, lastLines } from '../programs/command.js';
@@ -70,7 +71,7 @@ async function serving(address: string, uiUrl: string, attributes: string[], sig
   );
 }
 
-/** Starts Temporal's development server on loopback, as a child of this process. */
+/** Starts Temporal's development server on loopback, for as long as this process lives. */
 export async function startTemporal(options: TemporalOptions): Promise<TemporalServer> {
   const { temporal } = await ensurePrograms(['temporal'], options);
   const [port, uiPort] = await Promise.all([freePort(options.port), freePort(options.uiPort)]);
@@ -90,14 +91,16 @@ export async function startTemporal(options: TemporalOptions): Promise<TemporalS
   options.onProgress?.('Starting Temporal…');
   mkdirSync(cwd, { recursive: true, mode: 0o700 });
   const log = openSync(logFile, 'w');
-  const child = spawn(temporal, args, { cwd, env: serverEnvironment(), stdio: ['ignore', log, log] });
+  // Left behind, it would keep its port from the next start.
+  const tethered = [packagePath('dist/infra/temporal/tether.js'), temporal, ...args];
+  const child = spawn(process.execPath, tethered, { cwd, env: serverEnvironment(), stdio: ['pipe', log, log] });
   closeSync(log);
   const ended = new AbortController();
   child.on('error', (error) => ended.abort(error)).on('exit', () => ended.abort(new Error('It exited.')));
   const exited = new Promise<void>((done) => ended.signal.addEventListener('abort', () => done()));
   const stop = async (): Promise<void> => {
     child.kill('SIGTERM');
-    const timer = setTimeout(() => child.kill('SIGKILL'), STOP_MS);
+    const timer = setTimeout(() => child.stdin?.destroy(), STOP_MS);
     await exited;
     clearTimeout(timer);
   };

@@ -242,25 +242,25 @@ test('doctor finds all well, with its connections from a .env file', async () =>
   ]);
 });
 
-test('`up` keeps its runs on disk from one start to the next', async () => {
+test('`up` keeps its runs on disk from one start to the next, also after SIGKILL', async () => {
   const node = await world.addNode();
   const env = { TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` };
-  const whileUp = async (use) => {
+  const whileUp = async (signal, use) => {
     const up = world.launch(['up'], { env });
     try {
       await eventually(() => up.output.stdout.includes('Temporal UI: http://127.0.0.1:'));
       await use((...args) => world.launch([...args, '--json'], { env }).ended);
     } finally {
-      up.child.kill('SIGINT');
+      up.child.kill(signal);
     }
-    expect((await up.ended).code).toBe(0);
+    expect((await up.ended).code).toBe(signal === 'SIGINT' ? 0 : null);
   };
-  await whileUp(async (haulout) => {
+  await whileUp('SIGKILL', async (haulout) => {
     await haulout('maintain', node, '--reason', 'x', '--detach');
     await eventually(async () => (await haulout('node', 'status', node)).json.run?.phase === 'burning-in');
   });
   expect((await json('drain', node)).error.message).toContain('of another Temporal');
-  await whileUp(async (haulout) => {
+  await whileUp('SIGINT', async (haulout) => {
     await eventually(async () => (await haulout('burn-in', 'pass', node)).code === 0);
     await eventually(async () => (await world.api.get(NODES, { name: node })).spec.taints === undefined);
   });
