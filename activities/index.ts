@@ -15,10 +15,10 @@ import { pinCluster, reconcileIsolation } from './kubernetes/isolation/reconcile
 import * as hostNode from './kubernetes/host-node.js';
 import { clearLeftovers, clearProbesOf } from './kubernetes/leftovers.js';
 import * as ownedNode from './kubernetes/owned-node.js';
-import { awaitQuery } from './prometheus/await-query.js';
-import { cancelRun } from './temporal/runs.js';
 import { checkSecrets } from './kubernetes/secrets.js';
 import * as stepJob from './kubernetes/step-job.js';
+import { awaitQuery } from './prometheus/await-query.js';
+import { cancelRun } from './temporal/runs.js';
 import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 
 /** The names are part of every history, so they never change. */

@@ -1,5 +1,4 @@
 // Checks and changes of containerd on a node that stays in service.
-import { CancellationScope } from '@temporalio/workflow';
 import { HauloutError } from '../core/errors.js';
 import { applyRegistryInput, applyRuntimeInput, checkRuntimeInput, restartRuntimeInput } from '../core/host/inputs.js';
 import { hostPolicyOf } from '../core/host/policy.js';
@@ -9,26 +8,11 @@ import { validate } from '../core/input/validate.js';
 import type { RunRecord, StepResult } from '../core/run/record.js';
 import type { Step } from '../core/steps/index.js';
 import { briefly } from './run/brief.js';
-import { failureOf } from './run/failure.js';
 import { acquire, owning } from './run/own.js';
 import { type NodeInput, Run } from './run/run.js';
 import { restart } from './steps/containerd.js';
 import { askHost } from './steps/host.js';
 import { recorded, runStep } from './steps/index.js';
-
-/** After these, CRI is down for all that anyone knows. */
-const BROKEN = ['RollbackFailed', 'RestartFailed'];
-
-async function holdIfBroken(run: Run, error: unknown): Promise<never> {
-  const { type = '' } = failureOf(error) ?? {};
-  if (BROKEN.includes(type)) {
-    const wanted = { stamp: run.stamp(), reason: `${type} in the run ${run.claim.run.workflowId}` };
-    await CancellationScope.nonCancellable(() =>
-      run.step(`Hold ${run.claim.node}`, (a, claim) => a.holdBrokenNode({ ...claim, wanted })),
-    );
-  }
-  throw error;
-}
 
 function changing<Input extends NodeInput>(
   read: () => Input,
@@ -40,7 +24,7 @@ function changing<Input extends NodeInput>(
     hostPolicyOf((await run.begin(input)).settings);
     run.board.checkpoint.workBegun = true;
     await acquire(run, { hold: null, takeOver: false, mustBeHeld: false });
-    const { message } = await change(run, input).catch((error: unknown) => holdIfBroken(run, error));
+    const { message } = await change(run, input);
     return { phase: 'done', message: `${input.node}: ${message}` };
   };
   return owning(run, { main });

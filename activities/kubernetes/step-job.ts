@@ -1,5 +1,5 @@
 // The Jobs of host steps and commands. Every export is an activity.
-import { ARM, isArmed, jobEnd, probeName } from '../../core/checks/probe.js';
+import { jobEnd, probeName } from '../../core/checks/probe.js';
 import { commandJob } from '../../core/commands/job.js';
 import type { SecretKeys } from '../../core/commands/secrets.js';
 import type { JobCommand } from '../../core/commands/settings.js';
@@ -10,12 +10,13 @@ import { type Claim, currentNode } from '../../core/gate/lock.js';
 import type { HostCall } from '../../core/host/call.js';
 import { hostJob } from '../../core/host/pod.js';
 import type { HostPolicy } from '../../core/host/policy.js';
-import { controllerOf, type KubeNode, type KubePod, nameOf } from '../../core/kubernetes/objects.js';
+import { controllerOf, type KubeNode, type KubePod } from '../../core/kubernetes/objects.js';
 import type { Pass, Report } from '../../core/run/pass.js';
 import { CONTAINER, type JobPlan, stepJob, type StepJob } from '../../core/steps/job.js';
 import { type JobEnd, jobProgress } from '../../core/steps/job-progress.js';
 import { bootOf } from '../../core/steps/reboot.js';
 import type { Api } from './api.js';
+import { armJob } from './arm.js';
 import { ensureNamespace } from './namespace.js';
 import { againOnConflict, numberStep, watchNode } from './node.js';
 import { watchForNews } from './pass.js';
@@ -37,20 +38,16 @@ async function start(
     (input.owns ? currentNode : sameNode)(await api.get(NODES, { name: input.node }), input);
   const node = input.owns ? currentNode((await numberStep(api, input)).node, input) : await read();
   const plan = planFor(node);
-  const { namespace, startMs, runMs, keptSeconds = null } = plan;
+  const { namespace, startMs, runMs, keptSeconds } = plan;
   const address = { namespace, name: probeName(input, input.id) };
   await ensureNamespace(api, namespace, plan.namespaceLabels);
   return againOnConflict(async () => {
     const job =
       (await api.get(JOBS, address)) ?? (await api.create(JOBS, { namespace }, stepJob(input, input.id, plan)));
-    const { uid, resourceVersion } = job.metadata;
-    if (!isArmed(job)) {
-      if (jobEnd(job)) throw new Error(`The Job ${nameOf(job)} expired before it was started, and is being removed.`);
-      // After the create, since a late one may have taken the place of a Job that has run and been removed.
-      await read();
-      const spec = { ...ARM, ttlSecondsAfterFinished: keptSeconds };
-      await api.patch(JOBS, address, { metadata: { resourceVersion }, spec });
-    }
+    // After the create, since a late one may have taken the place of a Job that has run and been removed.
+    await read();
+    await armJob(api, job, keptSeconds);
+    const { uid } = job.metadata;
     return { ...address, uid, startMs, runMs, armedAt: Date.now(), boot: plan.pod.nodeName ? bootOf(node) : undefined };
   });
 }

@@ -82,12 +82,14 @@ export function jobProgress(view: JobView, { armedAt, startMs, runMs, boot }: St
   const { running } = stateOf(pod);
   // A pod that takes containerd down can do so before the kubelet has reported it as running.
   const pending = !pod || ((pod.status?.phase ?? 'Pending') === 'Pending' && !(down && boot.ready));
-  const began = running?.startedAt ? Math.max(Date.parse(running.startedAt), armedAt) : armedAt + startMs;
-  const deadline = pending ? armedAt + startMs : began + runMs;
   const message = down ? `${node.metadata.name} is not Ready` : pending ? whyPending(view) : undefined;
+  // The node stays Ready for a while even then, so only a cause shows that a pod on it did not start.
+  const unstarted = pending && (message !== undefined || !pod || !boot);
+  const began = running?.startedAt ? Math.max(Date.parse(running.startedAt), armedAt) : armedAt + startMs;
+  const deadline = unstarted ? armedAt + startMs : began + runMs;
   if (now >= deadline) {
     const late = `within ${formatDuration(deadline - armedAt)}${message ? `: ${message}` : ''}`;
-    return pending
+    return unstarted
       ? { how: 'unstarted', cause: `${subject} did not start ${late}` }
       : { how: 'silent', cause: `${subject} gave no result ${late}` };
   }

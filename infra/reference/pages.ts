@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { commands } from '../../cli/commands/index.js';
 import { CHECK_KINDS } from '../../core/checks/index.js';
 import { drainSchema } from '../../core/drain/options.js';
+import * as hostInputs from '../../core/host/inputs.js';
 import * as inputs from '../../core/run/inputs.js';
 import { allowSchema, decisionSchema, verdictSchema } from '../../core/run/messages.js';
 import { sectionsSchema } from '../../core/run/sections.js';
@@ -19,6 +20,10 @@ const WORKFLOWS: Record<string, z.ZodType> = {
   drainNode: inputs.drainInput,
   holdNode: inputs.holdInput,
   releaseNode: inputs.releaseInput,
+  checkRuntime: hostInputs.checkRuntimeInput,
+  applyRuntime: hostInputs.applyRuntimeInput,
+  restartRuntime: hostInputs.restartRuntimeInput,
+  applyRegistry: hostInputs.applyRegistryInput,
 };
 
 const PAYLOADS: Record<string, z.ZodType> = {

@@ -170,7 +170,7 @@ describeAsRoot('containerd on a real node', () => {
     const machines = [
       { restartCommand: ['systemctl', 'stop', 'containerd'], restartTimeoutSeconds: 1, lockTimeoutSeconds: 1 },
     ];
-    world.configure({ host: { enabled: true, image, startTimeout: '15s', machines } });
+    world.configure({ host: { enabled: true, image, startTimeout: '5s', machines } });
     const { type } = await (await apply({ last: HANDLER })).failure();
     expect(type).toBe('RollbackFailed');
     expect(await world.gate(node)).toMatchObject({ held: true, hold: { reason: expect.stringContaining(type) } });

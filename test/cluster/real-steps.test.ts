@@ -60,6 +60,7 @@ describeAsRoot('commands and reboots on real nodes', () => {
     expect((await run.failure()).type).toBe('CancelledFailure');
     expect((await run.status()).steps[0]).toMatchObject({ outcome: 'done', details: { exitCode: 0 } });
     await expect(sh('ls /run/second')).rejects.toThrow();
+    expect((await run.describe()).memo.haulout).toMatchObject({ unknown: [], workDone: [expect.any(String)] });
   });
 
   test('a command whose program died is not run again, until a person says', async () => {

@@ -87,6 +87,10 @@ export class Run {
     return body();
   }
 
+  stopIfCancelled(): void {
+    if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('The run was cancelled.');
+  }
+
   /** A short activity that a cancellation may abandon. */
   call<T>(summary: string, invoke: (activities: Activities) => Promise<T>): Promise<T> {
     return call(this.board, { summary }, invoke);
@@ -97,7 +101,7 @@ export class Run {
    * lands is what makes a delayed first attempt harmless, and the clean-up must know what there is to undo.
    */
   async write<T>(summary: string, invoke: (activities: Activities) => Promise<T>): Promise<T> {
-    if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('The run was cancelled.');
+    this.stopIfCancelled();
     return CancellationScope.nonCancellable(() => this.call(summary, invoke));
   }
 

@@ -55,11 +55,14 @@ export const command: StepRunner<'command'> = {
       checkpoint.assumedDone = checkpoint.assumedDone.filter((each) => each !== key);
       return { message: `${name} was not run again: the retry takes it as done.`, details };
     }
+    run.stopIfCancelled();
     // Noted first, since a run that is terminated gets no later chance.
     const others = checkpoint.unknown ?? [];
     if (!resolved.repeatable) checkpoint.unknown = [...others, key];
     const { error, ...kept } = await carryOut(run, resolved);
-    const open = error?.type === UNKNOWN && !resolved.repeatable;
+    // A program that times out is stopped, but a server may still act on a call.
+    const unknown = error?.type === UNKNOWN || (error?.type === 'CommandTimedOut' && resolved.http !== undefined);
+    const open = unknown && !resolved.repeatable;
     if (!open) checkpoint.unknown = others;
     if (!error) return { message: `${name} succeeded.`, details: { ...details, ...kept } };
     const message = `The command ${name} did not succeed: ${error.message}${open ? ` ${ASK}` : ''}`;

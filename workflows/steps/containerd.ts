@@ -8,6 +8,17 @@ import { StepFailure } from './failure.js';
 import { askHost } from './host.js';
 import type { StepRunner } from './index.js';
 
+/** After these, CRI is down for all that anyone knows. */
+const BROKEN = ['RollbackFailed', 'RestartFailed'];
+
+/** A standalone change has no hold, and a `finally` step may come after the release. */
+function holdBroken(run: Run, type: string): Promise<void> {
+  const wanted = { stamp: run.stamp(), reason: `${type} in the run ${run.claim.run.workflowId}` };
+  return CancellationScope.nonCancellable(() =>
+    run.step(`Hold ${run.claim.node}`, (a, claim) => a.holdBrokenNode({ ...claim, hold: null, wanted })),
+  );
+}
+
 async function change(run: Run, does: string, call: HostCall, runtime?: Runtime): Promise<StepResult> {
   const result = await askHost(run, does, call);
   const { error, ...details } = result;
@@ -23,6 +34,7 @@ async function change(run: Run, does: string, call: HostCall, runtime?: Runtime)
       ...foreign.map((name) => `The RuntimeClass ${name} is someone else's, so it stays as it is.`),
     );
   }
+  if (error && BROKEN.includes(error.type)) await holdBroken(run, error.type);
   if (error) throw new StepFailure(error, details);
   return { message: briefOf(result), details };
 }

@@ -1,6 +1,6 @@
 // Burn-in Jobs.
 import { gatedBlocker, isKeptOff } from '../../../core/checks/daemon-sets.js';
-import { ARM, isArmed, jobEnd, pinned, type PodTemplate, probeName, unarmedJob } from '../../../core/checks/probe.js';
+import { jobEnd, pinned, type PodTemplate, probeName, unarmedJob } from '../../../core/checks/probe.js';
 import {
   type Cause,
   causeResult,
@@ -20,11 +20,12 @@ import type { Site } from '../../../core/checks/site.js';
 import { messageOf } from '../../../core/errors.js';
 import { type Claim, currentNode } from '../../../core/gate/lock.js';
 import { durationMs } from '../../../core/input/duration.js';
-import { controllerOf, type KubePod, nameOf } from '../../../core/kubernetes/objects.js';
+import { controllerOf, type KubePod } from '../../../core/kubernetes/objects.js';
 import { runLabels } from '../../../core/run/leftovers.js';
 import type { Pass, Report } from '../../../core/run/pass.js';
 import type { CheckResult } from '../../../core/run/record.js';
 import type { Api } from '../api.js';
+import { armJob } from '../arm.js';
 import type { Leftovers } from '../leftovers.js';
 import { againOnConflict, watchNode } from '../node.js';
 import { type Look, watchForNews } from '../pass.js';
@@ -67,11 +68,8 @@ export async function startProbe(
       if (refusal) return refusal;
       job = await api.create(JOBS, { namespace }, unarmedJob(input, id, template));
     }
-    const { uid, resourceVersion } = job.metadata;
-    if (isArmed(job)) return { ...address, uid };
-    if (jobEnd(job)) throw new Error(`The Job ${nameOf(job)} expired before it was started, and is being removed.`);
-    await api.patch(JOBS, address, { metadata: { resourceVersion }, spec: ARM });
-    return { ...address, uid };
+    await armJob(api, job);
+    return { ...address, uid: job.metadata.uid };
   });
 }
 

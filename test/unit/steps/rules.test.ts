@@ -8,6 +8,7 @@ const nodeOf = (ready = 'True', bootID = 'one') => ({
 });
 const podOf = (phase, state, reason) => ({
   metadata: { name: 'p' },
+  spec: { nodeName: 'n' },
   status: { phase, reason, containerStatuses: state && [{ name: 'step', state }] },
 });
 const job = { armedAt: 0, startMs: 10, runMs: 100, boot: { bootId: 'one', ready: true } };
@@ -15,7 +16,8 @@ const job = { armedAt: 0, startMs: 10, runMs: 100, boot: { bootId: 'one', ready:
 test.each([
   ['a message counts before the phase', { pod: podOf('Running', { terminated: { message: '{}' } }) }, 0, 'ended'],
   ['a full node', { pod: podOf('Failed', undefined, 'OutOfpods') }, 0, 'unstarted'],
-  ['Pending for too long', { pod: podOf('Pending') }, 10, 'unstarted'],
+  ['Pending for too long', { pod: podOf('Pending', { waiting: { message: 'no room' } }) }, 10, 'unstarted'],
+  ['Pending for no known cause may be running', { pod: podOf('Pending') }, 10, undefined],
   ['Pending on a node that went down may be running', { pod: podOf('Pending'), node: nodeOf('False') }, 10, undefined],
   ['and is overdue later', { pod: podOf('Pending'), node: nodeOf('False') }, 110, 'silent'],
   ['Pending across a reboot', { pod: podOf('Pending'), node: nodeOf('True', 'two') }, 0, 'rebooted'],
