@@ -7,7 +7,9 @@ export const REBOOT_TIMEOUT = '30m';
 export const rebootStep = z
   .strictObject({
     ifRequired: z.boolean().optional().describe("Only if the machine's `rebootSentinel` says so. Default: false."),
-    timeout: positiveDuration.optional().describe(`For the node to come back, once the pod that asks has ended. Default: \`${REBOOT_TIMEOUT}\`.`),
+    timeout: positiveDuration
+      .optional()
+      .describe(`For the node to come back, once the pod that asks has ended. Default: \`${REBOOT_TIMEOUT}\`.`),
   })
   .describe('Reboots the node once, and ends on a new boot ID and a Ready node.');
 

@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { tolerating } from '../../activities/kubernetes/errors.js';
 import { ensureNamespace } from '../../activities/kubernetes/namespace.js';
 import { isolationNeeds, NEEDS } from '../../activities/kubernetes/permissions.js';
-import { NAMESPACES, NETWORK_POLICIES, resource, SECRETS } from '../../activities/kubernetes/resources.js';
+import { NAMESPACES, NETWORK_POLICIES, SECRETS } from '../../activities/kubernetes/resources.js';
+import { createAccount } from '../support/account.js';
 import { eventually } from '../support/eventually.js';
 import { allows } from '../support/network-policy.js';
 import { unique } from '../support/workloads.js';
@@ -280,29 +280,11 @@ test('a bad CIDR is a usage error', async () => {
 });
 
 test('the listed permissions are enough, and doctor asks for them only while a reconciler runs', async () => {
-  const rbac = (plural) => resource('rbac.authorization.k8s.io/v1', plural);
-  async function grant(name, needs) {
-    const rules = needs.map(({ verbs, resource: { group, plural }, subresource, name: only }) => ({
-      ...{ verbs, apiGroups: [group], resources: [subresource ? `${plural}/${subresource}` : plural] },
-      resourceNames: only && [only],
-    }));
-    await world.api.create(rbac('clusterroles'), {}, { metadata: { name }, rules });
-    await world.meddle(
-      'create',
-      'clusterrolebinding',
-      name,
-      `--clusterrole=${name}`,
-      '--serviceaccount=haulout:worker',
-    );
-  }
   await set('10.5.0.0/16');
-  await world.meddle('create', 'serviceaccount', 'worker', '-n', 'haulout');
-  const config = JSON.parse(readFileSync(world.env.KUBECONFIG, 'utf8'));
-  config.users[0].user = { token: (await world.kubectl('create', 'token', 'worker', '-n', 'haulout')).stdout.trim() };
-  const env = { KUBECONFIG: world.file('worker.json', JSON.stringify(config)) };
+  const { env, grant } = await createAccount(world, 'haulout');
   const finding = async () =>
     (await world.launch(['doctor', '--json'], { env }).ended).json.checks.find(({ check }) => check === 'isolation');
-  await grant('lifecycle', NEEDS);
+  await grant(NEEDS);
   await world.killWorkers();
   await world.startWorker(env);
   expect(await finding()).toBeUndefined();
@@ -311,7 +293,7 @@ test('the listed permissions are enough, and doctor asks for them only while a r
   await run.blockedBy('Forbidden');
   expect(await eventually(finding)).toMatchObject({ ok: false, message: expect.stringContaining('networkpolicies') });
 
-  await grant('isolation', isolationNeeds('haulout'));
+  await grant(isolationNeeds('haulout'));
   await settled(run, '10.5.0.0/16');
   await gets(await addNamespace(), '10.5.0.0/16');
   await set('');

@@ -1,5 +1,7 @@
-import { JOBS, NAMESPACES, PODS, RUNTIME_CLASSES, SECRETS } from '../../activities/kubernetes/resources.js';
 import { packagePath } from '../../activities/files/package.js';
+import { NEEDS, stepNeeds } from '../../activities/kubernetes/permissions.js';
+import { JOBS, NAMESPACES, PODS, RUNTIME_CLASSES, SECRETS } from '../../activities/kubernetes/resources.js';
+import { createAccount } from '../support/account.js';
 import { eventually } from '../support/eventually.js';
 import { DROP_IN, HANDLER, historyText, shellOn } from '../support/machine.js';
 import { describeAsRoot, PREFIX, useWorld } from '../support/world.js';
@@ -86,7 +88,7 @@ describeAsRoot('containerd on a real node', () => {
     await noPods();
   });
 
-  test('a killed worker attaches to its pod, and a killed program is followed by another', async () => {
+  test('a program that is killed in the middle of a change is followed by another', async () => {
     const restartCommand = [
       'sh',
       '-c',
@@ -95,14 +97,7 @@ describeAsRoot('containerd on a real node', () => {
     world.configure({
       host: { enabled: true, image, machines: [{ selector: 'gpu', socket: '/none' }, { restartCommand }] },
     });
-    const armed = world.proxy.next(
-      ({ method, path }) => method === 'PATCH' && path.includes('/jobs/'),
-      async (_, { forward }) => forward(),
-    );
     const run = await apply({ third: HANDLER });
-    await armed;
-    await world.killWorkers();
-    await world.startWorker();
     const program = await eventually(async () => (await sh('cat /run/restarting')) || false);
     await run.when(({ waiting }) => waiting[0]?.for.includes("containerd's handlers"));
     expect((await world.api.list(JOBS)).items).toHaveLength(1);
@@ -110,6 +105,34 @@ describeAsRoot('containerd on a real node', () => {
     expect((await run.result()).steps[0].details.handlers).toContain('third');
     expect((await world.execute('checkRuntime', { node })).findings).toEqual([]);
   });
+
+  test('a worker with only the listed permissions is killed after each write, and containerd restarts once', async () => {
+    const restartCommand = ['sh', '-c', 'echo >>/run/restarts; systemctl restart containerd'];
+    const host = { enabled: true, image, namespace: 'haulout-host', machines: [{ restartCommand }] };
+    world.configure({ host });
+    const { env, grant } = await createAccount(world, 'default');
+    await grant([...NEEDS, ...stepNeeds({ host })]);
+    const replaceWorker = () => world.killWorkers().then(() => world.startWorker(env));
+    await replaceWorker();
+
+    const writes = new Set();
+    const keyOf = ({ method, path, body }) => `${method} ${path} ${body.metadata?.annotations?.['haulout/step']}`;
+    let replaced;
+    world.proxy.always(
+      (request) => request.method !== 'GET' && !request.path.endsWith('/events') && !writes.has(keyOf(request)),
+      async (request, { forward }) => {
+        writes.add(keyOf(request));
+        await forward();
+        replaced = replaceWorker();
+      },
+    );
+    const { steps } = await (await apply({ fourth: HANDLER })).result();
+    await replaced;
+    expect(writes.size).toBeGreaterThanOrEqual(9);
+    expect(steps[0].details.handlers).toContain('fourth');
+    expect([await sh('wc -l </run/restarts'), await labelOf('fourth')]).toEqual(['1', 'true']);
+    expect(await world.api.get(RUNTIME_CLASSES, { name: 'fourth' })).toMatchObject({ handler: 'fourth' });
+  }, 400_000);
 
   test('what no step can cure is found before the cordon, all together', async () => {
     const work = [{ runtime: { handlers: { gone: { ...HANDLER, binary: '/no/crun' } } } }];
