@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { JOBS, PODS, SECRETS } from '../../activities/kubernetes/resources.js';
 import { eventually } from '../support/eventually.js';
@@ -13,10 +15,11 @@ const maintain = (node, input) => world.start('maintainNode', { node, reason: 't
 const work = [{ command: { name: 'call' } }];
 
 let calls, answer, url;
-const server = createServer(async (request, response) => {
+async function serve(request, response) {
   calls.push({ url: request.url, authorization: request.headers.authorization, body: await text(request) });
   answer(response);
-});
+}
+const server = createServer(serve);
 beforeAll(async () => {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   url = `http://127.0.0.1:${server.address().port}`;
@@ -41,6 +44,46 @@ test('an HTTP call keeps params as text, and its token out of the history', asyn
   const body = JSON.stringify(input.params);
   expect(calls).toEqual([{ url: `/${node}/..%2Fa%22b%3Fc`, authorization: `Bearer ${TOKEN}`, body }]);
   expect(await historyText(run)).not.toContain(TOKEN);
+});
+
+test('an HTTPS call sends its password only to a server that it trusts', async () => {
+  const scene = await world.scene();
+  const node = await scene.addNode();
+  const [cert, key] = [world.sandbox.tls.certFile, world.sandbox.tls.keyFile].map((file) => readFileSync(file, 'utf8'));
+  const secure = https.createServer({ cert, key }, serve).unref();
+  await once(secure.listen(0, '127.0.0.1'), 'listening');
+  await scene.create(SECRETS, {
+    metadata: { name: 'bmc' },
+    stringData: { username: 'root', password: TOKEN, 'ca.crt': cert },
+  });
+  const secret = { secret: 'bmc' };
+  const http = {
+    url: `https://127.0.0.1:${secure.address().port}`,
+    form: { node: '{{node}}' },
+    credentials: secret,
+    namespace: scene.namespace,
+  };
+  answer = (response) => response.end();
+
+  world.configure({ commands: { call: { http } } });
+  expect((await (await maintain(node, { work })).failure()).message).toContain('could not be sent');
+  world.configure({ commands: { call: { http: { ...http, ca: secret } } } });
+  await (await maintain(node, { work })).result();
+  secure.close();
+  expect(calls).toEqual([{ url: '/', authorization: `Basic ${btoa(`root:${TOKEN}`)}`, body: `node=${node}` }]);
+});
+
+test("a terminated run's command counts as unknown, and the next run removes its Job", async () => {
+  const scene = await world.scene();
+  const [node] = [await scene.addNode(), await scene.addNode()];
+  const { namespace } = scene;
+  world.configure({ commands: { call: { job: { image: world.image, argv: ['sleep', '600'], namespace } } } });
+  const run = await maintain(node, { before: work });
+  expect(await eventually(async () => (await scene.pods())[0]?.spec.nodeName)).not.toBe(node);
+  await run.terminate();
+  expect((await world.haulout('retry', node, '--json')).json.error.type).toBe('OutcomeUnknown');
+  expect((await world.haulout('retry', node, '--assume', 'done')).code).toBe(0);
+  expect((await world.api.list(JOBS, { namespace })).items).toEqual([]);
 });
 
 test('a call that a crash interrupts is sent once, and a retry can take it as done', async () => {

@@ -1,4 +1,5 @@
 import { JOBS, NAMESPACES, SECRETS } from '../../activities/kubernetes/resources.js';
+import { bootOf, rebootPending } from '../../core/steps/reboot.js';
 import { eventually } from '../support/eventually.js';
 import { historyText, shellOn } from '../support/machine.js';
 import { describeAsRoot, useWorld } from '../support/world.js';
@@ -88,6 +89,18 @@ describeAsRoot('commands and reboots on real nodes', () => {
     const bootId = await sh('cat /proc/sys/kernel/random/boot_id');
     expect(steps.map(({ details }) => details)).toMatchObject([{ rebooted: false }, { rebooted: true, bootId }]);
     expect(await sh('wc -l </var/lib/reboots')).toBe('1');
+  });
+
+  test('a retry does not reboot a node that was only slow', async () => {
+    const machines = [{ rebootCommand: ['sh', '-c', 'echo >>/var/lib/slow'] }];
+    world.configure({ host: { enabled: true, image: 'localhost/haulout-host:1', machines } });
+    const { type, message } = await (await maintain({ work: [{ reboot: { timeout: '8s' } }] })).failure();
+    expect([type, message]).toEqual(['RebootFailed', expect.stringContaining('still reports the boot ID')]);
+    const { bootId } = bootOf(await world.node(node));
+    await sh('systemctl reboot');
+    await eventually(async () => !rebootPending(bootOf(await world.node(node)), bootId));
+    expect((await world.haulout('retry', node)).code).toBe(0);
+    expect(await sh('wc -l </var/lib/slow')).toBe('1');
   });
 
   test('a reboot that takes its own pod down happens once, with the worker killed as it starts', async () => {
