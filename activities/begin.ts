@@ -20,7 +20,6 @@ export interface Beginning extends Target {
   found: GateState;
   /** An earlier run left its lock, and so perhaps more. */
   wasLocked: boolean;
-  hasAttachments: boolean;
   settings: Omit<Settings, 'profiles'>;
   profile: Sections;
   searchable: boolean;
@@ -57,7 +56,6 @@ export async function begin(
     step: readStep(node),
     found: readGate(node, prefix),
     wasLocked: readLock(node) !== null,
-    hasAttachments: (node.status?.volumesAttached?.length ?? 0) > 0,
     earlier: input.retryOf === undefined ? undefined : await earlierAttempt(runs, node, input.retryOf),
   };
 }

@@ -35,11 +35,16 @@ export const decisionFlags = (command: Command): Command =>
   clusterFlags(byFlag(command)).option('--note <text>', 'kept in the record');
 
 /** A switch that also takes kubectl's spellings, `--name=true` and `--name=false`. */
-export function kubectlSwitch(command: Command, name: string, description: string): void {
+export function kubectlSwitch(
+  command: Command,
+  name: string,
+  description: string,
+  more: Record<string, boolean> = {},
+): void {
   command.option(`--${name}`, description);
   const key = name.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
-  for (const value of [true, false]) {
-    const spelling = command.createOption(`--${name}=${value}`).hideHelp();
+  for (const [word, value] of Object.entries({ true: true, false: false, ...more })) {
+    const spelling = command.createOption(`--${name}=${word}`).hideHelp();
     command.addOption(spelling).on(`option:${spelling.name()}`, () => command.setOptionValue(key, value));
   }
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ServiceError, type WorkflowHandle } from '@temporalio/client';
 import { HauloutError } from '../core/errors.js';
@@ -9,17 +10,30 @@ import { asRefusal, noWorker, statusOf } from './remote-run.js';
 export interface Follower {
   output: Output;
   onStatus: (status: RunStatus) => void;
-  /** Called where no worker has ever answered for the run. What it throws ends the following. */
-  onUnanswered?: () => Promise<never>;
+  /** Called where no worker answers the first question. What it throws ends the following. */
+  onUnanswered?: () => Promise<void>;
 }
 
 const POLL_MS = 1000;
 
+/** The client never removes its listeners from a signal, so each call gets a signal of its own. */
+async function endingWith<T>({ runs }: Temporal, signal: AbortSignal, call: () => Promise<T>): Promise<T> {
+  const own = new AbortController();
+  const abort = (): void => own.abort();
+  setMaxListeners(0, own.signal);
+  signal.addEventListener('abort', abort);
+  try {
+    return await runs.client.withAbortSignal(own.signal, call);
+  } finally {
+    signal.removeEventListener('abort', abort);
+  }
+}
+
 /** The run's result. It outlasts a restart of Temporal. */
-async function resultOf<T>(handle: WorkflowHandle, signal: AbortSignal): Promise<T> {
+async function resultOf<T>(temporal: Temporal, handle: WorkflowHandle, signal: AbortSignal): Promise<T> {
   for (;;) {
     try {
-      return (await handle.result()) as T;
+      return (await endingWith(temporal, signal, () => handle.result())) as T;
     } catch (error) {
       if (!(error instanceof ServiceError)) throw asRefusal(error);
       await sleep(POLL_MS, undefined, { signal });
@@ -36,10 +50,10 @@ async function narrate(
   let answered: boolean | undefined;
   for (;;) {
     await sleep(POLL_MS, undefined, { signal });
-    const status = await statusOf(temporal, handle);
+    const status = await endingWith(temporal, signal, () => statusOf(temporal, handle));
     signal.throwIfAborted();
+    if (!status && answered === undefined) await follower.onUnanswered?.();
     if (status) follower.onStatus(status);
-    else if (answered === undefined && follower.onUnanswered) await follower.onUnanswered();
     else if (answered !== false)
       follower.output.progress(noWorker(temporal, 'The run waits, and loses nothing.').message);
     answered = status !== undefined;
@@ -57,9 +71,11 @@ export async function follow<T>(
   const detached = new Promise<undefined>((resolve) => (detach = () => resolve(undefined)));
   process.once('SIGINT', detach);
   try {
-    return await temporal.runs.client.withAbortSignal(ended.signal, () =>
-      Promise.race([resultOf<T>(handle, ended.signal), narrate(temporal, handle, follower, ended.signal), detached]),
-    );
+    return await Promise.race([
+      resultOf<T>(temporal, handle, ended.signal),
+      narrate(temporal, handle, follower, ended.signal),
+      detached,
+    ]);
   } catch (error) {
     if (!(error instanceof HauloutError) || error.type !== 'Cancelled') throw error;
     // A cancellation carries no message, but the run knows how it left the node.

@@ -70,6 +70,11 @@ export async function startRun<T>(
     onStatus: narrator(output, connections),
     // Temporal lists a dead worker for minutes. Left in the queue, the run would start when nobody expects it.
     onUnanswered: async () => {
+      const events = await handle.fetchHistory().then(
+        ({ events }) => events,
+        () => undefined,
+      );
+      if (!events || events.some((event) => event.workflowTaskStartedEventAttributes)) return;
       await handle.cancel();
       throw noWorker(temporal, `The run ${workflowId} was cancelled.`);
     },

@@ -89,7 +89,7 @@ export class DrainDecisions {
     this.fresh = true;
     await CancellationScope.nonCancellable(() => condition(() => declaration.outcome !== undefined));
     if (typeof declaration.outcome === 'object') throw asTemporalFailure(declaration.outcome);
-    return `${this.run.record.node} is marked out of service, until just before its uncordon.`;
+    return `${this.run.record.node} is marked out of service, until Haulout uncordons it or you remove the taint.`;
   };
 
   private async applyPoweredOff({ by = NOBODY, note }: Decision): Promise<'applied' | Failure> {

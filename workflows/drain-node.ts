@@ -1,3 +1,4 @@
+import { OUT_OF_SERVICE } from '../core/gate/cordon.js';
 import { validate } from '../core/input/validate.js';
 import { drainInput } from '../core/run/inputs.js';
 import type { RunRecord } from '../core/run/record.js';
@@ -16,10 +17,11 @@ export function drainNode(raw?: unknown): Promise<RunRecord> {
     await acquire(run, { hold: null, takeOver: false, mustBeHeld: false });
     await drain.check(resolvePlan(settings.drain, {}, input).drain);
     await run.phase('draining', () => drain.empty());
-    const { evicted, skipped } = run.record;
+    const { evicted, skipped, poweredOff } = run.record;
+    const taint = poweredOff ? ` It keeps the taint ${OUT_OF_SERVICE.key} until you remove that.` : '';
     return {
       phase: 'drained',
-      message: `${input.node} is drained (pods evicted: ${evicted.length}, left: ${skipped.length}).`,
+      message: `${input.node} is drained (pods evicted: ${evicted.length}, left: ${skipped.length}).${taint}`,
     };
   };
   return owning(run, { main });

@@ -55,18 +55,16 @@ export class Drain {
         ),
       ),
     );
+    if (this.ledger.surges.some(({ scale }) => scale)) {
+      // A late repeat of a surge must find that the run has moved on, or it would scale up again.
+      await run.step('End the surge', (a, claim) => a.advanceStep(claim));
+    }
     await run.clearLeftovers();
 
-    // An earlier run may have evicted pods whose volumes are still detaching.
-    if (this.ledger.pods.some(({ claims }) => claims) || run.beginning.found.cordoned || run.beginning.hasAttachments) {
-      await this.timed('the volumes to detach', () =>
-        decisions.during(() =>
-          watch.follow({ summary: `Wait for the volumes of ${node}` }, (a, pass) =>
-            a.awaitDetach({ ...this.request, ...pass }),
-          ),
-        ),
-      );
-    }
+    const summary = `Wait for the volumes of ${node}`;
+    await this.timed('the volumes to detach', () =>
+      decisions.during(() => watch.follow({ summary }, (a, pass) => a.awaitDetach({ ...this.request, ...pass }))),
+    );
     run.board.checkpoint.drained = true;
   }
 
@@ -81,11 +79,11 @@ export class Drain {
     if (done) run.record.skipped = skipped;
     ledger.pods.push(...news.pods);
     ledger.waivers.push(...news.waivers);
-    for (const planned of news.surges) {
-      const { owner, scale } = planned;
+    for (const surge of news.surges) {
+      const { scale } = surge;
       if (scale) run.willLeave('surges');
-      const stands = !scale || (await run.write('Add a replica', (a) => a.surge({ ...run.claim, ...planned, scale })));
-      const surge = stands ? planned : { owner, note: 'no surge, since someone changed the replica count meanwhile' };
+      // Where the count has changed since it was read, the next pass plans anew.
+      if (scale && !(await run.write('Add a replica', (a) => a.surge({ ...run.claim, ...surge, scale })))) continue;
       ledger.surges.push(surge);
       run.record.notes.push(surge.note);
     }

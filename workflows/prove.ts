@@ -28,11 +28,10 @@ export function retryTerms(run: Run): Terms | undefined {
 }
 
 async function uncordon(run: Run): Promise<Evidence> {
-  const token = uuid4();
+  const token = (run.board.token = uuid4());
   const { cordoned, baseline } = await run.step(`Uncordon ${run.claim.node}`, (a, claim) =>
     a.uncordonNode({ ...claim, token }),
   );
-  run.board.token = token;
   if (cordoned) run.record.notes.push("The node's cordon is someone else's, so it stays.");
   return new Evidence(run, baseline);
 }

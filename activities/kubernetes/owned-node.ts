@@ -19,7 +19,7 @@ import type { Api } from './api.js';
 import { askBootId } from './checks/kubelet.js';
 import { watchDaemons } from './checks/ready.js';
 import { type NodeEvent, postEvent } from './events.js';
-import { changeNode, watchNode } from './node.js';
+import { changeNode, numberStep, watchNode } from './node.js';
 import { watchForNews } from './pass.js';
 import { NODES } from './resources.js';
 import { Watches } from './watches.js';
@@ -30,7 +30,7 @@ async function step(
   decide: (node: KubeNode) => NodeChange | undefined,
   tell: (gate: GateState) => Omit<NodeEvent, 'key'> | false,
 ): Promise<GateState> {
-  const { node } = await changeNode(api, claim, (current) => decideStep(current, claim, decide));
+  const { node } = await numberStep(api, claim, decide);
   const gate = readGate(node, claim.prefix);
   const event = tell(gate);
   if (event) await postEvent(api, claim, { ...event, key: String(claim.step) });
@@ -132,6 +132,11 @@ export async function letGoOfNode(
     if (error instanceof HauloutError && ['NodeNotFound', 'NodeReplaced'].includes(error.type)) return null;
     throw error;
   }
+}
+
+/** Changes nothing but the step number, which stops every earlier activity. */
+export async function advanceStep({ api }: ActivityContext, claim: Claim): Promise<void> {
+  await numberStep(api, claim);
 }
 
 /** Throws unless the node is still the run's. */

@@ -31,8 +31,8 @@ export function drain(program: Command): void {
   command
     .option('--grace-period <seconds>', "for each pod to stop; if negative, the pod's own")
     .option('--pod-selector <selector>', 'drain only the pods with these labels')
-    .option('--timeout <duration>', 'give up after this long; 0s is no limit')
-    .option('--dry-run', DRY_RUN);
+    .option('--timeout <duration>', 'give up after this long; 0s is no limit');
+  kubectlSwitch(command, 'dry-run', DRY_RUN, { client: true, server: true, none: false });
   onRun(runFlags(command), async (call) => (await import('../handlers/lifecycle.js')).drain(call));
 }
 

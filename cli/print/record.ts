@@ -1,3 +1,4 @@
+import { OUT_OF_SERVICE } from '../../core/gate/cordon.js';
 import type { Fact } from '../../core/report/facts.js';
 import { type Entry, lasted, type Sheet, sheetOfRecord } from '../../core/report/sheet.js';
 import type { RunRecord } from '../../core/run/record.js';
@@ -41,7 +42,11 @@ export function sheetText(sheet: Sheet, tail = Infinity): string {
 }
 
 export function recordText(record: RunRecord, hints: Hints): string {
+  const untaint = hints.kubectl('taint', 'node', record.node, `${OUT_OF_SERVICE.key}-`);
+  const outOfService = record.poweredOff && record.phase === 'drained' ? [`Once it is repaired: ${untaint}`] : [];
   const uncordon =
-    record.cordoned && !record.error ? [`To uncordon it: ${hints.kubectl('uncordon', record.node)}`] : [];
+    record.cordoned && !record.error
+      ? [...outOfService, `To uncordon it: ${hints.kubectl('uncordon', record.node)}`]
+      : [];
   return [sheetText(sheetOfRecord(record), TAIL_LINES), ...uncordon].join('\n');
 }

@@ -3,7 +3,7 @@ import { controllerOf, type KubePod, nameOf } from '../kubernetes/objects.js';
 import { type Blocker, isWaived, type Waiver } from '../run/blockers.js';
 import type { DrainOptions } from './options.js';
 import type { Surge } from './surge.js';
-import { findRule, type PodVerdict } from './verdict.js';
+import { findRule, ignoresCordon, type PodVerdict } from './verdict.js';
 
 export interface TrackedPod {
   pod: string;
@@ -15,6 +15,8 @@ export interface TrackedPod {
   claims?: string[];
   /** It arrived after the plan was made. */
   late?: boolean;
+  /** The cordon would not keep its replacement off. */
+  mayReturn?: boolean;
 }
 
 export interface Ledger {
@@ -40,6 +42,7 @@ export function track({ pod, reason }: PodVerdict): TrackedPod {
     owner: ownerKey(pod),
     reason,
     ...(claims.length > 0 && { claims }),
+    ...(controllerOf(pod) && ignoresCordon(pod) && { mayReturn: true }),
   };
 }
 

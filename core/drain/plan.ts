@@ -7,9 +7,9 @@ import { allowedBy, budgetsOf, multipleBudgets } from './budgets.js';
 import { isLastDns, lastDnsBlocker, servesDns } from './dns.js';
 import { essentialAs } from './essential.js';
 import { applyWaivers, track, type TrackedPod } from './ledger.js';
-import { isPinned, returnsBlocker } from './returns.js';
+import { returnsBlocker } from './returns.js';
 import { type Cluster, findHomeless, NOT_MODELLED, unsuited } from './room.js';
-import { isLeaving, podBlocker, type PodVerdict } from './verdict.js';
+import { isLeaving, isPinned, podBlocker, type PodVerdict } from './verdict.js';
 import { budgetBlocker, type DrainView, judgePods } from './view.js';
 
 export interface DrainPlan {
@@ -23,15 +23,14 @@ export interface DrainPlan {
 }
 
 /** These need a cordon to clear, or concern one pod while the others can go. The rest keep the cordon off. */
-const AFTER_CORDON = ['DisruptionBudget', 'MultipleBudgets', 'DoNotEvict', 'PodReturns'];
+const AFTER_CORDON = ['DisruptionBudget', 'MultipleBudgets', 'DoNotEvict'];
 
 export const stopsCordon = ({ type, needsDecision }: Blocker): boolean => needsDecision && !AFTER_CORDON.includes(type);
 
 /** Whether a controller will want the pod somewhere else. */
-export function needsRoom({ pod, action, deadlineMs }: PodVerdict): boolean {
+export function needsRoom({ pod, action, finishesHere }: PodVerdict): boolean {
   const kind = controllerOf(pod)?.kind;
   const recreated = kind !== undefined && kind !== 'DaemonSet' && !isFinished(pod) && !isLeaving(pod);
-  const finishesHere = deadlineMs === Infinity && pod.spec?.restartPolicy !== 'Always';
   return action === 'evict' && recreated && !finishesHere;
 }
 

@@ -5,7 +5,7 @@ import { allowedBy, type Budget, budgetsOf, multipleBudgets, neverOpens } from '
 import { isLastDns, lastDnsBlocker } from './dns.js';
 import { applyWaivers, claimsOf, track, type TrackedPod } from './ledger.js';
 import { hasReturned, returnsBlocker } from './returns.js';
-import { stuckAt, stuckBlocker } from './stuck.js';
+import { slowAt, slowBlocker, stuckAt, stuckBlocker } from './stuck.js';
 import { isLeaving, podBlocker, type PodVerdict } from './verdict.js';
 import { budgetBlocker, type DrainView, judgePods } from './view.js';
 
@@ -41,8 +41,27 @@ export interface Round {
   wakeAt: number;
 }
 
+const emptyRound = (): Round => ({
+  done: false,
+  removals: [],
+  blockers: [],
+  arrivals: [],
+  waivers: [],
+  wakeAt: Infinity,
+});
+
+/** For a node that someone has uncordoned in the middle of its drain. */
+export function uncordonedRound({ node }: DrainView): Round {
+  const message = 'someone has uncordoned it, so the drain evicts no more';
+  const fix = 'Cordon it again, or cancel the run.';
+  return {
+    ...emptyRound(),
+    blockers: [{ type: 'Uncordoned', object: node.metadata.name, message, fix, needsDecision: true }],
+  };
+}
+
 export function decideRound(view: DrainView, cordonedAt: number, sent: Sent): Round {
-  const round: Round = { done: false, removals: [], blockers: [], arrivals: [], waivers: [], wakeAt: Infinity };
+  const round = emptyRound();
   const waived = (type: string, pod: KubePod): boolean => isWaived(view.waivers, { type, uid: pod.metadata.uid });
   /** Reports the blockers that are not waived, and tells whether the pod may go on. */
   const clears = (pod: KubePod, blockers: Blocker[]): boolean => {
@@ -70,8 +89,10 @@ export function decideRound(view: DrainView, cordonedAt: number, sent: Sent): Ro
   const spent = new Map(sent.spent);
 
   const terminating = (pod: KubePod): void => {
-    if (!isLeaving(pod) || !passed(stuckAt(pod, view.node))) return;
-    if (clears(pod, [stuckBlocker(pod, view.node)])) round.removals.push({ pod, how: 'force' });
+    if (!isLeaving(pod)) return;
+    if (passed(stuckAt(pod, view.node))) {
+      if (clears(pod, [stuckBlocker(pod, view.node)])) round.removals.push({ pod, how: 'force' });
+    } else if (passed(slowAt(pod))) round.blockers.push(slowBlocker(pod));
   };
 
   const obstacles = ({ pod, blockers, deadlineMs }: PodVerdict): Blocker[] => {

@@ -1,9 +1,30 @@
-import { isReady, type KubeNode, type KubePod } from '../kubernetes/objects.js';
+import { isReady, type KubeNode, type KubePod, nameOf } from '../kubernetes/objects.js';
 import type { Blocker } from '../run/blockers.js';
 import { podBlocker } from './verdict.js';
 
 /** The kubelet needs a moment after the grace period to kill a pod and unmount its volumes. */
 const SLACK_MS = 15_000;
+
+const SLOW_SECONDS = 5;
+
+/** When a terminating pod is worth a mention. One with a short grace period and no finalizer never is. */
+export function slowAt({
+  metadata: { deletionTimestamp = '', deletionGracePeriodSeconds = 0, finalizers },
+}: KubePod): number {
+  if (deletionGracePeriodSeconds <= SLOW_SECONDS && !finalizers) return Infinity;
+  return Date.parse(deletionTimestamp) + (SLOW_SECONDS - deletionGracePeriodSeconds) * 1000;
+}
+
+export function slowBlocker(pod: KubePod): Blocker {
+  const message = `it is shutting down, with a grace period that lasts until ${pod.metadata.deletionTimestamp ?? ''}`;
+  return {
+    type: 'Terminating',
+    object: nameOf(pod),
+    message,
+    fix: 'It clears once the pod is gone.',
+    needsDecision: false,
+  };
+}
 
 /** When a terminating pod counts as stuck. Its deletionTimestamp is already the end of its grace period. */
 export function stuckAt(pod: KubePod, node: KubeNode): number {

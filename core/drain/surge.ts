@@ -42,17 +42,18 @@ function countOwner(deployment: Deployment, autoscalers: Stored<V2HorizontalPodA
   const gitOps =
     managersOf(deployment, 'replicas').find((manager) => GITOPS_MANAGERS.test(manager)) ??
     Object.keys({ ...labels, ...annotations }).find((key) => GITOPS_MARKS.test(key));
-  if (gitOps) return `a GitOps controller (${gitOps})`;
-  return annotations?.[MARK] === undefined ? undefined : 'the drain of another node';
+  return gitOps && `a GitOps controller (${gitOps})`;
 }
 
+/** Undefined while another surge of the Deployment lasts, since that will end. */
 export function planSurge(
   owner: string,
   budget: Budget,
   deployment: Deployment | undefined,
   autoscalers: Stored<V2HorizontalPodAutoscaler>[],
-): Surge {
+): Surge | undefined {
   if (!deployment) return { owner, note: 'surge works only for Deployments' };
+  if (deployment.metadata.annotations?.[MARK] !== undefined) return undefined;
   const taken = countOwner(deployment, autoscalers);
   if (taken) return { owner, note: `no surge, since ${taken} owns the replica count of ${nameOf(deployment)}` };
   const extra = extraReplicas(budget);

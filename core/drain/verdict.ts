@@ -1,8 +1,9 @@
 // What becomes of each pod, judged from the pod alone. The filters follow kubectl's, in its order.
 import { durationMs } from '../input/duration.js';
-import { controllerOf, isFinished, type KubePod, nameOf } from '../kubernetes/objects.js';
+import { controllerOf, isFinished, type KubePod, managersOf, nameOf } from '../kubernetes/objects.js';
 import { matchesSelector } from '../kubernetes/selector.js';
-import type { Blocker, Waivable } from '../run/blockers.js';
+import { CORDON_TAINT, tolerates } from '../kubernetes/taints.js';
+import { type Blocker, isWaived, type Waivable, type Waiver } from '../run/blockers.js';
 import type { DrainOptions, DrainRule } from './options.js';
 
 export interface PodVerdict {
@@ -14,12 +15,15 @@ export interface PodVerdict {
   blockers: Blocker[];
   /** For a pod that is left to finish: how long after the cordon it is evicted anyway. */
   deadlineMs?: number;
+  /** It will not be evicted while it runs, so it loses nothing and needs no room. */
+  finishesHere?: boolean;
 }
 
 export interface VerdictContext {
   options: DrainOptions;
   /** `namespace/name` of every DaemonSet. */
   daemonSets: ReadonlySet<string>;
+  waivers: Waiver[];
 }
 
 const CLUSTER_API_LABEL = 'cluster.x-k8s.io/drain';
@@ -53,6 +57,11 @@ export function findRule(
 }
 
 export const isLeaving = (pod: KubePod): boolean => pod.metadata.deletionTimestamp !== undefined;
+
+/** Its template names the node, so it never meets the scheduler. */
+export const isPinned = (pod: KubePod): boolean => managersOf(pod, 'nodeName').includes('kube-controller-manager');
+
+export const ignoresCordon = (pod: KubePod): boolean => isPinned(pod) || tolerates(pod, CORDON_TAINT);
 
 /** Another group's DaemonSet is a controller like any other, as it is for kubectl. */
 export const daemonSetOf = (pod: KubePod): string | undefined => {
@@ -136,16 +145,22 @@ export function judgePod(pod: KubePod, context: VerdictContext): PodVerdict {
   const reason = owner ? `it belongs to the ${owner.kind} ${owner.name}` : 'it has no controller';
   const losses = LOSSES.flatMap((loss) => loss(pod, context) || []);
   const wait = patience(pod, options);
-  if (!wait) return { ...base, action: 'evict', reason, blockers: losses };
+  if (!wait || isWaived(context.waivers, { type: 'DoNotEvict', uid: pod.metadata.uid }))
+    return { ...base, action: 'evict', reason, blockers: losses };
 
   const limit = wait.deadline ? `, for up to ${wait.deadline} after the cordon` : '';
-  const ends = wait.deadline !== undefined || pod.spec?.restartPolicy !== 'Always';
+  const finishesHere = wait.deadline === undefined && pod.spec?.restartPolicy !== 'Always';
+  const endless = wait.deadline === undefined && !finishesHere;
   const fix = 'Wait for it to finish, or allow it to be evicted now.';
   return {
     ...base,
     action: 'evict',
     reason: `it is left to finish first${limit}`,
-    blockers: [podBlocker('DoNotEvict', pod, `it is left to finish${limit}: ${wait.why}`, fix, !ends), ...losses],
+    blockers: [
+      podBlocker('DoNotEvict', pod, `it is left to finish${limit}: ${wait.why}`, fix, endless),
+      ...(finishesHere ? [] : losses),
+    ],
+    finishesHere,
     deadlineMs: wait.deadline ? durationMs(wait.deadline) : Infinity,
   };
 }

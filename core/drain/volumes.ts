@@ -15,7 +15,7 @@ export interface VolumeView {
   waivers: Waiver[];
 }
 
-/** The volumes that left with a pod and are still attached. A detach that an earlier run set off counts too. */
+/** The attached volumes that no staying pod uses. Their pods may have left before this run began. */
 export function attachedVolumes({ node, staying, evicted, attachments, volumes, waivers }: VolumeView): Blocker[] {
   const inUse = new Set(staying.filter((pod) => !isFinished(pod)).flatMap(claimsOf));
   const listed = new Set(node.status?.volumesAttached?.map(({ name }) => name));
@@ -26,7 +26,7 @@ export function attachedVolumes({ node, staying, evicted, attachments, volumes, 
     // The Node's list is cleared before the detach ends; the attachment goes after it.
     const attached =
       attachment ?? (spec?.csi && listed.has(`kubernetes.io/csi/${spec.csi.driver}^${spec.csi.volumeHandle}`));
-    if (!attached || inUse.has(claim) || !(user ?? attachment?.metadata.deletionTimestamp)) return [];
+    if (!attached || inUse.has(claim)) return [];
     const error = attachment?.status?.detachError?.message;
     const blocker = {
       type: 'VolumeAttached',

@@ -3,7 +3,7 @@ import { FIELD_MANAGER, isReady, type KubeNode, managersOf } from '../kubernetes
 import { annotation, type NodeChange } from './change.js';
 import { OWN } from './keys.js';
 
-const OUT_OF_SERVICE = { key: 'node.kubernetes.io/out-of-service', value: 'nodeshutdown', effect: 'NoExecute' };
+export const OUT_OF_SERVICE = { key: 'node.kubernetes.io/out-of-service', value: 'nodeshutdown', effect: 'NoExecute' };
 
 /** Who else has a say in the node's cordon. Empty where there is no cordon, or only ours. */
 export function foreignCordon(node: KubeNode): string[] {

@@ -13,6 +13,12 @@ function nestedTooDeep(text: string): boolean {
   return false;
 }
 
+/** What the parser's own words don't make clear, in text that was copied from a page or a chat. */
+function pasteHint(text: string): string {
+  if (/^```/m.test(text)) return ' Remove the lines with ``` around it.';
+  return text.includes('\u00a0') ? ' It has non-breaking spaces; replace them with plain ones.' : '';
+}
+
 /** Parses one YAML or JSON document. An empty one gives undefined. */
 export function parseDocument(text: string, source: string): unknown {
   const invalid = (problem: string): HauloutError => new HauloutError('InvalidInput', `${source} ${problem}`);
@@ -25,7 +31,7 @@ export function parseDocument(text: string, source: string): unknown {
     const problem = document.errors[0] ?? document.warnings[0];
     if (problem) {
       const { line, col } = lineCounter.linePos(problem.pos[0]);
-      throw invalid(`is not valid YAML or JSON: line ${line}, column ${col}: ${problem.message}.`);
+      throw invalid(`is not valid YAML or JSON: line ${line}, column ${col}: ${problem.message}.${pasteHint(text)}`);
     }
     try {
       const value: unknown = document.toJS({ maxAliasCount: 100 });

@@ -53,7 +53,7 @@ export function aftermath(node: string, gate: GateState, retryable: boolean): st
     return retryable ? `${state} Next: ${retry}.` : state;
   }
   const held = `${node} stays held${gate.hold ? ` by ${describeHold(gate.hold)}` : ''}${gate.cordoned ? ', and cordoned' : ''}.`;
-  const proven = `"haulout verify ${node}" proves and releases it`;
+  const proven = `"haulout verify ${node}" proves and releases it (anyone but the holder must take it over)`;
   return `${held} Next: ${retryable ? `${retry}, ` : ''}${proven}, or "haulout node release ${node}" releases it unproven.`;
 }
 

@@ -64,7 +64,7 @@ export async function play(stage: Stage, undo: (() => unknown)[]): Promise<strin
   const input = {
     drain: {
       deleteEmptyDirData: true,
-      rules: alone ? [{ waive: ['NoRoom', 'LastDnsReplica', 'DisruptionBudget'] }] : [],
+      rules: alone ? [{ waive: ['NoRoom', 'LastDnsReplica', 'DisruptionBudget', 'PodReturns'] }] : [],
     },
     burnIn: { timeout: '5m', checks: [{ job: { image: stage.image, command: ['sh', '-c', BURN_IN] } }] },
   };

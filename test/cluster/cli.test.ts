@@ -56,6 +56,18 @@ test('maintain follows its run, and prints the commands that move it on', async 
   expect(await json('burn-in', 'fail', node)).toMatchObject({ error: { type: 'NoRun' } });
 });
 
+test('a run that loses its only worker in its first moment waits, and is not cancelled', async () => {
+  const node = await world.addNode();
+  const killed = world.proxy.next(
+    ({ method }) => method === 'PATCH',
+    (_, { drop }) => world.killWorkers().finally(drop),
+  );
+  const command = world.launch(['drain', node, '--dry-run=none']);
+  await killed;
+  await says(command, 'The run waits').finally(() => world.startWorker());
+  expect(await command.ended).toMatchObject({ code: 0, stderr: expect.not.stringContaining('Warning') });
+});
+
 test('Ctrl-C only detaches', async () => {
   const node = await world.addNode();
   const command = world.launch(['maintain', node, '--reason', 'fan', '--json']);

@@ -94,3 +94,20 @@ test.each([
   await run.when(({ notes, blockers }) => notes.length > 0 && blockers[0]?.message.includes(owner) === true);
   expect([await replicas(scene), await marks(scene)]).toEqual([1, null]);
 });
+
+test('two drains that need the same Deployment surged both finish', async () => {
+  const { scene, node } = await single();
+  await world.meddle('cordon', node);
+  await scene.patch(r.DEPLOYMENTS, 'web', { spec: { replicas: 2 } });
+  await scene.patch(r.BUDGETS, 'web', { spec: { minAvailable: 2 } });
+  await scene.running('web', 2);
+  await scene.addNode();
+  const records = await Promise.all(
+    [node, scene.spare].map((name) => world.execute('drainNode', { node: name, drain: { surge: true } })),
+  );
+  expect(records).toMatchObject([
+    { phase: 'drained', waivers: [] },
+    { phase: 'drained', waivers: [] },
+  ]);
+  expect([await replicas(scene), await marks(scene)]).toEqual([2, null]);
+});

@@ -29,17 +29,22 @@ test('no work begins until the volume has detached, also in a run that finds the
     MANAGED,
   );
   const detach = await attach(node);
+  // The kubelet has yet to unmount it, so Kubernetes does not even begin the detach.
+  const inUse = (volumesInUse) =>
+    world.api.patch(r.NODES, { name: node, subresource: 'status' }, { status: { volumesInUse } });
+  await inUse((await world.node(node)).status.volumesAttached.map(({ name }) => name));
   const input = { node, reason: 'reboot', by: 'ann', work: ['manual'] };
   const first = await world.start('maintainNode', input);
   expect(await first.blockedBy('VolumeAttached')).toMatchObject({ object: `${scene.namespace}/db-0` });
-  // The Node stops listing the volume as soon as the detach begins.
-  await eventually(async () => (await world.node(node)).status.volumesAttached === undefined);
-  expect((await first.status()).phase).toBe('draining');
   await first.cancel();
   await first.failure();
 
   const second = await world.start('maintainNode', input);
   await second.blockedBy('VolumeAttached');
+  await inUse(null);
+  // The Node stops listing the volume as soon as the detach begins.
+  await eventually(async () => (await world.node(node)).status.volumesAttached === undefined);
+  expect((await second.status()).phase).toBe('draining');
   await detach();
   await second.inPhase('working');
 });

@@ -220,7 +220,7 @@ describe('order and rules', () => {
   test('a job is left to finish, and another is evicted at its deadline', async () => {
     const job = (labels) => ({ restartPolicy: 'Never', labels, container: { command: ['sleep', '3600'] } });
     const { scene, drain } = await stage(async (scene) => {
-      await scene.barePod('patient', job({ 'cluster.x-k8s.io/drain': 'wait-completed' }));
+      await scene.barePod('patient', { ...job({ 'cluster.x-k8s.io/drain': 'wait-completed' }), ...SCRATCH });
       await scene.barePod('timed', job());
     });
     const run = await drain({ force: true, rules: [{ selector: 'app=timed', action: 'wait', deadline: '2s' }] });
@@ -260,21 +260,52 @@ describe('order and rules', () => {
     expect((await run.result()).evicted.map(({ pod }) => pod)).toContain(`${scene.namespace}/late`);
   });
 
+  const EVERY_TAINT = { tolerations: [{ operator: 'Exists' }] };
+
   test.each([
     [
-      'tolerates every taint',
-      (node) => ({ tolerations: [{ operator: 'Exists' }], nodeSelector: { 'kubernetes.io/hostname': node } }),
+      'tolerates every taint and fits nowhere else',
+      (node) => ({ ...EVERY_TAINT, nodeSelector: { 'kubernetes.io/hostname': node } }),
     ],
     ['names the node', (node) => ({ nodeName: node })],
-  ])('a pod that %s comes back: its owner is named, and it is not evicted again', async (_, spec) => {
+  ])('a pod that %s would come back: its owner is named, and it is never evicted', async (_, spec) => {
     const { scene, node, drain } = await stage((scene, node) => scene.deployment('sticky', 1, spec(node)));
-    expect((await preview(node)).json.blockers).toMatchObject([{ type: 'PodReturns' }]);
+    expect(await preview(node)).toMatchObject({ code: 1, json: { blockers: [{ type: 'PodReturns' }] } });
     const run = await drain();
-    const { blockers } = await run.when((status) => status.blockers[0]?.needsDecision === true);
-    expect(blockers).toMatchObject([{ type: 'PodReturns', message: expect.stringContaining('ReplicaSet sticky-') }]);
-    await allow(run, blockers[0]);
-    expect((await run.result()).skipped).toMatchObject([{ pod: blockers[0].object }]);
+    const blocker = await run.blockedBy('PodReturns');
+    expect(blocker.message).toContain('ReplicaSet sticky-');
+    await allow(run, blocker);
+    expect([(await run.result()).skipped, removals(scene)]).toMatchObject([[{ pod: blocker.object }], []]);
+  });
+
+  test('a pod that could go elsewhere but is scheduled straight back is evicted only once', async () => {
+    const { scene, drain } = await stage((scene, node) => {
+      const preference = { matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] };
+      const affinity = {
+        nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] },
+      };
+      return scene.statefulSet('sticky', 1, { ...EVERY_TAINT, affinity });
+    });
+    const run = await drain();
+    const blocker = await run.blockedBy('PodReturns');
+    expect(blocker.message).toContain('StatefulSet sticky put it straight back');
+    await allow(run, blocker);
+    await run.result();
     expect(removals(scene)).toHaveLength(1);
+  });
+
+  test('a bare drain pauses when someone uncordons its node', async () => {
+    const { scene, node, drain } = await stage(async (scene) => {
+      await scene.deployment('web');
+      await scene.budget('web', 'web', { minAvailable: 1 });
+    });
+    const run = await drain();
+    await run.when(({ waiting }) => waiting[0]?.for === 'the pods to leave');
+    await world.meddle('uncordon', node);
+    await run.blockedBy('Uncordoned');
+    await world.meddle('cordon', node);
+    await scene.remove(r.BUDGETS, 'web');
+    expect(await run.result()).toMatchObject({ cordoned: true, evicted: [{}] });
   });
 });
 

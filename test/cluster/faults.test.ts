@@ -136,7 +136,8 @@ test('each activity runs again when the run has ended and another owns the node,
   const context = { info: { workflowExecution: { runId: run.runId } }, cancellationSignal: api.signal, heartbeat() {} };
   const calls = (await run.fetchHistory()).events.flatMap((event) => event.activityTaskScheduledEventAttributes ?? []);
   const seen = world.proxy.requests.length;
-  for (const { activityType, input } of calls) {
+  // guardEvidence only watches, and ends when it is cancelled.
+  for (const { activityType, input } of calls.filter((call) => call.activityType.name !== 'guardEvidence')) {
     const again = () => activities[activityType.name](defaultPayloadConverter.fromPayload(input.payloads[0]));
     await asyncLocalStorage
       .run(context, again)
@@ -159,4 +160,16 @@ test('an API server that is down shows as a blocker, and the run goes on when it
   expect((await run.blockedBy('Unavailable')).message).toContain('does not answer');
   restore();
   expect((await run.result()).phase).toBe('drained');
+});
+
+test('a verdict with the token counts, even before the run has heard that the token was published', async () => {
+  const node = await world.addNode();
+  const published = world.proxy.next(WRITES.uncordon, ({ body }, { forward, drop }) =>
+    forward().then(() => [body.metadata.annotations['haulout/burn-in-token'], drop]),
+  );
+  const run = await world.start('maintainNode', { node, reason: 'quick tester' });
+  const [token, drop] = await published;
+  await run.signal('burnInCompleted', { passed: true, token });
+  await run.inPhase('uncordoning').finally(drop);
+  expect((await run.result()).phase).toBe('released');
 });

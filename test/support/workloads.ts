@@ -87,7 +87,9 @@ export async function createScene(api, image, { pool = unique('pool') } = {}) {
         { metadata: { name: volumeName }, spec: { ...shared, capacity: size, ...source } },
       );
       await api.create(r.CLAIMS, { namespace }, { metadata: { name }, spec: claim });
-      await eventually(async () => (await api.get(r.CLAIMS, { namespace, name })).status.phase === 'Bound');
+      // A binder that saw the claim before the volume would look again only after 15 s, unless the claim changes.
+      const touch = () => api.patch(r.CLAIMS, { namespace, name }, { metadata: { labels: { touched: unique('t') } } });
+      await eventually(async () => (await touch()).status.phase === 'Bound');
       return { name, persistentVolumeClaim: { claimName: name } };
     },
 

@@ -1,11 +1,11 @@
-import { condition, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
+import { condition, setDefaultSignalHandler, setDefaultUpdateHandler, setHandler } from '@temporalio/workflow';
 import { HauloutError } from '../../core/errors.js';
 import { didYouMean } from '../../core/input/nearest.js';
 import { validate } from '../../core/input/validate.js';
 import { type Decision, decisionSchema, type Verdict, verdictSchema } from '../../core/run/messages.js';
 import { burnInCompleted, submitVerdict, submitWork, workCompleted } from '../messages.js';
 import type { Board } from './board.js';
-import { refusing } from './failure.js';
+import { asTemporalFailure, refusing } from './failure.js';
 
 interface Slot<T> {
   name?: string;
@@ -20,6 +20,8 @@ type Admit = (payload: unknown) => () => void;
 export class Inbox {
   private readonly verdicts = new Set<Slot<Verdict>>();
   private readonly work = new Set<Slot<Decision>>();
+  /** Verdicts of testers who saw the token on the Node before the run heard that it was written. */
+  private readonly early: Verdict[] = [];
   /** With several checks, a repeated verdict must not pass for the last one that is open. */
   private onlyOneVerdict = true;
 
@@ -49,12 +51,20 @@ export class Inbox {
       });
     }
     const names = kinds.map(({ signal }) => signal.name);
+    setDefaultUpdateHandler((name) => {
+      throw asTemporalFailure({ type: 'NotWaiting', message: `A ${board.record.workflow} run has no update ${name}.` });
+    });
     setDefaultSignalHandler((name) => board.ignore(name, `There is no such signal (${didYouMean(name, names)}).`));
   }
 
   verdict(slot: Slot<Verdict>): Promise<Verdict> {
     this.onlyOneVerdict = this.verdicts.size === 0;
-    return this.answer(this.verdicts, { ...slot });
+    const answer = this.answer(this.verdicts, { ...slot });
+    // A turn later, every check of the burn-in has opened.
+    void Promise.resolve().then(() => {
+      for (const verdict of this.early.splice(0)) this.receive(burnInCompleted.name, this.admitVerdict, verdict);
+    });
+    return answer;
   }
 
   workDone(): Promise<Decision> {
@@ -95,6 +105,9 @@ export class Inbox {
 
   private readonly admitVerdict: Admit = (payload) => {
     const answer = validate(verdictSchema, payload ?? {}, 'The payload');
+    if (answer.token !== undefined && answer.token === this.board.token && this.board.record.phase === 'uncordoning') {
+      return () => this.early.push(answer);
+    }
     const open = this.open(this.verdicts, 'a verdict');
     const slot =
       answer.check === undefined && this.onlyOneVerdict ? open[0] : open.find(({ name }) => name === answer.check);

@@ -1,6 +1,7 @@
 import type { Ledger } from '../../../core/drain/ledger.js';
 import { skipped } from '../../../core/drain/plan.js';
-import { decideRound } from '../../../core/drain/round.js';
+import { RETURN_MS } from '../../../core/drain/returns.js';
+import { decideRound, uncordonedRound } from '../../../core/drain/round.js';
 import { isLeaving } from '../../../core/drain/verdict.js';
 import { judgePods, surgeCandidates } from '../../../core/drain/view.js';
 import { type Claim, currentNode } from '../../../core/gate/lock.js';
@@ -33,9 +34,18 @@ export function evictPods(
     const remover = new Remover(watches.api, input.options.gracePeriod);
     const tracked = new Set(input.ledger.pods.map(({ uid }) => uid));
 
+    const lingers = input.ledger.pods.some(({ mayReturn }) => mayReturn);
+    let doneAt = Infinity;
+
     const report = await watchForNews(watches, input, async () => {
       const view = await look();
-      const round = decideRound(view, input.cordonedAt, remover);
+      // A held node stays closed without its cordon; any other would fill up again.
+      const round =
+        view.node.spec?.unschedulable || input.hold
+          ? decideRound(view, input.cordonedAt, remover)
+          : uncordonedRound(view);
+      doneAt = round.done ? Math.min(doneAt, view.now + (lingers ? RETURN_MS : 0)) : Infinity;
+      const done = view.now >= doneAt;
       const refused = await remover.send(round.removals);
       const closed = round.removals.filter(({ how }) => how === 'ask').map(({ pod }) => pod);
       const surges = await lookIntoSurges(watches.api, surgeCandidates(closed, view));
@@ -44,12 +54,12 @@ export function evictPods(
         .filter((pod) => tracked.has(pod.metadata.uid) && !isLeaving(pod) && !remover.removed.has(pod.metadata.uid))
         .map(({ metadata }) => metadata.uid);
       return {
-        done: round.done,
+        done,
         progress: tracked.size - staying.length,
         urgent: Object.values(news).some((entries) => entries.length > 0),
-        outcome: { news, staying, skipped: round.done ? skipped(judgePods(view)) : [] },
+        outcome: { news, staying, skipped: done ? skipped(judgePods(view)) : [] },
         blockers: [...round.blockers, ...refused.blockers],
-        wakeAt: Math.min(round.wakeAt, refused.wakeAt),
+        wakeAt: Math.min(round.wakeAt, refused.wakeAt, doneAt),
       };
     });
     if (report.outcome.news.surges.length === 0) await announceBlockers(api, input, report.blockers);

@@ -20,13 +20,14 @@ async function deploymentOf(api: Api, pod: KubePod): Promise<Deployment | undefi
 }
 
 /** What a surge would do for each of these pods. Changes nothing. */
-export function lookIntoSurges(api: Api, candidates: { pod: KubePod; budget: Budget }[]): Promise<Surge[]> {
-  return Promise.all(
+export async function lookIntoSurges(api: Api, candidates: { pod: KubePod; budget: Budget }[]): Promise<Surge[]> {
+  const surges = await Promise.all(
     candidates.map(async ({ pod, budget }) => {
       const { items } = await api.list(AUTOSCALERS, { namespace: pod.metadata.namespace });
       return planSurge(ownerKey(pod), budget, await deploymentOf(api, pod), items);
     }),
   );
+  return surges.filter((each) => each !== undefined);
 }
 
 /** Scales up. False where someone has changed the Deployment's count since it was planned. */

@@ -81,6 +81,13 @@ test.each([
     ['DisruptionBudget'],
   ],
   ['a pod within its grace period', terminating(10), {}, [], []],
+  [
+    'a pod that takes its time',
+    { metadata: { ...terminating(3000).metadata, deletionGracePeriodSeconds: 3600 } },
+    {},
+    [],
+    ['Terminating'],
+  ],
   ['a pod well past it', terminating(-60), {}, [], ['StuckTerminating']],
   ['the same, waived', terminating(-60), waived('StuckTerminating'), ['force'], []],
 ])('%s', (_, pod, view, removals, blockers) => {

@@ -23,6 +23,8 @@ const bomb = Array.from({ length: 12 }, (_, n) => `k${n}: &k${n} [${Array(9).fil
 test.each([
   ['Latin-1', Buffer.from(TEXT, 'latin1'), 'neither UTF-8 nor UTF-16'],
   ['a repeated key', 'a: 1\na: 2', 'line 2, column 1'],
+  ['a Markdown fence', '```yaml\na: 1\n```', 'Remove the lines'],
+  ['a non-breaking space', 'a:\u00a01\nb: 2', 'non-breaking'],
   ['two documents', 'a: 1\n---\nb: 2', 'holds 2 YAML documents'],
   ['an unknown tag', 'a: !secret x', 'line 1'],
   ['deep brackets', '['.repeat(50_000), 'nested more than 32'],
