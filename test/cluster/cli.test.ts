@@ -251,6 +251,7 @@ test('doctor finds all well, with its connections from a .env file', async () =>
     'permissions',
     'temporal',
     'worker',
+    'steps',
   ]);
 });
 
