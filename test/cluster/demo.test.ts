@@ -19,7 +19,7 @@ async function demo(command, args, { home, env, ...options }) {
     ...options,
   }).ended;
   expect(result).toMatchObject({ code: 0, stderr: expect.stringMatching(/web pods:.*✕[^]*SIGKILL/) });
-  expect(result.stdout).toMatch(/Evicted[^]*Left on the node[^]*log-agent[^]*job +passed[^]*is released/);
+  expect(result.stdout).toMatch(/job +passed[^]*Evicted[^]*Left on the node[^]*log-agent[^]*is released/);
   expect(await openSandbox(join(home, 'demo'))).toBeUndefined();
   return result;
 }
