@@ -32,11 +32,23 @@ async function bundleWorkflows() {
   writeFileSync('dist/workflow-bundle.js', code);
 }
 
+/** Only `makeApiClient` uses it, and Haulout never calls that. */
+const withoutGeneratedApi = {
+  name: 'without-generated-api',
+  setup(build) {
+    build.onResolve({ filter: /^\.\/gen\/index\.js$/ }, ({ path }) => ({ path, namespace: 'unused' }));
+    build.onLoad({ filter: /./, namespace: 'unused' }, () => ({
+      contents: 'export let createConfiguration, ServerConfiguration;',
+    }));
+  },
+};
+
 /** As it comes, client-node's kubeconfig reader loads its whole generated API, which adds 0.7 s to every command. */
 function bundleKubeconfigReader(esbuild) {
   return esbuild.build({
     entryPoints: ['activities/kubernetes/client-node.ts'],
     outfile: 'dist/activities/kubernetes/client-node.js',
+    plugins: [withoutGeneratedApi],
     ...{ bundle: true, format: 'esm', platform: 'node', target: 'node20', legalComments: 'eof' },
     banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
   });

@@ -8,6 +8,8 @@ export interface Look<T> {
   blockers: Blocker[];
   /** A change of this is news too. */
   progress?: number;
+  /** Nobody has to act on it, so it can wait for a moment. */
+  routine?: boolean;
   done?: boolean;
   /** The run must hear of the outcome before the wait can go on. */
   urgent?: boolean;
@@ -17,6 +19,8 @@ export interface Look<T> {
 
 /** Blockers that come and go within this time are not worth a report. */
 const SETTLE_MS = 150;
+/** Each report costs a new pass, with its lists and watches. */
+const ROUTINE_MS = 3000;
 
 function digestOf(blockers: Blocker[], progress = 0): string {
   if (blockers.length === 0 && progress === 0) return NOTHING_SHOWN;
@@ -32,14 +36,15 @@ export async function watchForNews<T>(
   { shown, quietMs }: Pass,
   look: () => Look<T> | Promise<Look<T>>,
 ): Promise<Report<T>> {
-  const quietUntil = Date.now() + quietMs;
-  let reportAt = Infinity;
+  const began = Date.now();
+  let differsSince = Infinity;
   for (;;) {
     const { outcome, done = false, urgent = false, wakeAt = Infinity, ...seen } = await look();
     const blockers = sortBlockers(seen.blockers);
     const digest = digestOf(blockers, seen.progress);
-    const due = Math.max(Date.now() + SETTLE_MS, shown === null ? 0 : quietUntil);
-    reportAt = digest === shown ? Infinity : Math.min(reportAt, due);
+    const quiet = shown === null ? 0 : Math.max(quietMs, seen.routine ? ROUTINE_MS : 0);
+    differsSince = digest === shown ? Infinity : Math.min(differsSince, Date.now());
+    const reportAt = Math.max(differsSince + SETTLE_MS, began + quiet);
     if (done || urgent || Date.now() >= reportAt) return { done, outcome, blockers, digest };
     await watches.changed(Math.min(wakeAt, reportAt));
   }

@@ -41,12 +41,16 @@ export function sheetText(sheet: Sheet, tail = Infinity): string {
   ].join('\n');
 }
 
+/** What a person must undo by hand after a run that leaves its node cordoned. */
+function wayBack({ node, phase, poweredOff }: RunRecord, hints: Hints): string[] {
+  const tainted = poweredOff && phase === 'drained';
+  return [
+    ...(tainted ? [`Once it is repaired: ${hints.kubectl('taint', 'node', node, `${OUT_OF_SERVICE.key}-`)}`] : []),
+    `To uncordon it: ${hints.kubectl('uncordon', node)}`,
+  ];
+}
+
 export function recordText(record: RunRecord, hints: Hints): string {
-  const untaint = hints.kubectl('taint', 'node', record.node, `${OUT_OF_SERVICE.key}-`);
-  const outOfService = record.poweredOff && record.phase === 'drained' ? [`Once it is repaired: ${untaint}`] : [];
-  const uncordon =
-    record.cordoned && !record.error
-      ? [...outOfService, `To uncordon it: ${hints.kubectl('uncordon', record.node)}`]
-      : [];
-  return [sheetText(sheetOfRecord(record), TAIL_LINES), ...uncordon].join('\n');
+  const next = record.cordoned && !record.error ? wayBack(record, hints) : [];
+  return [sheetText(sheetOfRecord(record), TAIL_LINES), ...next].join('\n');
 }

@@ -55,6 +55,7 @@ export function evictPods(
         .map(({ metadata }) => metadata.uid);
       return {
         done,
+        routine: !round.blockers.some(({ needsDecision }) => needsDecision),
         progress: tracked.size - staying.length,
         urgent: Object.values(news).some((entries) => entries.length > 0),
         outcome: { news, staying, skipped: done ? skipped(judgePods(view)) : [] },
