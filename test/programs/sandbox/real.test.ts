@@ -129,7 +129,11 @@ asRoot('a sandbox whose home is deleted', () => {
     await startSandbox({ home, nodes: 1, worker: false });
     const left = footprint(home);
     expect(left()).not.toEqual([]);
-    rmSync(home, { recursive: true, maxRetries: 5 });
+    // Until the sandbox has noticed, its nodes write new files into folders that were just emptied.
+    await waitFor('the home to be gone', () => {
+      rmSync(home, { recursive: true, force: true });
+      return true;
+    });
     await waitFor('nothing to be left', () => left().length === 0);
   });
 });
