@@ -1,10 +1,11 @@
 import { HauloutError } from '../../core/errors.js';
 import { type NodeChange, sameNode, type Target } from '../../core/gate/change.js';
 import { type Claim, decideStep } from '../../core/gate/lock.js';
-import type { KubeNode } from '../../core/kubernetes/objects.js';
+import type { KubeNode, KubePod } from '../../core/kubernetes/objects.js';
 import type { Api } from './api.js';
 import { answered } from './errors.js';
-import { NODES } from './resources.js';
+import type { Mirror } from './mirror.js';
+import { NODES, PODS } from './resources.js';
 import type { Watches } from './watches.js';
 
 const CONFLICTS = 10;
@@ -19,6 +20,10 @@ export async function findNode(api: Api, name: string): Promise<KubeNode> {
 export async function watchNode(watches: Watches, name: string): Promise<() => KubeNode | undefined> {
   const mirror = await watches.mirror(NODES, { fieldSelector: `metadata.name=${name}` });
   return () => mirror.items[0];
+}
+
+export function watchPodsOn(watches: Watches, node: string): Promise<Mirror<KubePod>> {
+  return watches.mirror(PODS, { fieldSelector: `spec.nodeName=${node}` });
 }
 
 /** Runs a read, a decision and a conditional write again for as long as another writer gets in between. */

@@ -15,9 +15,9 @@ import type { KubeNode } from '../../../core/kubernetes/objects.js';
 import type { Pass, Report } from '../../../core/run/pass.js';
 import type { CheckResult } from '../../../core/run/record.js';
 import type { Api } from '../api.js';
-import { watchNode } from '../node.js';
+import { watchNode, watchPodsOn } from '../node.js';
 import { watchForNews } from '../pass.js';
-import { DAEMON_SETS, PODS } from '../resources.js';
+import { DAEMON_SETS } from '../resources.js';
 import { Watches } from '../watches.js';
 
 /** What a wait carries from pass to pass. Times are in epoch milliseconds. */
@@ -36,10 +36,7 @@ const trim = ({ metadata: { managedFields, annotations, ...metadata }, spec }: D
 /** Follows the DaemonSets and the node's pods. The function gives the present view of the node. */
 export async function watchDaemons(watches: Watches, target: Target): Promise<(node: KubeNode) => ReadyView> {
   const { prefix } = target;
-  const [sets, pods] = await Promise.all([
-    watches.mirror(DAEMON_SETS, { trim }),
-    watches.mirror(PODS, { fieldSelector: `spec.nodeName=${target.node}` }),
-  ]);
+  const [sets, pods] = await Promise.all([watches.mirror(DAEMON_SETS, { trim }), watchPodsOn(watches, target.node)]);
   return (node) => ({ node, prefix, daemons: daemonsOf(node, prefix, sets.items, pods.items) });
 }
 

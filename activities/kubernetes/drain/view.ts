@@ -6,7 +6,7 @@ import type { DrainView } from '../../../core/drain/view.js';
 import { type KubeNode, type KubePod, nameOf } from '../../../core/kubernetes/objects.js';
 import { matchesSelector } from '../../../core/kubernetes/selector.js';
 import type { Mirror } from '../mirror.js';
-import { watchNode } from '../node.js';
+import { watchNode, watchPodsOn } from '../node.js';
 import { BUDGETS, DAEMON_SETS, PODS } from '../resources.js';
 import type { Watches } from '../watches.js';
 
@@ -27,7 +27,7 @@ export async function watchDrain(
 ): Promise<() => Promise<DrainView>> {
   const [node, pods, budgets] = await Promise.all([
     watchNode(watches, name),
-    watches.mirror(PODS, { fieldSelector: `spec.nodeName=${name}` }),
+    watchPodsOn(watches, name),
     watches.mirror(BUDGETS),
   ]);
   let dns: Mirror<KubePod> | undefined;

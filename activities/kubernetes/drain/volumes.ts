@@ -2,9 +2,9 @@ import { attachedVolumes, type VolumeView } from '../../../core/drain/volumes.js
 import { type Claim, currentNode } from '../../../core/gate/lock.js';
 import type { Pass, Report } from '../../../core/run/pass.js';
 import type { Api } from '../api.js';
-import { watchNode } from '../node.js';
+import { watchNode, watchPodsOn } from '../node.js';
 import { watchForNews } from '../pass.js';
-import { ATTACHMENTS, CLAIMS, PODS, VOLUMES } from '../resources.js';
+import { ATTACHMENTS, CLAIMS, VOLUMES } from '../resources.js';
 import { Watches } from '../watches.js';
 import type { DrainRequest } from './view.js';
 
@@ -31,7 +31,7 @@ export function awaitDetach({ api }: { api: Api }, input: Claim & Pass & DrainRe
     const find = volumeFinder(watches.api);
     const [node, pods, all] = await Promise.all([
       watchNode(watches, input.node),
-      watches.mirror(PODS, { fieldSelector: `spec.nodeName=${input.node}` }),
+      watchPodsOn(watches, input.node),
       watches.mirror(ATTACHMENTS),
     ]);
     return watchForNews(watches, input, async () => {
