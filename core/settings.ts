@@ -1,5 +1,6 @@
 // haulout.yaml: the policy of one installation.
 import * as z from 'zod';
+import { budgetSchema } from './budget/settings.js';
 import { probeSettings, prometheusSettings } from './checks/settings.js';
 import { commandsSchema } from './commands/settings.js';
 import { drainSchema } from './drain/options.js';
@@ -34,6 +35,7 @@ export const settingsSchema = z.strictObject({
   prometheus: section(prometheusSettings).describe('Where `prometheus` checks ask. Default: none.'),
   host: section(hostPolicySchema).describe('Steps on the machines themselves. Default: off.'),
   commands: section(commandsSchema).describe('What `command` steps can run, by name. Default: none.'),
+  budget: section(budgetSchema).describe('How many nodes rollouts and triggers may have out of service.'),
   profiles: section(z.record(text(100), section(profileSchema))).describe('Named sets of sections.'),
 });
 

@@ -2,6 +2,7 @@ import { siteOf } from '../core/checks/site.js';
 import { validate } from '../core/input/validate.js';
 import { fingerprint, stepsDone } from '../core/run/checkpoint.js';
 import { maintainInput } from '../core/run/inputs.js';
+import { originSchema } from '../core/run/origin.js';
 import type { RunRecord } from '../core/run/record.js';
 import { resolvePlan } from '../core/run/sections.js';
 import { inSection, type PlannedStep, planSteps } from '../core/steps/review.js';
@@ -44,13 +45,14 @@ async function finish(run: Run, steps: PlannedStep[]): Promise<void> {
 }
 
 /** The whole lifecycle of one node. */
-export function maintainNode(raw?: unknown): Promise<RunRecord> {
+export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRecord> {
   const run = new Run('holding');
   const drain = new Drain(run);
   let steps: PlannedStep[] = [];
 
   const main = async (): ReturnType<typeof proveAndRelease> => {
     const input = validate(maintainInput, raw ?? {}, 'The input');
+    validate(originSchema.optional(), rawOrigin, 'The origin');
     const { settings, profile, earlier } = await run.begin(input);
     const plan = resolvePlan(settings.drain, profile, input);
     steps = planSteps(settings, plan, input);

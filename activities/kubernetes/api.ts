@@ -68,6 +68,11 @@ export class Api {
     return this.transport.context;
   }
 
+  /** The same for every Api that derives from this one. */
+  get connection(): object {
+    return this.transport;
+  }
+
   /** The same connections, for calls that end with this signal. */
   until(signal: AbortSignal): Api {
     return new Api(this.transport, this.timeoutMs, signal);
@@ -123,16 +128,21 @@ export class Api {
     await tolerating([404, 409], this.call({ verb: 'delete', resource, address, body }));
   }
 
-  /** One watch request, until the server ends it. An expired resource version is an ApiError 410. */
+  /**
+   * One watch request, until the server ends it. An expired resource version is an ApiError 410. One in the
+   * `background` does not keep the process alive.
+   */
   async watch<T>(
     resource: Resource<T>,
     { namespace, ...selectors }: Selection,
     resourceVersion: string,
     onEvent: (event: WatchEvent<T>) => void,
+    background = false,
   ): Promise<void> {
     const query = { ...selectors, resourceVersion, watch: 1, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS };
     const call: Call = { verb: 'watch', resource, address: { namespace }, query };
     await this.exchange(call, async (response, extend) => {
+      if (background) response.socket.unref();
       // Bookmarks come about once a minute, so a longer silence is a dead connection.
       extend(150_000);
       let partial = '';
@@ -199,7 +209,7 @@ export class Api {
       }
       return await read(response, (ms) => {
         clearTimeout(timer);
-        timer = setTimeout(abort, ms);
+        timer = setTimeout(abort, ms).unref();
       });
     } catch (error) {
       this.signal.throwIfAborted();

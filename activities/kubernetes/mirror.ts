@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Stored } from '../../core/kubernetes/objects.js';
-import type { Api, Selection } from './api.js';
+import type { Api, Selection, WatchEvent } from './api.js';
 import { answered, ApiError } from './errors.js';
 import type { Resource } from './resources.js';
 
@@ -9,6 +9,8 @@ export interface MirrorOptions<T> extends Selection {
   trim?: (object: T) => T;
   /** Also called for what a new list shows to have changed, but not for the first list. */
   onChange?: (object: T, deleted: boolean) => void;
+  /** Its watch does not keep the process alive. */
+  background?: boolean;
 }
 
 /** A local copy of a list, which a watch keeps current. It resumes after a break and lists again after a 410. */
@@ -88,13 +90,14 @@ export class Mirror<T extends Stored<object>> {
   }
 
   private watch(): Promise<void> {
-    return this.api.watch(this.resource, this.selection, this.resourceVersion, ({ type, object }) => {
+    const onEvent = ({ type, object }: WatchEvent<T>): void => {
       this.resourceVersion = object.metadata.resourceVersion;
       if (type === 'BOOKMARK') return;
       const kept = this.options.trim?.(object) ?? object;
       if (type === 'DELETED') this.objects.delete(object.metadata.uid);
       else this.objects.set(object.metadata.uid, kept);
       this.options.onChange?.(kept, type === 'DELETED');
-    });
+    };
+    return this.api.watch(this.resource, this.selection, this.resourceVersion, onEvent, this.options.background);
   }
 }

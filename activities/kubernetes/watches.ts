@@ -3,6 +3,7 @@ import type { Stored } from '../../core/kubernetes/objects.js';
 import type { Api } from './api.js';
 import { Mirror, type MirrorOptions } from './mirror.js';
 import type { Resource } from './resources.js';
+import { type SharedList, SharedMirror } from './shared.js';
 
 /** How long a watch may be broken before the wait fails, so that the run can say why it stands still. */
 const PATIENCE_MS = 5000;
@@ -46,6 +47,17 @@ export class Watches {
     });
     this.idle.push(mirror);
     return mirror;
+  }
+
+  /** The process's one copy of a list. `matters` hears of each change, and says whether it ends `changed`. */
+  shared<T extends Stored<object>>(
+    list: SharedList<T>,
+    matters: (object: T, deleted: boolean) => boolean = () => true,
+  ): Promise<Pick<Mirror<T>, 'items'>> {
+    const onChange = (object: T, deleted: boolean): void => {
+      if (matters(object, deleted)) this.wake();
+    };
+    return SharedMirror.read(this.api, list, PATIENCE_MS, { onChange, onFailure: this.fail });
   }
 
   /** Ends the present or the next `changed`. */

@@ -18,7 +18,7 @@ export const NOT_MODELLED = [
 
 export interface Cluster {
   nodes: KubeNode[];
-  /** Every unfinished pod that is bound to a node. */
+  /** Every unfinished pod. */
   pods: KubePod[];
   /** By pod UID: the node affinity of its persistent volumes. */
   volumeAffinity: Map<string, Wire<V1NodeSelector>[]>;
@@ -107,13 +107,14 @@ export function findHomeless(from: string, moving: KubePod[], cluster: Cluster):
   return homeless;
 }
 
-/** The little of a pod that this check reads, since it holds every pod of the cluster. */
+/** The little of a pod that is kept where every pod of the cluster is. */
 export function trimForRoom({ metadata, spec, status }: KubePod): KubePod {
   const { name, namespace, uid, resourceVersion, labels, deletionTimestamp } = metadata;
+  const ownerReferences = metadata.ownerReferences?.filter(({ controller }) => controller);
   const trim = (containers: NonNullable<typeof spec>['containers'] = []): typeof containers =>
     containers.map(({ name, resources, ports, restartPolicy }) => ({ name, resources, ports, restartPolicy }));
   return {
-    metadata: { name, namespace, uid, resourceVersion, labels, deletionTimestamp },
+    metadata: { name, namespace, uid, resourceVersion, labels, deletionTimestamp, ownerReferences },
     spec: {
       ...{ nodeName: spec?.nodeName, overhead: spec?.overhead, resources: spec?.resources },
       affinity: { podAntiAffinity: spec?.affinity?.podAntiAffinity },

@@ -85,6 +85,8 @@ export function matchesSelector(selector: string, labels: Labels): boolean {
   });
 }
 
+export const isLabelKey = (text: string): boolean => parseLabel(`${text}=`) !== undefined;
+
 /** The label that `key=value` names, if the API server would take it. */
 export function parseLabel(text: string): Record<string, string> | undefined {
   const [, key, value = ''] = new RegExp(`^${KEY}=(.*)$`).exec(text) ?? [];

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { claimsOf } from '../../../core/drain/ledger.js';
 import type { DrainOptions } from '../../../core/drain/options.js';
 import { type DrainPlan, needsRoom, planDrain, stopsCordon } from '../../../core/drain/plan.js';
-import { type Cluster, trimForRoom } from '../../../core/drain/room.js';
+import type { Cluster } from '../../../core/drain/room.js';
 import { type DrainView, judgePods, surgeCandidates } from '../../../core/drain/view.js';
 import { sameNode } from '../../../core/gate/change.js';
 import { type Claim, currentNode } from '../../../core/gate/lock.js';
@@ -10,39 +10,29 @@ import type { KubeNode, KubePod } from '../../../core/kubernetes/objects.js';
 import type { Taint } from '../../../core/kubernetes/taints.js';
 import type { Pass, Report } from '../../../core/run/pass.js';
 import type { Api } from '../api.js';
-import type { Mirror } from '../mirror.js';
 import { watchForNews } from '../pass.js';
-import { NODES, PODS } from '../resources.js';
+import { ALL_NODES, RUNNING_PODS } from '../shared.js';
 import { Watches } from '../watches.js';
 import { announceBlockers } from './announce.js';
 import { lookIntoSurges } from './surge.js';
 import { type DrainRequest, watchDrain } from './view.js';
 import { volumeFinder } from './volumes.js';
 
-const BOUND_AND_UNFINISHED = 'spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed';
 /** A large cluster changes all the time, and a plan need not follow each change. */
 const REPLAN_MS = 250;
-
-const trimNode = ({ metadata: { managedFields, annotations, ...metadata }, spec, status }: KubeNode): KubeNode => ({
-  ...{ metadata, spec },
-  status: { allocatable: status?.allocatable, conditions: status?.conditions },
-});
 
 /** Gives a function that plans the drain for a view. The cluster's pods are read only where some need room. */
 function planner(watches: Watches, taints: Taint[]): (view: DrainView) => Promise<DrainPlan> {
   const volumeOf = volumeFinder(watches.api);
-  let nodes: Mirror<KubeNode> | undefined;
-  let pods: Mirror<KubePod> | undefined;
+  let nodes: { items: KubeNode[] } | undefined;
+  let pods: { items: KubePod[] } | undefined;
   let surges: DrainView['surges'] = [];
 
   return async (view) => {
     const leaving = judgePods(view).filter(({ action }) => action === 'evict');
     const moving = leaving.filter(needsRoom).map(({ pod }) => pod);
     if (moving.length > 0 || view.dnsPods.length > 0) {
-      [nodes, pods] = await Promise.all([
-        nodes ?? watches.mirror(NODES, { trim: trimNode }),
-        pods ?? watches.mirror(PODS, { fieldSelector: BOUND_AND_UNFINISHED, trim: trimForRoom }),
-      ]);
+      [nodes, pods] = await Promise.all([nodes ?? watches.shared(ALL_NODES), pods ?? watches.shared(RUNNING_PODS)]);
     }
     const volumeAffinity: Cluster['volumeAffinity'] = new Map();
     for (const pod of moving) {

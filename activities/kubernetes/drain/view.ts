@@ -7,7 +7,8 @@ import { type KubeNode, type KubePod, nameOf } from '../../../core/kubernetes/ob
 import { matchesSelector } from '../../../core/kubernetes/selector.js';
 import type { Mirror } from '../mirror.js';
 import { watchNode, watchPodsOn } from '../node.js';
-import { BUDGETS, DAEMON_SETS, PODS } from '../resources.js';
+import { DAEMON_SETS, PODS } from '../resources.js';
+import { ALL_BUDGETS } from '../shared.js';
 import type { Watches } from '../watches.js';
 
 export interface DrainRequest {
@@ -25,10 +26,11 @@ export async function watchDrain(
   { node: name, options, ledger }: DrainRequest,
   verify: (node: KubeNode | undefined) => KubeNode,
 ): Promise<() => Promise<DrainView>> {
+  let namespaces = new Set<string | undefined>();
   const [node, pods, budgets] = await Promise.all([
     watchNode(watches, name),
     watchPodsOn(watches, name),
-    watches.mirror(BUDGETS),
+    watches.shared(ALL_BUDGETS, ({ metadata }) => namespaces.has(metadata.namespace)),
   ]);
   let dns: Mirror<KubePod> | undefined;
   let daemonSets = new Set<string>();
@@ -36,6 +38,7 @@ export async function watchDrain(
 
   return async () => {
     const present = pods.items;
+    namespaces = new Set(present.map(({ metadata }) => metadata.namespace));
     if (present.some(({ metadata }) => matchesSelector(DNS_SELECTOR, metadata.labels))) {
       dns ??= await watches.mirror(PODS, { labelSelector: DNS_SELECTOR });
     }

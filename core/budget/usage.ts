@@ -1,0 +1,36 @@
+// Which nodes count against the cluster's budget.
+import { gateKeys } from '../gate/keys.js';
+import { isReady, type KubeNode } from '../kubernetes/objects.js';
+import { type BudgetSettings, countOf, DEFAULT_BUDGET } from './settings.js';
+
+/** Of several causes, the first in this order is given. */
+export type Outage = 'not Ready' | 'cordoned' | 'held';
+
+const CONTROL_PLANE = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+
+export const isControlPlane = ({ metadata: { labels = {} } }: KubeNode): boolean =>
+  CONTROL_PLANE.some((key) => Object.hasOwn(labels, key));
+
+/** Why a node is out of service, whoever caused it. */
+export function outageOf(node: KubeNode, prefix: string): Outage | undefined {
+  if (!isReady(node)) return 'not Ready';
+  if (node.spec?.unschedulable) return 'cordoned';
+  const { taint } = gateKeys(prefix);
+  return node.spec?.taints?.some(({ key }) => key === taint) ? 'held' : undefined;
+}
+
+export const sizeOf = (budget: BudgetSettings | undefined, nodes: number): number =>
+  countOf(budget?.maxUnavailable ?? DEFAULT_BUDGET, nodes);
+
+export interface Usage {
+  size: number;
+  down: { node: string; why: Outage }[];
+}
+
+export function usageOf(nodes: KubeNode[], prefix: string, budget?: BudgetSettings): Usage {
+  const down = nodes.flatMap((node) => {
+    const why = outageOf(node, prefix);
+    return why ? [{ node: node.metadata.name, why }] : [];
+  });
+  return { size: sizeOf(budget, nodes.length), down };
+}
