@@ -6,7 +6,7 @@ import typescript from 'typescript-eslint';
 const folders = (...names) => `^(\\.\\./)+(${names.join('|')})/`;
 const upward = (...names) => ({
   regex: folders(...names),
-  message: 'Imports point one way: cli, workers → workflows, activities → core.',
+  message: 'Imports point one way: cli → client, workers → workflows, activities → core.',
 });
 const infra = {
   regex: folders('infra'),
@@ -40,7 +40,7 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['{core,workflows,activities,workers,cli,infra}/**/*.ts'],
+    files: ['{core,workflows,activities,workers,client,cli,infra}/**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -56,7 +56,7 @@ export default defineConfig(
   { files: ['test/**/*.ts'], extends: [typescript.configs.recommended], languageOptions: { globals: globals.jest } },
   layer(
     ['core/**/*.ts'],
-    [upward('workflows', 'activities', 'workers', 'cli', 'infra'), noIo, { ...noIo, regex: '^@temporalio/' }],
+    [upward('workflows', 'activities', 'workers', 'client', 'cli', 'infra'), noIo, { ...noIo, regex: '^@temporalio/' }],
   ),
   {
     files: ['core/**/*.ts'],
@@ -71,9 +71,10 @@ export default defineConfig(
   },
   layer(
     ['workflows/**/*.ts'],
-    [upward('workers', 'cli', 'infra'), { ...upward('activities'), allowTypeImports: true }, noIo],
+    [upward('workers', 'client', 'cli', 'infra'), { ...upward('activities'), allowTypeImports: true }, noIo],
   ),
-  layer(['activities/**/*.ts'], [upward('workflows', 'workers', 'cli'), infra]),
+  layer(['activities/**/*.ts'], [upward('workflows', 'workers', 'client', 'cli'), infra]),
+  layer(['client/**/*.ts'], [upward('workers', 'cli'), { ...upward('workflows'), allowTypeImports: true }, infra]),
   layer(['workers/**/*.ts'], [upward('cli'), infra]),
   { ...layer(['cli/**/*.ts'], [infra]), ignores: ['cli/commands/{up,sandbox}.ts'] },
   layer(['cli/commands/{up,sandbox}.ts'], [infra], [infra]),

@@ -6,7 +6,7 @@ import { describeSurvey, hasSurvey, type IsolationStatus, type Survey } from '..
 import { blockerSummary } from '../core/run/describe.js';
 import type { Temporal } from './connections.js';
 import type { Output } from './output.js';
-import { asRefusal, noWorker, statusOf } from './remote-run.js';
+import { asRefusal, noWorker, statusOf } from '../client/remote-run.js';
 
 const WORKFLOW = 'isolateNamespaces';
 const POLL_MS = 250;

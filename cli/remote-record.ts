@@ -4,7 +4,7 @@ import { HauloutError } from '../core/errors.js';
 import { type Checkpoint, MEMO_KEY } from '../core/run/checkpoint.js';
 import type { RunRecord } from '../core/run/record.js';
 import type { Temporal } from './connections.js';
-import { noWorker, statusOf } from './remote-run.js';
+import { noWorker, statusOf } from '../client/remote-run.js';
 
 /** Temporal ends these from outside, so the run itself never learns of it. */
 const CUT_SHORT: Record<string, { type: string; verb: string } | undefined> = {

@@ -7,6 +7,7 @@ COPY core core
 COPY workflows workflows
 COPY activities activities
 COPY workers workers
+COPY client client
 COPY cli cli
 COPY infra infra
 COPY tsconfig.json ./

@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
-const sources = ['core', 'workflows', 'activities', 'workers', 'cli', 'infra']
+const sources = ['core', 'workflows', 'activities', 'workers', 'client', 'cli', 'infra']
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
   .filter((file) => file.endsWith('.ts'))
   .sort();

@@ -38,7 +38,7 @@ async function cancelRun(
   output: Output,
   restore?: Decision,
 ): Promise<Cancelled> {
-  const { noWorker, runOfNode, sendUpdate } = await import('../remote-run.js');
+  const { noWorker, runOfNode, sendUpdate } = await import('../../client/remote-run.js');
   const { follow } = await import('../follow.js');
   const { temporal, handle } = await runOfNode(connections, name, 'open');
   const { workflowId } = handle;

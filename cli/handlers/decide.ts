@@ -12,7 +12,7 @@ type Call = Invocation<ClusterFlags & Partial<Record<'by' | 'note' | 'check' | '
 async function send<T>(call: Call, update: string, schema: z.ZodType, fields: object): Promise<T> {
   const node = await nodeArgument(call.args[0]);
   const payload = await readInput(schema, { by: call.flags.by, note: call.flags.note, ...fields });
-  const { runOfNode, sendUpdate } = await import('../remote-run.js');
+  const { runOfNode, sendUpdate } = await import('../../client/remote-run.js');
   return Connections.during(call.flags, async (connections) => {
     const { temporal, handle } = await runOfNode(connections, node, 'open');
     return sendUpdate<T>(temporal, handle, update, payload);

@@ -15,8 +15,8 @@ import { Connections } from '../connections.js';
 import type { ClusterFlags, RunFlags } from '../flags.js';
 import { type IsolationOverview, overviewText, surveyText } from '../print/isolation.js';
 import { awaitOrder, ensureReconciler, misdirection, type Order, runningReconcilers } from '../reconciler.js';
-import { noWorker, statusOf } from '../remote-run.js';
-import { isPolled } from '../start.js';
+import { noWorker, statusOf } from '../../client/remote-run.js';
+import { isPolled } from '../../client/start.js';
 
 /** Saves the setting, sees that a reconciler runs, and waits until it has carried the setting out. */
 function change({ flags, output }: Invocation<RunFlags>, podCidrs: string[]): Promise<void> {

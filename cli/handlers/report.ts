@@ -13,7 +13,7 @@ import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';
 import { sheetText } from '../print/record.js';
 import { recordOf, runNamed } from '../remote-record.js';
-import { runOfNode } from '../remote-run.js';
+import { runOfNode } from '../../client/remote-run.js';
 
 interface Report {
   json: object;

@@ -6,7 +6,7 @@ import { Connections } from '../connections.js';
 import type { RunFlags } from '../flags.js';
 import { nodeArgument } from '../input.js';
 import { recordText } from '../print/record.js';
-import { runOfNode } from '../remote-run.js';
+import { runOfNode } from '../../client/remote-run.js';
 import { startRun } from '../start.js';
 
 export async function retry({ args, flags, output }: Invocation<RunFlags & { assume?: string }>): Promise<void> {

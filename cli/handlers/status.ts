@@ -23,7 +23,7 @@ async function runStatus(connections: Connections, lock: RunRef): Promise<NodeSt
     const summary = await temporal.runs.describe(lock);
     if (!summary) return { ...unknown, problem: 'The run belongs to another Temporal.' };
     if (summary.status !== 'RUNNING') return null;
-    const { noWorker, statusOf } = await import('../remote-run.js');
+    const { noWorker, statusOf } = await import('../../client/remote-run.js');
     const status = await statusOf(temporal, temporal.runs.client.workflow.getHandle(workflowId, runId), 5000);
     if (!status) {
       const problem = noWorker(temporal, 'The run waits.').message;

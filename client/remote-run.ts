@@ -16,7 +16,7 @@ import { HauloutError } from '../core/errors.js';
 import { OWN } from '../core/gate/keys.js';
 import { readRun, type RunRef } from '../core/gate/lock.js';
 import type { RunStatus } from '../core/run/record.js';
-import type { Connections, Temporal } from './connections.js';
+import type { LazyConnections, Temporal } from './connections.js';
 
 /** How long a live worker may take to answer. */
 export const WORKER_MS = 8000;
@@ -42,7 +42,7 @@ export async function statusOf<Status = RunStatus>(
   }
 }
 
-/** A run's failure as the CLI reports it. */
+/** A run's failure as a HauloutError of the same type. */
 export function asRefusal(error: unknown): unknown {
   if (!(error instanceof WorkflowFailedError || error instanceof WorkflowUpdateFailedError)) return error;
   const { cause } = error;
@@ -57,7 +57,7 @@ export function asRefusal(error: unknown): unknown {
 
 /** The run that owns a node now, or that did last. */
 export async function runOfNode(
-  connections: Connections,
+  connections: LazyConnections,
   name: string,
   which: 'open' | 'last',
 ): Promise<{ temporal: Temporal; run: RunRef; handle: WorkflowHandle; workflow: string; status: string }> {

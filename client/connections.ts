@@ -1,0 +1,43 @@
+import type { Api } from '../activities/kubernetes/api.js';
+import type { KubeconfigChoice } from '../activities/kubernetes/kubeconfig.js';
+import type { TemporalTarget } from '../activities/temporal/connection.js';
+import type { Runs } from '../activities/temporal/runs.js';
+
+export interface Temporal {
+  runs: Runs;
+  target: TemporalTarget;
+}
+
+export interface ConnectOptions extends KubeconfigChoice {
+  /** Default, for each part: what `TEMPORAL_*` and `HAULOUT_TASK_QUEUE` say. */
+  temporal?: Partial<TemporalTarget>;
+}
+
+/** Each connection is opened, and its library loaded, only when it is first asked for. */
+export class LazyConnections {
+  protected api?: Api;
+  private opened?: Promise<Temporal>;
+
+  constructor(protected readonly options: ConnectOptions) {}
+
+  async kubernetes(): Promise<Api> {
+    const { connectKubernetes } = await import('../activities/kubernetes/api.js');
+    const { kubeconfig, context } = this.options;
+    return (this.api ??= connectKubernetes({ kubeconfig, context }));
+  }
+
+  temporal(): Promise<Temporal> {
+    return (this.opened ??= (async () => {
+      const { connectTemporal, temporalFromEnvironment } = await import('../activities/temporal/connection.js');
+      const { Runs } = await import('../activities/temporal/runs.js');
+      const usual = temporalFromEnvironment();
+      const { namespace = usual.namespace, taskQueue = usual.taskQueue, connection } = this.options.temporal ?? {};
+      const target = { namespace, taskQueue, connection: connection ?? usual.connection };
+      return { target, runs: new Runs(await connectTemporal(target)) };
+    })());
+  }
+
+  async close(): Promise<void> {
+    await this.opened?.then(({ runs }) => runs.client.connection.close()).catch(() => undefined);
+  }
+}

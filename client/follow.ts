@@ -1,0 +1,91 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ServiceError, type WorkflowHandle } from '@temporalio/client';
+import { HauloutError } from '../core/errors.js';
+import type { RunStatus } from '../core/run/record.js';
+import type { Temporal } from './connections.js';
+import { asRefusal, noWorker, statusOf } from './remote-run.js';
+
+export interface Follower<Status = RunStatus> {
+  /** Called about once a second. */
+  onStatus?: (status: Status) => void;
+  /** Called when workers stop answering. */
+  onSilence?: (message: string) => void;
+  /** Called where no worker answers the first question. What it throws ends the following. */
+  onUnanswered?: () => Promise<void>;
+  /** Ends the following, with the signal's reason. The run goes on. */
+  signal?: AbortSignal;
+}
+
+const POLL_MS = 1000;
+
+/** The client never removes its listeners from a signal, so each call gets a signal of its own. */
+async function endingWith<T>({ runs }: Temporal, signal: AbortSignal, call: () => Promise<T>): Promise<T> {
+  const own = new AbortController();
+  const abort = (): void => own.abort();
+  setMaxListeners(0, own.signal);
+  signal.addEventListener('abort', abort);
+  try {
+    return await runs.client.withAbortSignal(own.signal, call);
+  } finally {
+    signal.removeEventListener('abort', abort);
+  }
+}
+
+/** The run's result. It outlasts a restart of Temporal. */
+async function resultOf<T>(temporal: Temporal, handle: WorkflowHandle, signal: AbortSignal): Promise<T> {
+  for (;;) {
+    try {
+      return (await endingWith(temporal, signal, () => handle.result())) as T;
+    } catch (error) {
+      if (!(error instanceof ServiceError)) throw asRefusal(error);
+      await sleep(POLL_MS, undefined, { signal });
+    }
+  }
+}
+
+async function narrate<Status>(
+  temporal: Temporal,
+  handle: WorkflowHandle,
+  follower: Follower<Status>,
+  signal: AbortSignal,
+): Promise<never> {
+  let answered: boolean | undefined;
+  for (;;) {
+    await sleep(POLL_MS, undefined, { signal });
+    const status = await endingWith(temporal, signal, () => statusOf<Status>(temporal, handle));
+    signal.throwIfAborted();
+    if (!status && answered === undefined) await follower.onUnanswered?.();
+    if (status) follower.onStatus?.(status);
+    else if (answered !== false) follower.onSilence?.(noWorker(temporal, 'The run waits, and loses nothing.').message);
+    answered = status !== undefined;
+  }
+}
+
+/** Follows a run to its end. A run that fails throws a HauloutError of its failure's type. */
+export async function followRun<T, Status = RunStatus>(
+  temporal: Temporal,
+  handle: WorkflowHandle,
+  follower: Follower<Status>,
+): Promise<T> {
+  follower.signal?.throwIfAborted();
+  const ended = new AbortController();
+  const stopped = new Promise<never>((_, reject) => {
+    follower.signal?.addEventListener('abort', () => reject(follower.signal?.reason as Error), {
+      signal: ended.signal,
+    });
+  });
+  try {
+    return await Promise.race([
+      resultOf<T>(temporal, handle, ended.signal),
+      narrate(temporal, handle, follower, ended.signal),
+      stopped,
+    ]);
+  } catch (error) {
+    if (!(error instanceof HauloutError) || error.type !== 'Cancelled') throw error;
+    // A cancellation carries no message, but the run knows how it left the node.
+    throw new HauloutError(error.type, (await statusOf(temporal, handle))?.message ?? error.message);
+  } finally {
+    ended.abort();
+  }
+}

@@ -1,0 +1,80 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { WorkflowHandle } from '@temporalio/client';
+import { clusterUid } from '../activities/kubernetes/cluster.js';
+import { HauloutError } from '../core/errors.js';
+import type { LazyConnections, Temporal } from './connections.js';
+import { noWorker } from './remote-run.js';
+
+export interface StartOptions {
+  /** Start even where no worker polls the task queue. The run then begins when one does. Default: false. */
+  evenWithoutWorker?: boolean;
+  /** Default: the workflow's name, the node's and a random ending. */
+  workflowId?: string;
+}
+
+export interface Started {
+  temporal: Temporal;
+  handle: WorkflowHandle;
+  polled: boolean;
+}
+
+/** The cluster that the caller means. With no kubeconfig at all, it means the worker's. */
+async function intendedCluster(connections: LazyConnections): Promise<string | undefined> {
+  try {
+    return await clusterUid(await connections.kubernetes());
+  } catch (error) {
+    if (error instanceof HauloutError && error.type === 'NoKubeconfig') return undefined;
+    throw error;
+  }
+}
+
+/** Allows for a worker that is just starting. */
+export async function isPolled({ runs, target }: Temporal): Promise<boolean> {
+  for (let tries = 0; tries < 12; tries++) {
+    if ((await runs.pollers(target.taskQueue)).length > 0) return true;
+    await sleep(250);
+  }
+  return false;
+}
+
+/** Starts a workflow, pinned to the caller's cluster. */
+export async function startWorkflow(
+  connections: LazyConnections,
+  workflow: string,
+  input: { node?: string; cluster?: string },
+  options: StartOptions = {},
+): Promise<Started> {
+  const [temporal, cluster] = await Promise.all([connections.temporal(), intendedCluster(connections)]);
+  if (input.cluster && cluster && input.cluster !== cluster) {
+    throw new HauloutError('WrongCluster', `The input is for the cluster ${input.cluster}, but this is ${cluster}.`);
+  }
+  const polled = await isPolled(temporal);
+  if (!polled && !options.evenWithoutWorker) throw noWorker(temporal, 'Nothing was started.');
+
+  const name = [workflow, input.node?.slice(0, 150), randomBytes(4).toString('hex')].filter(Boolean).join('-');
+  const { workflowId, firstExecutionRunId } = await temporal.runs.client.workflow.start(workflow, {
+    workflowId: options.workflowId ?? name,
+    taskQueue: temporal.target.taskQueue,
+    args: [{ ...input, cluster: input.cluster ?? cluster }],
+    // A worker that dies within a task holds the run up for this long.
+    workflowTaskTimeout: '4s',
+  });
+  // A rollout continues as new, so a message must go to whichever run of the chain is current.
+  const handle =
+    input.node === undefined
+      ? temporal.runs.client.workflow.getHandle(workflowId, undefined, { firstExecutionRunId })
+      : temporal.runs.client.workflow.getHandle(workflowId, firstExecutionRunId);
+  return { temporal, handle, polled };
+}
+
+/** Temporal lists a dead worker for minutes. Left in the queue, the run would start when nobody expects it. */
+export async function cancelUnlessBegun({ temporal, handle }: Started): Promise<void> {
+  const events = await handle.fetchHistory().then(
+    ({ events }) => events,
+    () => undefined,
+  );
+  if (!events || events.some((event) => event.workflowTaskStartedEventAttributes)) return;
+  await handle.cancel();
+  throw noWorker(temporal, `The run ${handle.workflowId} was cancelled.`);
+}
