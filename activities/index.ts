@@ -6,6 +6,7 @@ import { awaitProbe, startProbe } from './kubernetes/checks/probe.js';
 import { awaitReady } from './kubernetes/checks/ready.js';
 import { readSelinuxMetrics } from './kubernetes/checks/kubelet.js';
 import { callHttp } from './http/command.js';
+import { deliverNotice, type Delivery } from './http/notice.js';
 import { checkDrain } from './kubernetes/drain/check.js';
 import { evictPods } from './kubernetes/drain/evict.js';
 import { surge } from './kubernetes/drain/surge.js';
@@ -32,6 +33,9 @@ const definitions = {
   ...{ awaitBoot, guardEvidence, awaitReady, readSelinuxMetrics, awaitQuery },
 };
 
-export type Activities = Wrapped<typeof definitions>;
+export type Activities = Wrapped<typeof definitions> & { deliverNotice: (delivery: Delivery) => Promise<void> };
 
-export const createActivities = (dependencies: Dependencies): Activities => wrapActivities(definitions, dependencies);
+export const createActivities = (dependencies: Dependencies): Activities => ({
+  ...wrapActivities(definitions, dependencies),
+  deliverNotice: (delivery) => deliverNotice(dependencies.settings, delivery),
+});

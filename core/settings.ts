@@ -10,6 +10,7 @@ import { hostPolicySchema } from './host/policy.js';
 import { objectName, section, shortName, text } from './input/fields.js';
 import { didYouMean } from './input/nearest.js';
 import { parseLabel } from './kubernetes/selector.js';
+import { notifySchema } from './notify/settings.js';
 import { profileSchema, type Sections } from './run/sections.js';
 
 const DEFAULT_NAMESPACE = 'haulout';
@@ -36,6 +37,7 @@ export const settingsSchema = z.strictObject({
   host: section(hostPolicySchema).describe('Steps on the machines themselves. Default: off.'),
   commands: section(commandsSchema).describe('What `command` steps can run, by name. Default: none.'),
   budget: section(budgetSchema).describe('How many nodes rollouts and triggers may have out of service.'),
+  notify: section(notifySchema).describe('Who hears of runs, by webhook. Default: nobody.'),
   profiles: section(z.record(text(100), section(profileSchema))).describe('Named sets of sections.'),
 });
 

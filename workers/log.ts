@@ -1,11 +1,61 @@
-import type { LogEntry } from '@temporalio/worker';
-import { messageOf } from '../core/errors.js';
+// A worker's log: one line on stderr for each entry, as text or as JSON.
+import type { LogEntry, LogLevel } from '@temporalio/worker';
+import { variable } from '../activities/files/environment.js';
+import { HauloutError, messageOf } from '../core/errors.js';
 import { oneLine, terminalText } from '../core/text/escape.js';
 
-/** One line on stderr for each entry. */
-export function logLine({ level, message, meta = {} }: LogEntry): void {
-  const { workflowId, activityType, error } = meta as Record<string, unknown>;
-  const where = [workflowId, activityType].filter((part) => typeof part === 'string').join(' ');
-  const text = [where, message, error === undefined ? '' : messageOf(error)].filter(Boolean).join(': ');
-  process.stderr.write(`${new Date().toISOString()} ${level} ${terminalText(oneLine(text))}\n`);
+type Entry = Pick<LogEntry, 'level' | 'message' | 'meta'>;
+type Line = { time: string; level: LogLevel; message: string } & Record<string, string | number | undefined>;
+
+const LEVELS: LogLevel[] = ['INFO', 'WARN', 'ERROR'];
+/** Only these are kept, since the SDK also offers task tokens and whole objects. */
+const FIELDS = [
+  'event',
+  'node',
+  'phase',
+  'errorType',
+  'workflowType',
+  'workflowId',
+  'runId',
+  'activityType',
+  'attempt',
+  'taskQueue',
+];
+
+const FORMATS = {
+  text: ({ time, level, message, workflowId, activityType, error, node }: Line): string => {
+    const where = [workflowId, activityType, node && `node=${node}`].filter(Boolean).join(' ');
+    return `${time} ${level} ${terminalText(oneLine([where, message, error].filter(Boolean).join(': ')))}`;
+  },
+  json: (line: Line): string => terminalText(JSON.stringify({ ...line, level: line.level.toLowerCase() })),
+};
+
+function choice<T extends string>(name: string, options: T[]): T {
+  const value = variable(name);
+  const chosen = value ? options.find((option) => option.toLowerCase() === value.toLowerCase()) : options[0];
+  if (chosen) return chosen;
+  const known = options.join(', ').toLowerCase();
+  throw new HauloutError('InvalidSettings', `${name} must be one of ${known}, not ${value ?? ''}.`);
+}
+
+function lineOf({ level, message, meta = {} }: Entry): Line {
+  const all: Record<string, unknown> = { runId: meta.workflowRunId, ...meta };
+  const fields = FIELDS.filter((name) => ['string', 'number'].includes(typeof all[name])).map((name) => [
+    name,
+    all[name],
+  ]);
+  const error = all.error === undefined ? undefined : messageOf(all.error);
+  return { time: new Date().toISOString(), level, message, ...(Object.fromEntries(fields) as object), error };
+}
+
+export type Log = (entry: Entry) => void;
+
+/** As HAULOUT_LOG_FORMAT and HAULOUT_LOG_LEVEL say. */
+export function openLog(): Log {
+  const format = FORMATS[choice('HAULOUT_LOG_FORMAT', ['text', 'json'])];
+  const least = LEVELS.indexOf(choice('HAULOUT_LOG_LEVEL', LEVELS));
+  return (entry) => {
+    const chatter = entry.level === 'INFO' && entry.meta?.sdkComponent === 'worker';
+    if (!chatter && LEVELS.indexOf(entry.level) >= least) process.stderr.write(`${format(lineOf(entry))}\n`);
+  };
 }

@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { packagePath } from '../activities/files/package.js';
+import { Worker } from '@temporalio/worker';
+import { variable } from '../activities/files/environment.js';
 import { loadSettings } from '../activities/files/settings.js';
 import { createActivities } from '../activities/index.js';
 import type { Api } from '../activities/kubernetes/api.js';
-import { connectTemporal, type TemporalTarget } from '../activities/temporal/connection.js';
-import { Runs } from '../activities/temporal/runs.js';
-import { logLine } from './log.js';
+import type { TemporalTarget } from '../activities/temporal/connection.js';
+import { Link } from './link.js';
+import { type Log, openLog } from './log.js';
+import { Sources } from './monitor/sources.js';
+import { WORKER_TUNING, workflowBundle } from './options.js';
+import { installRuntime, logTheNode } from './runtime.js';
 
 /** How long the last activities get to tell Temporal that they were cut short, if it is there to be told. */
 const HAND_OVER_MS = 2000;
@@ -18,47 +21,50 @@ const HAND_OVER_MS = 2000;
 export async function runWorker(
   api: Api,
   target: TemporalTarget,
-  onReady: () => void,
+  onReady: (log: Log) => void,
   stop?: AbortSignal,
 ): Promise<boolean> {
+  const write = openLog();
   // Each run reads the file again, so an edit needs no restart. A broken file is best found now.
   await loadSettings();
-  const client = await connectTemporal(target);
-  const runs = new Runs(client);
-  await runs.deployment();
 
-  Runtime.install({
-    shutdownSignals: [],
-    logger: new DefaultLogger('WARN', logLine),
-    telemetryOptions: {
-      logging: { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} },
-    },
-  });
-  const connection = await NativeConnection.connect(target.connection);
+  let worker: Worker | undefined;
+  const sources = new Sources(api, target.taskQueue);
+  const address = variable('HAULOUT_METRICS_ADDRESS');
+  const monitor = address ? await import('./monitor/server.js') : undefined;
+  const count = await monitor?.serveMonitor(address ?? '', sources, () => worker?.getState() ?? 'STARTING');
+  const log: Log = (entry) => {
+    count?.(entry);
+    write(entry);
+  };
+  installRuntime(log);
+
+  const signalled = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => signalled.abort());
+  const ending = AbortSignal.any([signalled.signal, ...(stop ? [stop] : [])]);
+  const ended = new Promise((resolve) => ending.addEventListener('abort', resolve));
+
+  // Where /readyz can say what is wrong, waiting serves better than a loop of restarts.
+  const link = await Promise.race([monitor ? Link.await(target, log) : Link.open(target), ended.then(() => undefined)]);
+  if (!link) return signalled.signal.aborted;
   try {
-    const worker = await Worker.create({
-      ...{ connection, namespace: target.namespace, taskQueue: target.taskQueue },
-      workflowBundle: { codePath: packagePath('dist', 'workflow-bundle.js') },
+    const { runs } = link;
+    sources.runs = runs;
+    worker = await Worker.create({
+      ...{ connection: link.native, namespace: target.namespace, taskQueue: target.taskQueue },
+      ...WORKER_TUNING,
+      workflowBundle,
       activities: createActivities({ api, runs, settings: loadSettings }),
-      // With the heartbeat timeout, this is what lets another worker take over within seconds.
-      stickyQueueScheduleToStartTimeout: '1s',
-      maxHeartbeatThrottleInterval: '1s',
-      // A waiting run keeps an activity open, which costs a watch and no CPU.
-      maxConcurrentActivityTaskExecutions: 2000,
-      maxCachedWorkflows: 300,
-    });
-    let asked = false as boolean;
-    const ending = new Promise<void>((resolve) => {
-      for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve(void (asked = true)));
-      stop?.addEventListener('abort', () => resolve());
+      interceptors: { activity: [logTheNode] },
     });
     const running = worker.run();
-    onReady();
-    await Promise.race([running, ending]);
+    void link.followRotation(worker, log, ending);
+    onReady(log);
+    await Promise.race([running, ended]);
     worker.shutdown();
-    await Promise.race([running.then(() => connection.close()), sleep(HAND_OVER_MS, undefined, { ref: false })]);
-    return asked;
+    await Promise.race([running.then(() => link.native.close()), sleep(HAND_OVER_MS, undefined, { ref: false })]);
+    return signalled.signal.aborted;
   } finally {
-    await client.connection.close();
+    await link.runs.client.connection.close();
   }
 }

@@ -6,4 +6,5 @@ export { drainNode } from './drain-node.js';
 export { holdNode, releaseNode } from './gate.js';
 export { isolateNamespaces } from './isolate-namespaces.js';
 export { maintainNode } from './maintain-node.js';
+export { sendNotice } from './send-notice.js';
 export { verifyNode } from './verify-node.js';

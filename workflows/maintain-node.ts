@@ -52,7 +52,7 @@ export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRec
 
   const main = async (): ReturnType<typeof proveAndRelease> => {
     const input = validate(maintainInput, raw ?? {}, 'The input');
-    validate(originSchema.optional(), rawOrigin, 'The origin');
+    run.origin = validate(originSchema.optional(), rawOrigin, 'The origin');
     const { settings, profile, earlier } = await run.begin(input);
     const plan = resolvePlan(settings.drain, profile, input);
     steps = planSteps(settings, plan, input);

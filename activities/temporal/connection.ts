@@ -7,6 +7,8 @@ export interface TemporalTarget {
   namespace: string;
   taskQueue: string;
   connection: { address: string; apiKey?: string; tls: TLSConfig | false };
+  /** Gives `connection` again, from its files as they are now. */
+  reread?: () => TemporalTarget['connection'];
 }
 
 /** A certificate or key, under any of the names that Temporal's own tools give it. */
@@ -37,16 +39,18 @@ function tlsFromEnvironment(implied: boolean): TLSConfig | false {
   return ['true', '1'].includes(asked) && tls;
 }
 
-export function temporalFromEnvironment(): TemporalTarget {
+function connectionFromEnvironment(): TemporalTarget['connection'] {
   const apiKey = variable('TEMPORAL_API_KEY');
+  const address = variable('TEMPORAL_ADDRESS') ?? '127.0.0.1:7233';
+  return { address, apiKey, tls: tlsFromEnvironment(apiKey !== undefined) };
+}
+
+export function temporalFromEnvironment(): TemporalTarget {
   return {
     namespace: variable('TEMPORAL_NAMESPACE') ?? 'default',
     taskQueue: variable('HAULOUT_TASK_QUEUE') ?? 'haulout',
-    connection: {
-      address: variable('TEMPORAL_ADDRESS') ?? '127.0.0.1:7233',
-      apiKey,
-      tls: tlsFromEnvironment(apiKey !== undefined),
-    },
+    connection: connectionFromEnvironment(),
+    reread: connectionFromEnvironment,
   };
 }
 

@@ -19,7 +19,8 @@ export class Runs {
   private id?: string;
   private search?: { works: boolean; at: number };
 
-  constructor(readonly client: Client) {}
+  /** A worker replaces `client` when its credentials are renewed, so keep no copy of it. */
+  constructor(public client: Client) {}
 
   /** Names this Temporal in a lock. */
   async deployment(): Promise<string> {

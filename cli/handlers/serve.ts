@@ -9,13 +9,16 @@ import { runWorker } from '../../workers/worker.js';
 import { type Invocation, UsageError } from '../action.js';
 import type { ClusterFlags } from '../flags.js';
 
-export async function worker({ flags, output }: Invocation<ClusterFlags>): Promise<void> {
+export async function worker({ flags }: Invocation<ClusterFlags>): Promise<void> {
   await loadEnvironment();
   const api = connectKubernetes(flags);
   const target = temporalFromEnvironment();
   const { taskQueue, connection } = target;
-  await runWorker(api, target, () =>
-    output.progress(`The worker polls the task queue ${taskQueue} at ${connection.address}, for ${api.server}.`),
+  await runWorker(api, target, (log) =>
+    log({
+      level: 'INFO',
+      message: `The worker polls the task queue ${taskQueue} at ${connection.address}, for ${api.server}.`,
+    }),
   );
   // With Temporal gone, the SDK would go on trying to reach it.
   process.exit();

@@ -4,6 +4,9 @@ import type { Phase } from './record.js';
 /** The key of the memo in which a run keeps its checkpoint. A memo can be read however the run ended. */
 export const MEMO_KEY = 'haulout';
 
+/** Of the memo that says since when a run has had each type of blocker. Metrics read it. */
+export const BLOCKERS_MEMO_KEY = 'hauloutBlockers';
+
 /** How far a run got: what `retry` starts from. */
 export interface Checkpoint {
   node: string;

@@ -2,20 +2,24 @@ import type { Baseline } from '../checks/baseline.js';
 import type { HoldRecord } from '../gate/state.js';
 import type { Blocker, Waiver } from './blockers.js';
 
-export type Phase =
-  | 'holding'
-  | 'checking'
-  | 'queued'
-  | 'preparing'
-  | 'draining'
-  | 'working'
-  | 'uncordoning'
-  | 'burning-in'
-  | 'releasing'
-  | 'settling'
-  | EndPhase;
+export const OPEN_PHASES = [
+  'holding',
+  'checking',
+  'queued',
+  'preparing',
+  'draining',
+  'working',
+  'uncordoning',
+  'burning-in',
+  'releasing',
+  'settling',
+] as const;
 
-export type EndPhase = 'held' | 'released' | 'drained' | 'done' | 'failed' | 'cancelled';
+export const END_PHASES = ['held', 'released', 'drained', 'done', 'failed', 'cancelled'] as const;
+
+export type EndPhase = (typeof END_PHASES)[number];
+
+export type Phase = (typeof OPEN_PHASES)[number] | EndPhase;
 
 export interface PhaseTime {
   phase: Phase;

@@ -27,3 +27,13 @@ export function codeSpan(text: string): string {
   const padding = longest > 0 || content === '' ? ' ' : '';
   return fence + padding + content + padding + fence;
 }
+
+/** Slack reads `<!channel>` and links even where it reads no other markup. */
+export function slackText(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}
+
+/** At most this many UTF-16 units, and no half of a character. */
+export function clip(text: string, most: number): string {
+  return text.length <= most ? text : `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}

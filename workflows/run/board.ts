@@ -1,11 +1,26 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
-import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import {
+  log,
+  patched,
+  setCurrentDetails,
+  upsertMemo,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { NOBODY } from '../../core/gate/stamp.js';
 import { type Blocker, groupBlockers } from '../../core/run/blockers.js';
-import { type Checkpoint, MEMO_KEY } from '../../core/run/checkpoint.js';
+import { BLOCKERS_MEMO_KEY, type Checkpoint, MEMO_KEY } from '../../core/run/checkpoint.js';
 import { detailsOf } from '../../core/run/describe.js';
-import type { Ignored, Phase, RunRecord, RunStatus, Wait } from '../../core/run/record.js';
+import {
+  END_PHASES,
+  type Ignored,
+  type Phase,
+  type RunRecord,
+  type RunStatus,
+  type Wait,
+} from '../../core/run/record.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
+import type { Herald } from './herald.js';
 
 const BLOCKERS_OF_A_TYPE = 20;
 const IGNORED = 20;
@@ -18,10 +33,12 @@ export class Board {
   checkpoint: Checkpoint;
   token?: string;
   searchable = false;
+  herald?: Herald;
   private readonly waits = new Set<Wait>();
   private readonly blockersBySource = new Map<object, RunStatus['blockers']>();
   private ignored: Ignored[] = [];
   private stored = { memo: '', phase: '' };
+  private blockedSince: Record<string, string> = {};
 
   constructor(phase: Phase) {
     const { workflowType: workflow, workflowId, runId } = workflowInfo();
@@ -55,6 +72,17 @@ export class Board {
     if (current) current.endedAt = now();
     this.record.phases.push({ phase, startedAt: now() });
     this.record.phase = phase;
+    this.logPhase();
+  }
+
+  logPhase(): void {
+    const { node, phase, error, message } = this.record;
+    if (!(END_PHASES as readonly Phase[]).includes(phase)) {
+      log.info(`The phase is ${phase}.`, { event: 'phase', node, phase });
+      return;
+    }
+    const fields = { event: 'run-ended', node, phase, errorType: error?.type };
+    log[phase === 'failed' ? 'warn' : 'info'](`The run ended as ${phase}. ${message ?? ''}`.trim(), fields);
   }
 
   /** Replaces the blockers from one source. One that was there before keeps its time. */
@@ -64,6 +92,8 @@ export class Board {
     const dated = blockers.map((blocker) => ({ ...blocker, since: since.get(key(blocker)) ?? now() }));
     if (dated.length > 0) this.blockersBySource.set(source, dated);
     else this.blockersBySource.delete(source);
+    this.herald?.blockersChanged();
+    this.publishBlockerTypes();
     this.redraw();
   }
 
@@ -76,6 +106,7 @@ export class Board {
   async waiting<T>(wait: Omit<Wait, 'since'>, until: () => Promise<T>): Promise<T> {
     const entry = { ...wait, since: now() };
     this.waits.add(entry);
+    this.herald?.waitsFor(entry);
     this.publish();
     try {
       return await until();
@@ -100,6 +131,16 @@ export class Board {
       this.stored.phase = phase;
     }
     this.redraw();
+  }
+
+  /** Only their types, which change far less often than the blockers do. */
+  private publishBlockerTypes(): void {
+    const types = [...new Set(this.blockers.map(({ type }) => type))].sort();
+    if (types.join() === Object.keys(this.blockedSince).join()) return;
+    this.blockedSince = Object.fromEntries(types.map((type) => [type, this.blockedSince[type] ?? now()]));
+    const { node, phase } = this.record;
+    log.info(`Blockers: ${types.join(', ') || 'none'}.`, { event: 'blockers', node, phase });
+    if (patched('blockers-in-memo')) upsertMemo({ [BLOCKERS_MEMO_KEY]: this.blockedSince });
   }
 
   private redraw(): void {

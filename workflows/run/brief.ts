@@ -9,19 +9,18 @@ export async function briefly<T extends { message: string }>(
   main: (run: Run) => Promise<T>,
 ): Promise<T> {
   const run = new Run(first);
-  const end = (phase: Phase, message?: string): void => {
+  const end = (phase: Phase, message?: string): Promise<void> => {
     run.record.message = message;
-    run.board.enter(phase);
-    run.board.publish();
+    return run.end(phase);
   };
   try {
     const result = await main(run);
-    end(last, result.message);
+    await end(last, result.message);
     return result;
   } catch (error) {
     const failure = isCancellation(error) ? undefined : failureOf(error);
     run.record.error = failure;
-    if (failure ?? isCancellation(error)) end(failure ? 'failed' : 'cancelled', failure?.message);
+    if (failure ?? isCancellation(error)) await end(failure ? 'failed' : 'cancelled', failure?.message);
     throw failure ? asTemporalFailure(failure) : error;
   }
 }

@@ -132,8 +132,7 @@ export async function owning(run: Run, course: Course): Promise<RunRecord> {
   }
   const cancelled = record.error?.type === CANCELLED.type;
   record.message = record.error?.message ?? end?.message;
-  run.board.enter(endPhase(record.error, end?.phase));
-  run.board.publish();
+  await run.end(endPhase(record.error, end?.phase));
   await CancellationScope.nonCancellable(() => condition(allHandlersFinished));
   if (!record.error) return record;
   if (!cancelled) throw asTemporalFailure(record.error, record);

@@ -4,10 +4,12 @@ import type { Activities } from '../../activities/index.js';
 import type { LeftoverKind } from '../../activities/kubernetes/leftovers.js';
 import type { Claim } from '../../core/gate/lock.js';
 import { makeStamp, NOBODY } from '../../core/gate/stamp.js';
+import type { Origin } from '../../core/run/origin.js';
 import type { Phase, RunRecord } from '../../core/run/record.js';
 import { status } from '../messages.js';
 import { Board } from './board.js';
 import { call } from './call.js';
+import { Herald } from './herald.js';
 import { Inbox } from './inbox.js';
 import { unless } from './scopes.js';
 import { Watch } from './watch.js';
@@ -25,6 +27,8 @@ export interface NodeInput {
 export class Run {
   readonly board: Board;
   readonly inbox: Inbox;
+  /** Unset for a person's run. */
+  origin?: Origin;
   /** The run has taken the lock. */
   owns = false;
   /** Only the clean-up is left. */
@@ -61,6 +65,7 @@ export class Run {
   /** Pins the cluster, the node and the settings. */
   async begin({ node, by = NOBODY, reason, cluster, profile, retryOf }: NodeInput): Promise<Beginning> {
     Object.assign(this.record, { node, by, reason });
+    this.board.logPhase();
     // Unlike runId, this survives a reset, which is how activities notice one.
     const { workflowId, originalExecutionRunId: runId } = workflowInfo();
     const beginning = await this.call(`Look at ${node}`, (a) =>
@@ -70,6 +75,7 @@ export class Run {
     const run = { temporal, workflowId, runId };
     this.pinned = { beginning, claim: { node, uid, prefix, cluster: beginning.cluster, run, hold: null, step } };
     this.board.searchable = beginning.searchable;
+    if (beginning.settings.notify) this.board.herald = new Herald(this.board, beginning.settings.notify);
     return beginning;
   }
 
@@ -85,6 +91,16 @@ export class Run {
   phase<T>(phase: Phase, body: () => Promise<T>): Promise<T> {
     this.board.enter(phase);
     return body();
+  }
+
+  /** Shows the last phase, and tells of it. */
+  async end(phase: Phase): Promise<void> {
+    this.board.enter(phase);
+    this.board.publish();
+    const { rollout, trigger } = this.origin ?? {};
+    const inFleet = rollout !== undefined || (trigger === undefined && workflowInfo().parent !== undefined);
+    // A node that a rollout could not take is untouched, and the rollout lists it.
+    await this.board.herald?.end(inFleet && (!this.record.error || !this.owns));
   }
 
   stopIfCancelled(): void {

@@ -1,0 +1,78 @@
+// What the metrics say, from the Nodes and from the memos of open runs.
+import { type Outage, usageOf } from '../budget/usage.js';
+import { splitStamp } from '../gate/stamp.js';
+import { readGate } from '../gate/state.js';
+import type { KubeNode } from '../kubernetes/objects.js';
+import { OPEN_PHASES } from '../run/record.js';
+import { prefixOf, type Settings } from '../settings.js';
+
+/** How many series a metric that names nodes may have. The oldest are kept, since alerts are about those. */
+export const MAX_NAMED = 200;
+
+export interface Sample {
+  labels?: Record<string, string>;
+  value: number;
+}
+
+export interface OpenRun {
+  node: string;
+  phase: string;
+  /** Since when it has had each type of blocker. */
+  blockers: Record<string, string>;
+}
+
+const seconds = (time: string | undefined): number => Date.parse(time ?? '') / 1000;
+
+const oldest = (samples: Sample[]): Sample[] => samples.toSorted((a, b) => a.value - b.value).slice(0, MAX_NAMED);
+
+function counted(label: string, values: string[], always: readonly string[] = []): Sample[] {
+  const counts = new Map(always.map((value) => [value, 0]));
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return [...counts].map(([name, value]) => ({ labels: { [label]: name }, value }));
+}
+
+const CAUSES: Record<Outage, string> = { 'not Ready': 'not_ready', cordoned: 'cordoned', held: 'held' };
+
+export function nodeFigures(
+  nodes: KubeNode[],
+  settings: Settings,
+): Record<'nodes' | 'held' | 'heldSince' | 'budgetSize' | 'budgetUsed', Sample[]> {
+  const prefix = prefixOf(settings);
+  const held = nodes.flatMap((node) => {
+    const { taints, hold } = readGate(node, prefix);
+    if (taints.length === 0) return [];
+    // A node with no record of a hold joined with the taint.
+    const value = seconds(hold ? splitStamp(hold.stamp).at : '') || seconds(node.metadata.creationTimestamp);
+    return [{ labels: { node: node.metadata.name }, value }];
+  });
+  const { size, down } = usageOf(nodes, prefix, settings.budget);
+  return {
+    nodes: [{ value: nodes.length }],
+    held: [{ value: held.length }],
+    heldSince: oldest(held),
+    budgetSize: [{ value: size }],
+    budgetUsed: counted(
+      'cause',
+      down.map(({ why }) => CAUSES[why]),
+      Object.values(CAUSES),
+    ),
+  };
+}
+
+export function runFigures(runs: OpenRun[]): Record<'runs' | 'blocked' | 'blockedSince', Sample[]> {
+  const blockers = runs.flatMap(({ node, blockers: types }) =>
+    Object.entries(types).map(([type, since]) => ({ labels: { node, type }, value: seconds(since) })),
+  );
+  return {
+    runs: counted(
+      'phase',
+      runs.map(({ phase }) => phase),
+      OPEN_PHASES,
+    ),
+    blocked: counted(
+      'type',
+      blockers.map(({ labels }) => labels.type),
+    ),
+    blockedSince: oldest(blockers),
+  };
+}

@@ -1,0 +1,53 @@
+// The bodies that receivers get. docs/notifications.md describes them.
+import { clip, slackText, terminalText } from '../text/escape.js';
+import type { Notice } from './notice.js';
+import type { Receiver } from './settings.js';
+
+export interface Envelope {
+  /** The same at each attempt, so that a receiver can drop repeats. */
+  id: string;
+  at: string;
+  namespace: string;
+  taskQueue: string;
+  temporalUi: string;
+}
+
+/** Slack refuses a longer text in a block. */
+const SLACK_BLOCK = 3000;
+
+function linkOf({ run }: Notice, { temporalUi, namespace }: Envelope): string {
+  const page = run ? [run.workflowId, ...(run.runId ? [run.runId, 'history'] : [])] : [];
+  const path = ['namespaces', namespace, 'workflows', ...page].map(encodeURIComponent).join('/');
+  return `${temporalUi.replace(/\/$/, '')}/${path}`;
+}
+
+function json(notice: Notice, envelope: Envelope): object {
+  const { run, details = [], ...facts } = notice;
+  const { temporalUi, ...stamp } = envelope;
+  return { version: 1, ...stamp, ...facts, details, ...run, url: linkOf(notice, envelope) };
+}
+
+/** Slack's markup has no escape for `*` or a backtick, so users' text goes only where Slack reads none. */
+function slack(notice: Notice, envelope: Envelope): object {
+  const plain = (text: string): object => ({
+    type: 'plain_text',
+    text: clip(slackText(terminalText(text)), SLACK_BLOCK),
+    emoji: false,
+  });
+  const link = `<${slackText(linkOf(notice, envelope))}|Open in Temporal>`;
+  const sections = [notice.title, notice.details?.join('\n') ?? ''].filter((text) => text.trim() !== '');
+  return {
+    text: slackText(terminalText(notice.title)),
+    mrkdwn: false,
+    blocks: [
+      ...sections.map((text) => ({ type: 'section', text: plain(text) })),
+      {
+        type: 'context',
+        elements: [{ type: 'mrkdwn', text: link, verbatim: true }, plain(`${envelope.taskQueue}, ${envelope.at}`)],
+      },
+    ],
+  };
+}
+
+export const bodyOf = ({ format = 'json' }: Pick<Receiver, 'format'>, notice: Notice, envelope: Envelope): object =>
+  ({ json, slack })[format](notice, envelope);

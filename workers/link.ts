@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { NativeConnection, type Worker } from '@temporalio/worker';
+import { connectTemporal, type TemporalTarget } from '../activities/temporal/connection.js';
+import { Runs } from '../activities/temporal/runs.js';
+import { HauloutError, messageOf } from '../core/errors.js';
+import type { Log } from './log.js';
+
+const PAUSE_MS = 2000;
+/** Longer than any call that was under way, a long poll included. */
+const RETIRE_MS = 90_000;
+
+/** Logs a trouble when it is new, and not at each try. */
+function complainer(log: Log, message: string): (error: unknown) => void {
+  let last: string | undefined;
+  return (error) => {
+    if (messageOf(error) !== last) log({ level: 'WARN', message, meta: { error } });
+    last = messageOf(error);
+  };
+}
+
+/** A worker's two connections to Temporal: the one that it polls on, and the one that its activities ask through. */
+export class Link {
+  private constructor(
+    private target: TemporalTarget,
+    readonly runs: Runs,
+    public native: NativeConnection,
+  ) {}
+
+  static async open(target: TemporalTarget): Promise<Link> {
+    const runs = new Runs(await connectTemporal(target));
+    try {
+      await runs.deployment();
+      return new Link(target, runs, await NativeConnection.connect(target.connection));
+    } catch (error) {
+      await runs.client.connection.close();
+      throw error;
+    }
+  }
+
+  /** Tries for as long as Temporal is away. A refusal ends it, since no wait would cure that. */
+  static async await(target: TemporalTarget, log: Log): Promise<Link> {
+    const complain = complainer(log, 'The worker waits for Temporal');
+    for (;;) {
+      try {
+        return await Link.open({ ...target, connection: target.reread?.() ?? target.connection });
+      } catch (error) {
+        if (error instanceof HauloutError && error.type !== 'TemporalUnreachable') throw error;
+        complain(error);
+        await sleep(PAUSE_MS);
+      }
+    }
+  }
+
+  /** Takes up certificates and keys whose files have changed, once Temporal accepts them. No work is cut short. */
+  async followRotation(worker: Worker, log: Log, ended: AbortSignal): Promise<void> {
+    const { reread } = this.target;
+    const complain = complainer(log, 'The worker keeps its earlier credentials for Temporal');
+    while (reread && (await sleep(PAUSE_MS, true, { signal: ended, ref: false }).catch(() => false))) {
+      try {
+        const connection = reread();
+        if (isDeepStrictEqual(connection, this.target.connection)) continue;
+        this.adopt(await Link.open({ ...this.target, connection }), worker);
+        log({ level: 'INFO', message: 'The worker uses its new credentials for Temporal.' });
+      } catch (error) {
+        complain(error);
+      }
+    }
+  }
+
+  private adopt({ target, runs, native }: Link, worker: Worker): void {
+    const retired = [this.runs.client.connection, this.native];
+    worker.connection = native;
+    this.runs.client = runs.client;
+    Object.assign(this, { target, native });
+    setTimeout(() => void Promise.allSettled(retired.map((each) => each.close())), RETIRE_MS).unref();
+  }
+}

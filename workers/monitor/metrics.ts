@@ -1,0 +1,88 @@
+// docs/monitoring.md lists these. Gauges describe the whole cluster, so every worker gives the same ones.
+import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import { loadSettings } from '../../activities/files/settings.js';
+import { MAX_NAMED, nodeFigures, runFigures, type Sample } from '../../core/monitor/figures.js';
+import { END_PHASES } from '../../core/run/record.js';
+import type { Log } from '../log.js';
+import type { Sources } from './sources.js';
+
+const GAUGES = {
+  up: { name: 'source_up', labelNames: ['source'], help: 'Whether this worker could read the source just now.' },
+  runs: { name: 'runs', labelNames: ['phase'], help: 'Open runs on nodes.' },
+  blocked: { name: 'blocked_runs', labelNames: ['type'], help: 'Open runs that have a blocker of this type.' },
+  blockedSince: {
+    name: 'run_blocked_since_timestamp_seconds',
+    labelNames: ['node', 'type'],
+    help: `Since when the node's run has had a blocker of this type, for the ${MAX_NAMED} oldest.`,
+  },
+  nodes: { name: 'nodes', help: 'Nodes in the cluster.' },
+  held: { name: 'held_nodes', help: "Nodes with the gate's taint." },
+  heldSince: {
+    name: 'node_held_since_timestamp_seconds',
+    labelNames: ['node'],
+    help: `Since when the node has been held, for the ${MAX_NAMED} oldest holds.`,
+  },
+  budgetSize: { name: 'budget_size', help: 'How many nodes may be out of service.' },
+  budgetUsed: { name: 'budget_used', labelNames: ['cause'], help: 'Nodes that count against the budget.' },
+};
+
+type Figures = Partial<Record<keyof typeof GAUGES, Sample[]>>;
+
+/** prom-client gives these gauges the names of counters, which promtool refuses. */
+const MISNAMED = ['handles', 'requests', 'resources'].map((what) => `nodejs_active_${what}_total`);
+
+export class Metrics {
+  private readonly own = new Registry();
+  private readonly ended: Counter;
+  private readonly givenUp: Counter;
+  private scraping?: Promise<string>;
+
+  constructor(private readonly sources: Sources) {
+    const registers = [this.own];
+    collectDefaultMetrics({ register: this.own });
+    for (const name of MISNAMED) this.own.removeSingleMetric(name);
+    const counter = (name: string, help: string, labelNames: string[] = []): Counter =>
+      new Counter({ name: `haulout_${name}_total`, help, labelNames, registers });
+    this.ended = counter('runs_ended', 'Runs on nodes that ended on this worker.', ['phase']);
+    this.givenUp = counter('notices_given_up', 'Notices that this worker gave up.');
+    for (const phase of END_PHASES) this.ended.inc({ phase }, 0);
+  }
+
+  /** A workflow's log is its one way out that costs no history, and that a replay does not repeat. */
+  readonly count: Log = ({ meta = {} }) => {
+    if (meta.event === 'run-ended') this.ended.inc({ phase: String(meta.phase) });
+    if (meta.event === 'notice-given-up') this.givenUp.inc();
+  };
+
+  /** Scrapes that overlap share one reading. */
+  scrape(): Promise<string> {
+    return (this.scraping ??= this.render().finally(() => (this.scraping = undefined)));
+  }
+
+  /** What cannot be read is left out, and never shown as zero or as it last was. */
+  private async read(): Promise<Figures> {
+    const [settings, nodes, runs] = await Promise.all([
+      loadSettings().catch(() => undefined),
+      this.sources.nodes().catch(() => undefined),
+      this.sources.openRuns().catch(() => undefined),
+    ]);
+    const read = Object.entries({ settings, kubernetes: nodes, temporal: runs });
+    return {
+      up: read.map(([source, answer]) => ({ labels: { source }, value: answer ? 1 : 0 })),
+      ...(nodes && settings && nodeFigures(nodes, settings)),
+      ...(runs && runFigures(runs)),
+    };
+  }
+
+  private async render(): Promise<string> {
+    const figures = await this.read();
+    const registry = Registry.merge([this.own]);
+    registry.setDefaultLabels({ task_queue: this.sources.taskQueue });
+    for (const [key, samples] of Object.entries(figures)) {
+      const { name, ...about } = GAUGES[key as keyof Figures];
+      const gauge = new Gauge({ ...about, name: `haulout_${name}`, registers: [registry] });
+      for (const { labels = {}, value } of samples) gauge.set(labels, value);
+    }
+    return registry.metrics();
+  }
+}

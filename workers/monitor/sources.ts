@@ -1,0 +1,70 @@
+// What health and metrics ask of the outside. Each answer comes, or fails, within a probe's or a scrape's time.
+import type { Api } from '../../activities/kubernetes/api.js';
+import { clusterUid } from '../../activities/kubernetes/cluster.js';
+import { ALL_NODES } from '../../activities/kubernetes/shared.js';
+import { Watches } from '../../activities/kubernetes/watches.js';
+import { openRuns } from '../../activities/temporal/open-runs.js';
+import type { Runs } from '../../activities/temporal/runs.js';
+import type { KubeNode } from '../../core/kubernetes/objects.js';
+import type { OpenRun } from '../../core/monitor/figures.js';
+
+const PROBE_MS = 2000;
+/** Prometheus gives a scrape 10 s. */
+const LIST_MS = 8000;
+
+function inTime<T>(ms: number, ask: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const signal = AbortSignal.timeout(ms);
+  return new Promise((resolve, reject) => {
+    signal.addEventListener('abort', () => reject(new Error(`no answer within ${ms / 1000} s`)));
+    ask(signal).then(resolve, reject);
+  });
+}
+
+export class Sources {
+  /** Unset until Temporal has first been reached. */
+  runs?: Runs;
+  private mirror?: Promise<{ items: KubeNode[] }>;
+
+  constructor(
+    private readonly api: Api,
+    readonly taskQueue: string,
+  ) {}
+
+  readonly kubernetes = (): Promise<unknown> => inTime(PROBE_MS, (signal) => clusterUid(this.api.until(signal)));
+
+  readonly temporal = (): Promise<unknown> =>
+    this.askTemporal(PROBE_MS, ({ client }) =>
+      client.workflowService.describeNamespace({ namespace: client.options.namespace }),
+    );
+
+  openRuns(): Promise<OpenRun[]> {
+    return this.askTemporal(LIST_MS, ({ client }) => openRuns(client, this.taskQueue));
+  }
+
+  /** The API server is asked too, since a mirror takes a while to notice that it has gone. */
+  async nodes(): Promise<KubeNode[]> {
+    const [mirror] = await Promise.all([inTime(LIST_MS, () => (this.mirror ??= this.follow())), this.kubernetes()]);
+    return mirror.items;
+  }
+
+  /** Keeps the process's mirror of the Nodes open from the first scrape on, so that no later one lists them. */
+  private follow(): Promise<{ items: KubeNode[] }> {
+    return new Promise((resolve, reject) => {
+      Watches.during(this.api, async (watches) => {
+        resolve(await watches.shared(ALL_NODES, () => false));
+        for (;;) await watches.changed();
+      }).catch((error: unknown) => {
+        this.mirror = undefined;
+        reject(new Error('The Nodes cannot be watched.', { cause: error }));
+      });
+    });
+  }
+
+  private askTemporal<T>(ms: number, ask: (runs: Runs) => Promise<T>): Promise<T> {
+    return inTime(ms, async (signal) => {
+      const { runs } = this;
+      if (!runs) throw new Error('not reached yet');
+      return runs.client.withAbortSignal(signal, () => ask(runs));
+    });
+  }
+}

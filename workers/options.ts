@@ -1,0 +1,15 @@
+// What every worker that runs Haulout's workflows is made with, whoever's it is.
+import type { WorkerOptions } from '@temporalio/worker';
+import { packagePath } from '../activities/files/package.js';
+
+/** Haulout's workflows, bundled ahead. It loads only in the version of `@temporalio/worker` that Haulout depends on. */
+export const workflowBundle = { codePath: packagePath('dist', 'workflow-bundle.js') };
+
+export const WORKER_TUNING = {
+  // With the heartbeat timeout, this is what lets another worker take over within seconds.
+  stickyQueueScheduleToStartTimeout: '1s',
+  maxHeartbeatThrottleInterval: '1s',
+  // A waiting run keeps an activity open, which costs a watch and no CPU.
+  maxConcurrentActivityTaskExecutions: 2000,
+  maxCachedWorkflows: 300,
+} satisfies Partial<WorkerOptions>;

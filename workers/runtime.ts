@@ -1,0 +1,32 @@
+// Joins the SDK's log to the worker's.
+import {
+  type ActivityInterceptorsFactory,
+  DefaultLogger,
+  makeTelemetryFilterString,
+  Runtime,
+} from '@temporalio/worker';
+import type { Log } from './log.js';
+
+export function installRuntime(log: Log): void {
+  Runtime.install({
+    shutdownSignals: [],
+    logger: new DefaultLogger('INFO', log),
+    telemetryOptions: {
+      logging: { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} },
+    },
+  });
+}
+
+/** Adds the node that an activity works on to what is logged of it. */
+export const logTheNode: ActivityInterceptorsFactory = () => {
+  let node: unknown;
+  return {
+    inbound: {
+      execute(input, next) {
+        node = (input.args[0] as { node?: unknown } | undefined)?.node;
+        return next(input);
+      },
+    },
+    outbound: { getLogAttributes: (attributes, next) => next({ ...attributes, node }) },
+  };
+};
