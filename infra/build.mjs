@@ -2,7 +2,7 @@
 // Plain JavaScript, since it runs before any compiler is installed.
 import { execSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -18,8 +18,9 @@ function install() {
   const current = existsSync(installed) && statSync(installed).mtimeMs >= statSync('package-lock.json').mtimeMs;
   if (current && existsSync('node_modules/esbuild')) return;
   console.error('Installing npm packages…');
-  // `npm pack --dry-run` would otherwise pass its flag on, and install nothing.
-  execSync('npm ci --include=dev --no-audit --no-fund --dry-run=false', { stdio: ['ignore', 2, 2] });
+  // An npm that runs this script passes its own flags on, such as --dry-run or --global. `prepare` would run it again.
+  const flags = '--include=dev --no-audit --no-fund --dry-run=false --global=false --location=project --ignore-scripts';
+  execSync(`npm ci ${flags} --prefix .`, { stdio: ['ignore', 2, 2] });
 }
 
 /** Built ahead, so that a worker starts in under a second. */
@@ -54,6 +55,13 @@ function bundleKubeconfigReader(esbuild) {
   });
 }
 
+async function writeJsonSchemas() {
+  const { jsonSchemas } = await import('../dist/infra/reference/json-schemas.js');
+  mkdirSync('dist/schemas');
+  for (const [name, schema] of Object.entries(jsonSchemas()))
+    writeFileSync(`dist/schemas/${name}.json`, `${JSON.stringify(schema, null, 2)}\n`);
+}
+
 async function build() {
   const hash = createHash('sha256');
   for (const file of [...sources, 'package-lock.json', 'infra/build.mjs']) hash.update(file).update(readFileSync(file));
@@ -66,6 +74,7 @@ async function build() {
   await esbuild.build({ entryPoints: sources, outdir: 'dist', outbase: '.', format: 'esm', target: 'node20' });
   await bundleKubeconfigReader(esbuild);
   await bundleWorkflows();
+  await writeJsonSchemas();
   await esbuild.build({
     entryPoints: ['workers/host/main.ts'],
     outfile: 'dist/host-program.cjs',

@@ -16,11 +16,10 @@ export const argumentList = z
   .array(argument)
   .refine(([program]) => Boolean(program), 'must start with the program to run');
 
+type Keyed<Value> = z.ZodType<Record<string, z.output<Value>>, Record<string, z.input<Value>>>;
+
 /** A record that refuses the key `__proto__`, which zod would drop without a word. */
-export function keyed<Value extends z.ZodType>(
-  key: z.ZodString,
-  value: Value,
-): z.ZodType<Record<string, z.output<Value>>> {
+export function keyed<Value extends z.ZodType>(key: z.ZodString, value: Value): Keyed<Value> {
   return z.preprocess(
     (input, context) => {
       if (typeof input === 'object' && input !== null && Object.hasOwn(input, '__proto__')) {
@@ -29,5 +28,5 @@ export function keyed<Value extends z.ZodType>(
       return input;
     },
     z.record(key, value),
-  );
+  ) as Keyed<Value>;
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { orShort } from '../input/short-forms.js';
 import { keyed, plainText } from './fields.js';
 
 const LABEL = '[a-z0-9]([a-z0-9-]*[a-z0-9])?';
@@ -29,15 +30,21 @@ const mirrorFields = {
   overridePath: z.boolean().optional().describe("The URL's path is the API's root, in place of /v2. Default: false."),
 };
 
-function registryOf<Mirror extends { url: string }>(
-  mirror: z.ZodType<Mirror>,
-): z.ZodObject<{ mirrors: z.ZodType<Record<string, Mirror[] | null>> }, z.core.$strict> {
+type Mirrors<Mirror, Written> = z.ZodType<
+  Record<string, Mirror[] | null>,
+  Record<string, (Written | string)[] | Written | string | null>
+>;
+
+function registryOf<Mirror extends { url: string }, Written>(
+  mirror: z.ZodType<Mirror, Written>,
+): z.ZodObject<{ mirrors: Mirrors<Mirror, Written> }, z.core.$strict> {
   const list = z
-    .array(z.preprocess((item) => (typeof item === 'string' ? { url: item } : item), mirror))
+    .array(orShort('text', (item) => (typeof item === 'string' ? { url: item } : item), mirror))
     .min(1, 'must name a mirror; null removes them all')
     .max(20)
     .refine((mirrors) => new Set(mirrors.map(({ url }) => url)).size === mirrors.length, 'names a URL twice');
-  const oneOrMore = z.preprocess(
+  const oneOrMore = orShort(
+    'item',
     (value) => (value === null || Array.isArray(value) ? value : [value]),
     list.nullable(),
   );

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { milliValue } from '../kubernetes/quantity.js';
 import { selectorProblem } from '../kubernetes/selector.js';
 import { durationMs, MAX_DURATION_MS } from './duration.js';
+import { orShort } from './short-forms.js';
 
 const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 
@@ -50,13 +51,17 @@ export const labelSelector = text(2000).superRefine((value, context) => {
 });
 
 /** An optional part. YAML gives null for a key whose lines are all commented out. */
-export const section = <T extends z.ZodType>(schema: T): z.ZodOptional<z.ZodType<z.output<T> | undefined>> =>
-  z.preprocess((value) => value ?? undefined, schema.optional()).optional();
+export const section = <T extends z.ZodType>(
+  schema: T,
+): z.ZodOptional<z.ZodType<z.output<T> | undefined, z.input<T> | undefined>> =>
+  orShort('null', (value) => value ?? undefined, schema.optional()).optional();
 
 export type OneOf<Kinds> = { [K in keyof Kinds]?: z.output<Kinds[K]> };
 
+type Choice<Kinds> = z.ZodType<OneOf<Kinds>, { [K in keyof Kinds]?: z.input<Kinds[K]> }>;
+
 /** An object with exactly one key, which names its kind: `{manual: {...}}`. `- signal:` and `- signal` mean `{}`. */
-export function oneOf<Kinds extends Record<string, z.ZodType>>(kinds: Kinds): z.ZodType<OneOf<Kinds>> {
+export function oneOf<Kinds extends Record<string, z.ZodType>>(kinds: Kinds): Choice<Kinds> {
   const members = Object.entries(kinds).map(([kind, schema]) => [kind, schema.optional()] as const);
   const spelledOut = (value: unknown): unknown => {
     if (typeof value === 'string') return { [value]: {} };
@@ -67,7 +72,7 @@ export function oneOf<Kinds extends Record<string, z.ZodType>>(kinds: Kinds): z.
     error: `must have exactly one of ${Object.keys(kinds).join(', ')}`,
     when: ({ issues }) => issues.length === 0,
   });
-  return z.preprocess(spelledOut, schema) as z.ZodType<OneOf<Kinds>>;
+  return orShort('kind', spelledOut, schema) as Choice<Kinds>;
 }
 
 /** The kind and options of a value that `oneOf` accepted. */

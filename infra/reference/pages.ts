@@ -4,27 +4,15 @@ import * as z from 'zod';
 import { commands } from '../../cli/commands/index.js';
 import { CHECK_KINDS } from '../../core/checks/index.js';
 import { drainSchema } from '../../core/drain/options.js';
-import * as hostInputs from '../../core/host/inputs.js';
 import * as inputs from '../../core/run/inputs.js';
 import { allowSchema, decisionSchema, verdictSchema } from '../../core/run/messages.js';
 import { sectionsSchema } from '../../core/run/sections.js';
+import { NODE_INPUTS } from '../../core/schemas.js';
 import { settingsSchema } from '../../core/settings.js';
 import { STEP_KINDS } from '../../core/steps/index.js';
 import { fieldTable, markdownTable } from './fields.js';
 
 const NOTICE = '<!-- Made by `npm run docs`. Change the source, not this page. -->';
-
-const WORKFLOWS: Record<string, z.ZodType> = {
-  maintainNode: inputs.maintainInput,
-  verifyNode: inputs.verifyInput,
-  drainNode: inputs.drainInput,
-  holdNode: inputs.holdInput,
-  releaseNode: inputs.releaseInput,
-  checkRuntime: hostInputs.checkRuntimeInput,
-  applyRuntime: hostInputs.applyRuntimeInput,
-  restartRuntime: hostInputs.restartRuntimeInput,
-  applyRegistry: hostInputs.applyRegistryInput,
-};
 
 const PAYLOADS: Record<string, z.ZodType> = {
   'burnInCompleted, submitVerdict': verdictSchema,
@@ -48,7 +36,7 @@ function inputsPage(): string[] {
     '# Reference: inputs and settings',
     'An unknown key is an error everywhere. A duration has a unit (`ms`, `s`, `m`, `h`, `d`), as in `1h30m`, and is at most `365d`.',
     ...['## Workflows', 'Every workflow on one node takes:', fieldTable(z.object(inputs.nodeFields))],
-    ...Object.entries(WORKFLOWS).flatMap(([name, schema]) => [`### ${name}`, ...own(schema)]),
+    ...Object.entries(NODE_INPUTS).flatMap(([name, schema]) => [`### ${name}`, ...own(schema)]),
     ...[
       '## Sections',
       'A profile holds these. Input overrides it: objects by key, lists whole.',

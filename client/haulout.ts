@@ -1,0 +1,54 @@
+import type * as z from 'zod';
+import { HauloutError } from '../core/errors.js';
+import { didYouMean } from '../core/input/nearest.js';
+import { validate } from '../core/input/validate.js';
+import { type InputOf, INPUTS, type WorkflowName } from '../core/schemas.js';
+import { type ConnectOptions, LazyConnections, type Temporal } from './connections.js';
+import { runOfNode } from './remote-run.js';
+import { Run } from './run.js';
+import { cancelUnlessBegun, type StartOptions, startWorkflow } from './start.js';
+
+function schemaOf(workflow: WorkflowName): z.ZodType<{ node?: string; cluster?: string }> {
+  if (Object.hasOwn(INPUTS, workflow)) return INPUTS[workflow];
+  const hint = didYouMean(workflow, Object.keys(INPUTS));
+  throw new HauloutError('InvalidInput', `There is no workflow ${JSON.stringify(workflow)} (${hint}).`);
+}
+
+/** Starts and finds runs, as the command does. */
+export class Haulout {
+  private constructor(
+    private readonly connections: LazyConnections,
+    private readonly temporal: Temporal,
+  ) {}
+
+  static async connect(options: ConnectOptions = {}): Promise<Haulout> {
+    const connections = new LazyConnections(options);
+    return new Haulout(connections, await connections.temporal());
+  }
+
+  /** Bad input is refused here, and starts nothing. */
+  async start<Name extends WorkflowName>(
+    workflow: Name,
+    input: InputOf<Name>,
+    options: StartOptions = {},
+  ): Promise<Run<Name>> {
+    const checked = validate(schemaOf(workflow), input, 'The input');
+    const started = await startWorkflow(this.connections, workflow, checked, options);
+    const onUnanswered = options.evenWithoutWorker ? undefined : () => cancelUnlessBegun(started);
+    return new Run(this.temporal, started.handle, onUnanswered);
+  }
+
+  /** The latest run with this workflow ID. `Name` is the caller's word for which workflow that is. */
+  run<Name extends WorkflowName = 'maintainNode'>(workflowId: string): Run<Name> {
+    return new Run(this.temporal, this.temporal.runs.client.workflow.getHandle(workflowId));
+  }
+
+  /** The run that owns a node now, or with `last` the one that did last. It needs a kubeconfig. */
+  async runOn(node: string, which: 'open' | 'last' = 'open'): Promise<Run> {
+    return new Run(this.temporal, (await runOfNode(this.connections, node, which)).handle);
+  }
+
+  close(): Promise<void> {
+    return this.connections.close();
+  }
+}

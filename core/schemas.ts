@@ -1,0 +1,29 @@
+// haulout/schemas: the zod schemas of all that users write.
+import type * as z from 'zod';
+import { applyRegistryInput, applyRuntimeInput, checkRuntimeInput, restartRuntimeInput } from './host/inputs.js';
+import { drainInput, holdInput, isolateInput, maintainInput, releaseInput, verifyInput } from './run/inputs.js';
+
+export { registrySchema } from './host/registry.js';
+export { runtimeSchema } from './host/runtime.js';
+export { allowSchema, decisionSchema, verdictSchema } from './run/messages.js';
+export { settingsSchema } from './settings.js';
+
+/** The input of each workflow on one node. */
+export const NODE_INPUTS = {
+  maintainNode: maintainInput,
+  verifyNode: verifyInput,
+  drainNode: drainInput,
+  holdNode: holdInput,
+  releaseNode: releaseInput,
+  checkRuntime: checkRuntimeInput,
+  applyRuntime: applyRuntimeInput,
+  restartRuntime: restartRuntimeInput,
+  applyRegistry: applyRegistryInput,
+};
+
+/** The input of each workflow that users start. */
+export const INPUTS = { ...NODE_INPUTS, isolateNamespaces: isolateInput };
+
+export type WorkflowName = keyof typeof INPUTS;
+
+export type InputOf<Name extends WorkflowName> = z.input<(typeof INPUTS)[Name]>;

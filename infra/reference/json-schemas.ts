@@ -1,0 +1,61 @@
+// The JSON Schemas that editors complete from.
+import * as z from 'zod';
+import { registryFilesSchema } from '../../core/host/registry.js';
+import { SHORT_FORMS, type ShortForm } from '../../core/input/short-forms.js';
+import { INPUTS, registrySchema, runtimeSchema, settingsSchema } from '../../core/schemas.js';
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+/** Flags and the command line's arguments may give these, so a file need not. */
+const FROM_FLAGS = ['node', 'reason'];
+
+const withTypes = (json: JsonSchema, ...more: string[]): JsonSchema =>
+  json.type ? { ...json, type: [...new Set([json.type, more].flat())] as never } : json;
+
+const allowNull = (json: JsonSchema): JsonSchema => withTypes(json, 'null');
+
+/** `- signal` and `- signal:` stand for `- signal: {}`, for each kind that needs no options. */
+function spellOutChoice(json: JsonSchema): JsonSchema {
+  const kinds = Object.entries(json.properties as Record<string, JsonSchema>);
+  const bare = kinds.filter(([, { required = [] }]) => required.length === 0).map(([kind]) => kind);
+  const members = kinds.map(([kind, options]) => [kind, bare.includes(kind) ? allowNull(options) : options] as const);
+  return {
+    ...withTypes(json, 'string'),
+    ...{ properties: Object.fromEntries(members), minProperties: 1, maxProperties: 1 },
+    pattern: `^(${bare.join('|')})$`,
+  };
+}
+
+const SPELL_OUT: Record<ShortForm, (json: JsonSchema) => JsonSchema> = {
+  null: allowNull,
+  kind: spellOutChoice,
+  text: (json) => withTypes(json, 'string'),
+  item: ({ anyOf = [] }) => ({
+    anyOf: anyOf.flatMap((each) => (each.items ? [each, each.items as JsonSchema] : each)),
+  }),
+};
+
+export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
+  return z.toJSONSchema(schema, {
+    ...{ io: 'input', unrepresentable: 'any', target: 'draft-7' },
+    override({ zodSchema, jsonSchema }) {
+      const form = SHORT_FORMS.get(zodSchema)?.form;
+      if (form) Object.assign(jsonSchema, SPELL_OUT[form](jsonSchema));
+    },
+  });
+}
+
+/** By the name of its file. */
+export function jsonSchemas(): Record<string, JsonSchema> {
+  const files = { runtime: runtimeSchema, registry: registrySchema, 'host-registry': registryFilesSchema };
+  const all = { settings: settingsSchema, ...files, ...INPUTS };
+  return Object.fromEntries(
+    Object.entries(all).map(([name, schema]) => {
+      const json = jsonSchemaOf(schema);
+      return [
+        name,
+        { title: `Haulout: ${name}`, ...json, required: json.required?.filter((key) => !FROM_FLAGS.includes(key)) },
+      ];
+    }),
+  );
+}

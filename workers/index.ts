@@ -1,0 +1,29 @@
+// haulout/worker: what a worker of your own needs in order to run Haulout's workflows.
+import type { Client } from '@temporalio/client';
+import type * as z from 'zod';
+import { loadSettings } from '../activities/files/settings.js';
+import { type Activities, createActivities } from '../activities/index.js';
+import { connectKubernetes } from '../activities/kubernetes/api.js';
+import type { KubeconfigChoice } from '../activities/kubernetes/kubeconfig.js';
+import { Runs } from '../activities/temporal/runs.js';
+import { validate } from '../core/input/validate.js';
+import { settingsSchema } from '../core/settings.js';
+
+export type { Activities };
+export { WORKER_TUNING, workflowBundle } from './options.js';
+
+export interface ActivityOptions extends KubeconfigChoice {
+  /** A client of the worker's own Temporal namespace. */
+  client: Client;
+  /** What `haulout.yaml` would hold. Default: `HAULOUT_CONFIG`, else `haulout.yaml`, read anew for each run. */
+  settings?: z.input<typeof settingsSchema>;
+}
+
+export function hauloutActivities({ client, settings, kubeconfig, context }: ActivityOptions): Activities {
+  const fixed = settings && validate(settingsSchema, settings, 'The settings object', 'InvalidSettings');
+  return createActivities({
+    api: connectKubernetes({ kubeconfig, context }),
+    runs: new Runs(client),
+    settings: fixed ? () => Promise.resolve(fixed) : loadSettings,
+  });
+}
