@@ -2,7 +2,7 @@
 FROM node:20-bookworm-slim AS build
 WORKDIR /opt/haulout
 COPY package.json package-lock.json ./
-RUN npm ci --no-audit --no-fund
+RUN npm ci --no-audit --no-fund --ignore-scripts
 COPY core core
 COPY workflows workflows
 COPY activities activities
@@ -11,9 +11,10 @@ COPY client client
 COPY cli cli
 COPY infra infra
 COPY tsconfig.json ./
-RUN node infra/build.mjs && npm prune --omit=dev
+RUN node infra/build.mjs && npm prune --omit=dev --ignore-scripts
 
 # Debian's slim image has the sh and nsenter that a host step needs, and the glibc that Temporal's worker needs.
+# test/support/image.ts lays out the same files for the chart's test: change both.
 FROM node:20-bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/haulout/package.json /opt/haulout/

@@ -1,6 +1,13 @@
 import { loadSettings } from '../../activities/files/settings.js';
 import { clusterUid } from '../../activities/kubernetes/cluster.js';
-import { isolationNeeds, missingPermissions, type Need, stepNeeds } from '../../activities/kubernetes/permissions.js';
+import {
+  BASE_NEEDS,
+  OPTIONAL_NEEDS,
+  isolationNeeds,
+  missingPermissions,
+  type Need,
+  stepNeeds,
+} from '../../activities/kubernetes/permissions.js';
 import { messageOf } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
 import { namespaceOf } from '../../core/settings.js';
@@ -17,10 +24,21 @@ interface Finding {
   message: string;
 }
 
-async function permitted(connections: Connections, needs?: Need[]): Promise<string> {
+async function permitted(connections: Connections, needs: Need[]): Promise<string> {
   const missing = await missingPermissions(await connections.kubernetes(), needs);
   if (missing.length > 0) throw new Error(`a worker with these credentials could not: ${missing.join('; ')}`);
   return 'these credentials have all that a worker needs';
+}
+
+async function permittedAsWorker(connections: Connections): Promise<string> {
+  const verdict = await permitted(connections, BASE_NEEDS);
+  const lacking = await Promise.all(
+    Object.entries(OPTIONAL_NEEDS).map(async ([feature, needs]) => {
+      const missing = await missingPermissions(await connections.kubernetes(), needs);
+      return missing.length > 0 ? [`${feature} (${missing.join(', ')})`] : [];
+    }),
+  );
+  return lacking.flat().length > 0 ? `${verdict}; optional, and not granted: ${lacking.flat().join(', ')}` : verdict;
 }
 
 async function examine(connections: Connections): Promise<Finding[]> {
@@ -44,7 +62,7 @@ async function examine(connections: Connections): Promise<Finding[]> {
     cluster = await clusterUid(api);
     return `${api.server} answers (context ${api.context}, cluster ${cluster})`;
   });
-  if (cluster) await check('permissions', () => permitted(connections));
+  if (cluster) await check('permissions', () => permittedAsWorker(connections));
   const reached = await check('temporal', async () => {
     const { runs, target } = await connections.temporal();
     await runs.deployment();

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { keyed, plainText } from '../host/fields.js';
 import { text } from '../input/fields.js';
+import { orShort } from '../input/short-forms.js';
 
 const paramName = z
   .string()
@@ -35,7 +36,7 @@ export type Param = z.output<typeof paramSchema>;
 
 export const declaredParams = keyed(
   paramName,
-  z.preprocess((value) => value ?? {}, paramSchema),
+  orShort('null', (value) => value ?? {}, paramSchema),
 );
 
 export function paramProblem({ values, pattern, description }: Param, value: string | undefined): string | undefined {

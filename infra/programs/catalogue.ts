@@ -120,6 +120,18 @@ function prometheus(): Bundle {
   };
 }
 
+function helm(): Bundle {
+  const url = `https://get.helm.sh/helm-v3.19.0-${OS}-${ARCH}.tar.gz`;
+  return {
+    id: 'helm',
+    programs: ['helm'],
+    usable: async (folder) => atLeast(await versionOf(folder, 'helm', { args: ['version', '--short'] }), '3.14'),
+    conda: { packages: ['kubernetes-helm>=3.14'], bin: 'bin' },
+    release: { downloads: [{ url, checksums: `${url}.sha256sum` }], bin: `${OS}-${ARCH}` },
+    install: 'Helm 3.14 or later (https://helm.sh/docs/intro/install/)',
+  };
+}
+
 export const CONTAINERD_VERSIONS = {
   '1.6': { suite: 'bookworm', release: '1.6.38' },
   '1.7': { suite: 'trixie', release: '1.7.27' },
@@ -154,6 +166,7 @@ export const CATALOGUE = {
   bridge: cniPlugins,
   busybox,
   prometheus,
+  helm,
 } satisfies Record<string, () => Bundle>;
 
 export type ProgramName = keyof typeof CATALOGUE;

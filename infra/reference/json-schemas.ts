@@ -31,7 +31,7 @@ const SPELL_OUT: Record<ShortForm, (json: JsonSchema) => JsonSchema> = {
   kind: spellOutChoice,
   text: (json) => withTypes(json, 'string'),
   item: ({ anyOf = [] }) => ({
-    anyOf: anyOf.flatMap((each) => (each.items ? [each, each.items as JsonSchema] : each)),
+    anyOf: anyOf.flatMap((each) => (each.items ? [each, each.items as JsonSchema] : [each])),
   }),
 };
 

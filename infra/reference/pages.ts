@@ -10,6 +10,7 @@ import { sectionsSchema } from '../../core/run/sections.js';
 import { NODE_INPUTS } from '../../core/schemas.js';
 import { settingsSchema } from '../../core/settings.js';
 import { STEP_KINDS } from '../../core/steps/index.js';
+import { chartFiles } from './chart.js';
 import { fieldTable, markdownTable } from './fields.js';
 
 const NOTICE = '<!-- Made by `npm run docs`. Change the source, not this page. -->';
@@ -92,8 +93,12 @@ function commandsPage(): string[] {
   ];
 }
 
-/** The text of each page, by its path. */
+/** The text of each page, and of the chart's generated files, by its path. */
 export function referencePages(): Record<string, string> {
   const page = (blocks: string[]): string => `${[NOTICE, ...blocks].filter(Boolean).join('\n\n')}\n`;
-  return { 'docs/reference/inputs.md': page(inputsPage()), 'docs/reference/commands.md': page(commandsPage()) };
+  return {
+    'docs/reference/inputs.md': page(inputsPage()),
+    'docs/reference/commands.md': page(commandsPage()),
+    ...chartFiles(),
+  };
 }

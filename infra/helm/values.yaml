@@ -1,0 +1,60 @@
+# Required: an image built from infra/Dockerfile, with its tag or digest.
+image: ''
+imagePullPolicy: IfNotPresent
+# Names of Secrets.
+imagePullSecrets: []
+
+# With two, one goes on while the other's node is drained.
+replicas: 2
+
+temporal:
+  # Required: host:port.
+  address: ''
+  namespace: default
+  # Give each cluster its own.
+  taskQueue: haulout
+  # A Secret with the key apiKey. It turns TLS on.
+  apiKeySecret: ''
+  tls:
+    # Any of the values below turns it on too.
+    enabled: false
+    serverName: ''
+    # A Secret with ca.crt. Default: the usual authorities.
+    caSecret: ''
+    # A Secret with tls.crt and tls.key, for mutual TLS.
+    clientSecret: ''
+
+# haulout.yaml. `namespace` defaults to the release's, and `host.image` to `image`.
+# Host steps, commands and profiles here are given the permissions that they need.
+settings: {}
+
+# Names of Secrets that the settings refer to as files. Each key is at /etc/haulout/secrets/NAME/KEY.
+secrets: []
+
+rbac:
+  # Lets drain.surge scale any Deployment. Settings that ask for surge turn it on too.
+  surge: false
+  # Lets checks ask kubelets for their boot ID and SELinux metrics. nodes/proxy also allows exec in any pod.
+  kubelet: false
+  # Lets isolateNamespaces write NetworkPolicies in every namespace.
+  isolation: false
+
+serviceAccount:
+  annotations: {}
+
+# json or text.
+logFormat: json
+
+resources:
+  requests: { cpu: 100m, memory: 256Mi }
+  limits: { memory: 1Gi }
+
+env: []
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ''
+nodeSelector: {}
+# Added to the gate's.
+tolerations: []
+# Merged with the anti-affinity between workers.
+affinity: {}

@@ -1,0 +1,77 @@
+// The files of the Helm chart that are made from the code.
+import * as z from 'zod';
+import * as needs from '../../activities/kubernetes/permissions.js';
+import { PROBE_NAMESPACE } from '../../core/checks/probe.js';
+import { COMMAND_NAMESPACE } from '../../core/commands/settings.js';
+import { DEFAULT_PREFIX } from '../../core/gate/keys.js';
+import { hostPolicySchema } from '../../core/host/policy.js';
+import { imageName, objectName } from '../../core/input/fields.js';
+import { settingsSchema } from '../../core/settings.js';
+import { jsonSchemaOf } from './json-schemas.js';
+
+const secret = z.union([z.literal(''), objectName]);
+const texts = z.record(z.string(), z.string());
+const anyObject = z.record(z.string(), z.unknown());
+
+/** values.yaml says what each means. */
+const valuesSchema = z.strictObject({
+  image: imageName.min(1),
+  imagePullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']),
+  imagePullSecrets: z.array(objectName),
+  replicas: z.int().min(0).max(100),
+  temporal: z.strictObject({
+    address: z
+      .string()
+      .min(1)
+      .regex(/^[^\s/]+:\d+$/),
+    namespace: z.string().min(1),
+    taskQueue: z.string().min(1),
+    apiKeySecret: secret,
+    tls: z.strictObject({ enabled: z.boolean(), serverName: z.string(), caSecret: secret, clientSecret: secret }),
+  }),
+  settings: settingsSchema,
+  secrets: z.array(objectName),
+  rbac: z.strictObject({ surge: z.boolean(), kubelet: z.boolean(), isolation: z.boolean() }),
+  serviceAccount: z.strictObject({ annotations: texts }),
+  logFormat: z.enum(['json', 'text']),
+  ...{ resources: anyObject, affinity: anyObject, env: z.array(anyObject), tolerations: z.array(anyObject) },
+  ...{ podAnnotations: texts, podLabels: texts, nodeSelector: texts, priorityClassName: z.string() },
+  // Helm adds it where this chart is part of another.
+  global: anyObject.optional(),
+});
+
+/** Helm shows no descriptions, and its regular expressions cannot look ahead. The worker checks those values itself. */
+function forHelm(key: string, value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  return key === 'description' || (key === 'pattern' && /\(\?<?[=!]/.test(value)) ? undefined : value;
+}
+
+function ruleOf({ verbs, resource: { group, plural }, subresource, namespace, name }: needs.Need): object {
+  const resources = [subresource ? `${plural}/${subresource}` : plural];
+  return { apiGroups: [group], resources, verbs, resourceNames: name && [name], namespace };
+}
+
+/** What the templates need to know of Haulout. They put a namespace for NAMESPACE, and an object's name for NAME. */
+function facts(): object {
+  const byFeature = {
+    ...{ base: needs.BASE_NEEDS, surge: needs.OPTIONAL_NEEDS.surge, kubelet: needs.OPTIONAL_NEEDS.kubelet },
+    ...{ probes: needs.probeNeeds('NAMESPACE'), loan: needs.loanNeeds('NAME') },
+    ...{ isolation: needs.isolationNeeds('NAMESPACE'), host: needs.hostNeeds('NAMESPACE') },
+    ...{ jobs: needs.jobNeeds('NAMESPACE'), secret: needs.secretNeeds('NAMESPACE', 'NAME') },
+  };
+  return {
+    gatePrefix: DEFAULT_PREFIX,
+    namespaces: { probes: PROBE_NAMESPACE, host: hostPolicySchema.parse({}).namespace, commands: COMMAND_NAMESPACE },
+    needs: Object.fromEntries(Object.entries(byFeature).map(([feature, list]) => [feature, list.map(ruleOf)])),
+  };
+}
+
+/** The text of each file, by its path. */
+export function chartFiles(): Record<string, string> {
+  const file = (json: object): string =>
+    `${JSON.stringify({ $comment: 'Made by `npm run docs`.', ...json }, forHelm, 1)}\n`;
+  return {
+    'infra/helm/haulout.json': file(facts()),
+    'infra/helm/values.schema.json': file(jsonSchemaOf(valuesSchema)),
+  };
+}
