@@ -1,3 +1,4 @@
+import { isControlPlane } from '../core/budget/usage.js';
 import { HauloutError } from '../core/errors.js';
 import type { Target } from '../core/gate/change.js';
 import { OWN } from '../core/gate/keys.js';
@@ -23,6 +24,8 @@ export interface Beginning extends Target {
   settings: Omit<Settings, 'profiles'>;
   profile: Sections;
   searchable: boolean;
+  /** Missing in the histories of runs that began before the budget, which therefore never queue. */
+  controlPlane?: boolean;
   /** For a retry: how far the earlier attempt got. */
   earlier?: Checkpoint;
 }
@@ -54,6 +57,7 @@ export async function begin(
   return {
     ...{ node: input.node, uid: node.metadata.uid, prefix, cluster, temporal, settings, profile, searchable },
     step: readStep(node),
+    controlPlane: isControlPlane(node),
     found: readGate(node, prefix),
     wasLocked: readLock(node) !== null,
     earlier: input.retryOf === undefined ? undefined : await earlierAttempt(runs, node, input.retryOf),

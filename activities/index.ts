@@ -1,4 +1,5 @@
 import { begin, describeWorker } from './begin.js';
+import { ruleOnSlots } from './kubernetes/budget.js';
 import { awaitBoot, guardEvidence } from './kubernetes/checks/baseline.js';
 import { planLoan, takeLoan } from './kubernetes/checks/loan.js';
 import { checkBurnIn, tryProbes } from './kubernetes/checks/preflight.js';
@@ -11,14 +12,20 @@ import { checkDrain } from './kubernetes/drain/check.js';
 import { evictPods } from './kubernetes/drain/evict.js';
 import { surge } from './kubernetes/drain/surge.js';
 import { awaitDetach } from './kubernetes/drain/volumes.js';
+import { awaitWorkloads } from './kubernetes/drain/workloads.js';
 import { hold, release } from './kubernetes/gate.js';
 import { pinCluster, reconcileIsolation } from './kubernetes/isolation/reconcile.js';
 import * as hostNode from './kubernetes/host-node.js';
 import { clearLeftovers, clearProbesOf } from './kubernetes/leftovers.js';
 import * as ownedNode from './kubernetes/owned-node.js';
+import { awaitUnblocked, lookAtNodes } from './kubernetes/rollout/look.js';
+import { beginRollout } from './kubernetes/rollout/survey.js';
 import { checkSecrets } from './kubernetes/secrets.js';
 import * as stepJob from './kubernetes/step-job.js';
 import { awaitQuery } from './prometheus/await-query.js';
+import { awaitBrakes, readBrakes } from './prometheus/brakes.js';
+import { askBudget, standInQueue } from './temporal/budget.js';
+import { awaitOutcome } from './temporal/outcome.js';
 import { cancelRun } from './temporal/runs.js';
 import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 
@@ -28,7 +35,9 @@ const definitions = {
   ...{ pinCluster, reconcileIsolation },
   ...ownedNode,
   ...{ ...stepJob, ...hostNode, callHttp, checkSecrets },
-  ...{ checkDrain, evictPods, surge, awaitDetach },
+  ...{ checkDrain, evictPods, surge, awaitDetach, awaitWorkloads },
+  ...{ askBudget, standInQueue, ruleOnSlots },
+  ...{ beginRollout, lookAtNodes, awaitUnblocked, readBrakes, awaitBrakes, awaitOutcome },
   ...{ checkBurnIn, tryProbes, planLoan, takeLoan, startProbe, awaitProbe, clearProbesOf },
   ...{ awaitBoot, guardEvidence, awaitReady, readSelinuxMetrics, awaitQuery },
 };

@@ -3,6 +3,7 @@ import { validate } from '../core/input/validate.js';
 import { drainInput } from '../core/run/inputs.js';
 import type { RunRecord } from '../core/run/record.js';
 import { resolvePlan } from '../core/run/sections.js';
+import { Slot } from './budget/slot.js';
 import { Drain } from './drain.js';
 import { acquire, owning } from './run/own.js';
 import { Run } from './run/run.js';
@@ -11,11 +12,14 @@ import { Run } from './run/run.js';
 export function drainNode(raw?: unknown): Promise<RunRecord> {
   const run = new Run('checking');
   const drain = new Drain(run);
+  const slot = new Slot(run);
   const main = async (): Promise<{ phase: 'drained'; message: string }> => {
     const input = validate(drainInput, raw ?? {}, 'The input');
-    const { settings } = await run.begin(input);
+    const { settings, controlPlane } = await run.begin(input);
     await acquire(run, { hold: null, takeOver: false, mustBeHeld: false });
-    await drain.check(resolvePlan(settings.drain, {}, input).drain);
+    const options = resolvePlan(settings.drain, {}, input).drain;
+    await drain.check(options);
+    if (controlPlane && (await slot.take({ person: true }))) await drain.check(options);
     await run.phase('draining', () => drain.empty());
     const { evicted, skipped, poweredOff } = run.record;
     const taint = poweredOff ? ` It keeps the taint ${OUT_OF_SERVICE.key} until you remove that.` : '';
@@ -24,5 +28,5 @@ export function drainNode(raw?: unknown): Promise<RunRecord> {
       message: `${input.node} is drained (pods evicted: ${evicted.length}, left: ${skipped.length}).${taint}`,
     };
   };
-  return owning(run, { main });
+  return owning(run, { main, finally: () => slot.giveBack() });
 }

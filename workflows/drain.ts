@@ -1,7 +1,9 @@
 import type { EvictionProgress } from '../activities/kubernetes/drain/evict.js';
 import type { DrainRequest } from '../activities/kubernetes/drain/view.js';
+import type { Awaited } from '../activities/kubernetes/drain/workloads.js';
 import type { Ledger } from '../core/drain/ledger.js';
 import type { DrainOptions } from '../core/drain/options.js';
+import type { Workload } from '../core/drain/workloads.js';
 import { HauloutError } from '../core/errors.js';
 import type { Claim } from '../core/gate/lock.js';
 import { durationMs } from '../core/input/duration.js';
@@ -19,6 +21,8 @@ export class Drain {
   private options: DrainOptions = {};
   /** The timeout covers the check and the drain together. */
   private spentMs = 0;
+  private workloads: Workload[] = [];
+  private drainedAt = 0;
 
   constructor(private readonly run: Run) {
     this.watch = new Watch(run.board);
@@ -37,6 +41,7 @@ export class Drain {
       this.ledger.pods = plan?.evict.map(({ wave, ...pod }) => pod) ?? [];
       this.ledger.waivers.push(...(plan?.waivers ?? []));
       this.run.record.skipped = plan?.skip ?? [];
+      this.workloads = plan?.workloads ?? [];
     });
   }
 
@@ -66,6 +71,21 @@ export class Drain {
       decisions.during(() => watch.follow({ summary }, (a, pass) => a.awaitDetach({ ...this.request, ...pass }))),
     );
     run.board.checkpoint.drained = true;
+    this.drainedAt = Date.now();
+  }
+
+  /** Waits until the workloads that left the node are Ready again. */
+  async recovered(): Promise<void> {
+    const { run, workloads, drainedAt } = this;
+    if (workloads.length === 0) return;
+    let awaited: Awaited | undefined;
+    await run.watching('the workloads that left the node to be Ready', (watch) =>
+      watch.follow(
+        { summary: `Wait for the workloads that left ${run.claim.node}` },
+        (a, pass) => a.awaitWorkloads({ ...run.claim, ...pass, workloads, drainedAt, awaited }),
+        ({ outcome }) => void (awaited = outcome),
+      ),
+    );
   }
 
   private get request(): Claim & DrainRequest {

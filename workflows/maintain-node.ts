@@ -2,11 +2,12 @@ import { siteOf } from '../core/checks/site.js';
 import { validate } from '../core/input/validate.js';
 import { fingerprint, stepsDone } from '../core/run/checkpoint.js';
 import { maintainInput } from '../core/run/inputs.js';
-import { originSchema } from '../core/run/origin.js';
+import { type Origin, originSchema, unattendedDrain } from '../core/run/origin.js';
 import type { RunRecord } from '../core/run/record.js';
 import { resolvePlan } from '../core/run/sections.js';
 import { inSection, type PlannedStep, planSteps } from '../core/steps/review.js';
 import { assumedDone } from '../core/steps/unknown.js';
+import { Slot } from './budget/slot.js';
 import { preflight } from './checks/preflight.js';
 import { Drain } from './drain.js';
 import { proveAndRelease, retryTerms } from './prove.js';
@@ -46,20 +47,28 @@ async function finish(run: Run, steps: PlannedStep[]): Promise<void> {
 
 /** The whole lifecycle of one node. */
 export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRecord> {
-  const run = new Run('holding');
+  const run = new Run((rawOrigin as Origin | undefined)?.slot === 'before-hold' ? 'queued' : 'holding');
+  const slot = new Slot(run);
   const drain = new Drain(run);
   let steps: PlannedStep[] = [];
 
   const main = async (): ReturnType<typeof proveAndRelease> => {
     const input = validate(maintainInput, raw ?? {}, 'The input');
-    run.origin = validate(originSchema.optional(), rawOrigin, 'The origin');
-    const { settings, profile, earlier } = await run.begin(input);
-    const plan = resolvePlan(settings.drain, profile, input);
+    const origin = (run.origin = validate(originSchema.optional(), rawOrigin, 'The origin'));
+    if (origin?.slot === 'before-hold') {
+      // The node may change in any way during the wait, so the run begins again after it.
+      await run.begin(input);
+      await slot.take({});
+      run.board.enter('holding');
+    }
+    const { settings, profile, earlier, controlPlane } = await run.begin(input);
+    const plan = resolvePlan(origin ? unattendedDrain(settings.drain) : settings.drain, profile, input);
     steps = planSteps(settings, plan, input);
     Object.assign(run.board.checkpoint, { unknown: [], assumedDone: assumedDone(earlier, input.assume) });
     const site = siteOf(settings, plan);
     const hold = { stamp: run.stamp(), reason: input.reason };
-    await acquire(run, retryTerms(run) ?? { hold, takeOver: input.takeOver ?? false, mustBeHeld: false });
+    const takeOver = !origin && (input.takeOver ?? false);
+    await acquire(run, retryTerms(run) ?? { hold, takeOver, mustBeHeld: false });
 
     const done = stepsDone(plan.work, earlier?.workDone);
     if (!earlier?.released && (!earlier?.drained || done < plan.work.length)) {
@@ -71,15 +80,20 @@ export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRec
         );
         await together([() => drain.check(plan.drain), () => preflight(run, plan, site)]);
       });
+      const queues = origin ? origin.slot === 'before-drain' : controlPlane;
+      const waited = queues && (await slot.take({ held: true, person: !origin }));
       await run.phase('preparing', () => prepare(run, inSection(steps, 'before')));
       await run.phase('draining', async () => {
-        // The steps may have taken hours, so look again.
-        if (plan.before.length > 0) await drain.check(plan.drain);
+        // The queue or the steps may have taken hours, so look again.
+        if (waited || plan.before.length > 0) await drain.check(plan.drain);
         await drain.empty();
       });
       await run.phase('working', () => work(run, inSection(steps, 'work'), done));
     }
-    return proveAndRelease(run, plan, site);
+    const end = await proveAndRelease(run, plan, site);
+    if (origin) await drain.recovered();
+    return end;
   };
-  return owning(run, { main, finally: () => finish(run, inSection(steps, 'finally')) });
+  const last = (): Promise<void> => finish(run, inSection(steps, 'finally')).finally(() => slot.giveBack());
+  return owning(run, { main, finally: last });
 }

@@ -1,12 +1,25 @@
 // The signals, updates and queries of runs. Their names are public.
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
+import type { Answer, Ask } from '../core/budget/ledger.js';
+import type { BudgetStatus } from '../core/budget/status.js';
 import type { IsolationStatus } from '../core/isolation/status.js';
+import type { RolloutStatus } from '../core/rollout/status.js';
 import type { Waiver } from '../core/run/blockers.js';
 import type { Allow, Decision, Verdict } from '../core/run/messages.js';
 import type { RunStatus } from '../core/run/record.js';
 
 export const status = defineQuery<RunStatus>('status');
 export const isolationStatus = defineQuery<IsolationStatus>(status.name);
+export const rolloutStatus = defineQuery<RolloutStatus>(status.name);
+export const budgetStatus = defineQuery<BudgetStatus>(status.name);
+
+export const pause = defineSignal<[Decision?]>('pause');
+export const resume = defineSignal<[Decision?]>('resume');
+export const stop = defineSignal<[Decision?]>('stop');
+
+/** Between runs and the keeper of the budget. */
+export const askForSlots = defineSignal<[Ask]>('askForSlots');
+export const slotsAnswered = defineSignal<[Answer?]>('slotsAnswered');
 
 export const burnInCompleted = defineSignal<[Verdict]>('burnInCompleted');
 export const workCompleted = defineSignal<[Decision?]>('workCompleted');

@@ -36,6 +36,8 @@ function wrongVersions(node: KubeNode, check: ReadyCheck): { part: string; messa
   });
 }
 
+export const hasVersions = (node: KubeNode, check: ReadyCheck): boolean => wrongVersions(node, check).length === 0;
+
 export function conditionBlockers(node: KubeNode): Blocker[] {
   const { name } = node.metadata;
   const conditions = node.status?.conditions ?? [];

@@ -11,6 +11,7 @@ import { returnsBlocker } from './returns.js';
 import { type Cluster, findHomeless, NOT_MODELLED, unsuited } from './room.js';
 import { isLeaving, isPinned, podBlocker, type PodVerdict } from './verdict.js';
 import { budgetBlocker, type DrainView, judgePods } from './view.js';
+import { type Workload, workloadsOf } from './workloads.js';
 
 export interface DrainPlan {
   evict: (TrackedPod & { wave: number })[];
@@ -20,6 +21,8 @@ export interface DrainPlan {
   waivers: Waiver[];
   /** What the check for room leaves out. */
   notModelled: string[];
+  /** The controllers that must make replacements. */
+  workloads: Workload[];
 }
 
 /** These need a cordon to clear, or concern one pod while the others can go. The rest keep the cordon off. */
@@ -85,6 +88,7 @@ export function planDrain(view: DrainView, cluster: Cluster, taints: Taint[]): D
     blockers: sortBlockers(judged.flatMap(({ standing }) => standing)),
     waivers,
     notModelled: moving.length > 0 ? NOT_MODELLED : [],
+    workloads: workloadsOf(moving, cluster.pods),
   };
 }
 

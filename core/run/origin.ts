@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { DrainOptions } from '../drain/options.js';
 import { text } from '../input/fields.js';
 
 /** The second argument of a run that a rollout or a trigger started. A run without one is a person's. */
@@ -15,3 +16,6 @@ export const originSchema = z.strictObject({
 });
 
 export type Origin = z.output<typeof originSchema>;
+
+/** The site's drain for a run that nobody watches: it leaves alone what an autoscaler would. */
+export const unattendedDrain = (site: DrainOptions = {}): DrainOptions => ({ honourDoNotEvict: true, ...site });

@@ -1,0 +1,49 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { PrometheusSettings } from '../../core/checks/settings.js';
+import { alertBrakes, alertsQuery, profileBrakes, windowBrakes } from '../../core/rollout/brakes.js';
+import { profileFingerprint, type Task } from '../../core/rollout/task.js';
+import type { Blocker } from '../../core/run/blockers.js';
+import { HauloutError } from '../../core/errors.js';
+import type { ActivityContext } from '../context.js';
+import { ask } from './query.js';
+
+export interface Brakes extends Pick<Task, 'windows' | 'alerts' | 'profile'> {
+  prometheus?: PrometheusSettings;
+}
+
+type Context = Pick<ActivityContext, 'api' | 'settings'>;
+
+const AGAIN_MS = 2000;
+
+/** Settings that cannot be read would fail every node's run at its start. */
+async function settingsBrakes({ settings }: Context, profile: Task['profile']): Promise<Blocker[]> {
+  try {
+    const current = await settings();
+    return profile && profileFingerprint(current, profile.name) !== profile.fingerprint
+      ? profileBrakes(profile.name)
+      : [];
+  } catch (error) {
+    if (!(error instanceof HauloutError)) throw error;
+    const fix = 'The rollout goes on once the file is repaired.';
+    return [{ type: error.type, object: 'settings', message: error.message, fix, needsDecision: true }];
+  }
+}
+
+/** What holds a rollout back at this moment. */
+export async function readBrakes(
+  context: Context,
+  { windows = [], alerts, prometheus, profile }: Brakes,
+): Promise<Blocker[]> {
+  const firing =
+    alerts && prometheus ? alertBrakes(await ask(prometheus, alertsQuery(alerts), context.api.signal)) : [];
+  return [...(await settingsBrakes(context, profile)), ...firing, ...windowBrakes(windows, Date.now())];
+}
+
+/** Gives the brakes once they differ from those shown. */
+export async function awaitBrakes(context: Context, input: Brakes & { shown: Blocker[] }): Promise<Blocker[]> {
+  for (;;) {
+    await sleep(AGAIN_MS, undefined, { signal: context.api.signal });
+    const brakes = await readBrakes(context, input);
+    if (JSON.stringify(brakes) !== JSON.stringify(input.shown)) return brakes;
+  }
+}

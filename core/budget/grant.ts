@@ -1,0 +1,111 @@
+// Who gets a slot. A slot is the right to take one node out of service.
+import type { KubeNode } from '../kubernetes/objects.js';
+import { type Blocker, compareText } from '../run/blockers.js';
+import { type BudgetSettings, countOf, type Limit } from './settings.js';
+import { isControlPlane, outageOf, sizeOf } from './usage.js';
+
+export interface Want {
+  node: string;
+  uid: string;
+  /** The asker has held the node already, and only its drain waits. */
+  held?: boolean;
+  /** A person asks, so only the rule for the control plane applies. */
+  person?: boolean;
+  /** Beside the cluster's own. */
+  limits?: Limit[];
+  granted?: boolean;
+}
+
+export interface Refusal {
+  blocker: Blocker;
+  /** For a `LabelLimit`, the label whose group is full. */
+  label?: string;
+}
+
+/** `gone` is for a node that was deleted or replaced. */
+export type Ruling = 'granted' | 'gone' | Refusal;
+
+export interface Rules {
+  prefix: string;
+  budget?: BudgetSettings;
+}
+
+const NAMED = 10;
+
+const FIX =
+  'The run goes on once one of them is back in service. "haulout node status" shows what each is waiting for.';
+
+export const groupOf = (node: KubeNode, label: string): string | undefined =>
+  Object.hasOwn(node.metadata.labels ?? {}, label) ? node.metadata.labels?.[label] : undefined;
+
+/** How many nodes of this node's group may be out of service. */
+export function groupSize(nodes: KubeNode[], node: KubeNode, { label, maxUnavailable }: Limit): number {
+  const value = groupOf(node, label);
+  return countOf(maxUnavailable, nodes.filter((other) => groupOf(other, label) === value).length);
+}
+
+/** One ruling for each want, which come in the order in which they were asked. */
+export function decideSlots(nodes: KubeNode[], wants: Want[], { prefix, budget }: Rules): Ruling[] {
+  const byUid = new Map(nodes.map((node) => [node.metadata.uid, node]));
+  const taken = new Set(wants.filter(({ granted }) => granted).map(({ uid }) => uid));
+  const queued = new Set(wants.filter(({ held, granted }) => held && !granted).map(({ uid }) => uid));
+  const out = new Set(nodes.filter((node) => taken.has(node.metadata.uid) || outageOf(node, prefix)));
+
+  const refuse = (type: string, object: string, rule: string, others: KubeNode[]): Refusal => {
+    const names = others
+      .map((node) => `${node.metadata.name} (${outageOf(node, prefix) ?? 'has a slot'})`)
+      .sort(compareText);
+    const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : '';
+    const message = `${rule}, and these are: ${names.slice(0, NAMED).join(', ')}${more}`;
+    return { blocker: { type, object, message, fix: FIX, needsDecision: false } };
+  };
+
+  const rule = (want: Want): Ruling => {
+    const node = byUid.get(want.uid);
+    if (!node) return 'gone';
+    const outage = outageOf(node, prefix);
+    if (want.granted || outage === 'not Ready') return 'granted';
+    // Nodes that are held and queued must not keep each other waiting. They do keep healthy nodes in service.
+    const justQueued = (other: KubeNode, outages: unknown[]): boolean =>
+      want.held === true &&
+      queued.has(other.metadata.uid) &&
+      !taken.has(other.metadata.uid) &&
+      outages.includes(outageOf(other, prefix));
+
+    const peers = [...out].filter((other) => other !== node && isControlPlane(other));
+    const downPeers = peers.filter((other) => !justQueued(other, ['held', 'cordoned']));
+    if (isControlPlane(node) && downPeers.length > 0) {
+      return refuse('ControlPlane', want.node, 'no other control-plane node may be out of service', downPeers);
+    }
+    const alreadyDown = taken.has(want.uid) || (outage !== undefined && !(outage === 'held' && want.held));
+    if (want.person === true || alreadyDown) return 'granted';
+
+    const others = [...out].filter((other) => other !== node && !justQueued(other, ['held']));
+    const size = sizeOf(budget, nodes.length);
+    if (others.length >= size) {
+      return refuse('ClusterBudget', 'budget', `${size} of ${nodes.length} nodes may be out of service`, others);
+    }
+    for (const limit of [...(budget?.limits ?? []), ...(want.limits ?? [])]) {
+      const { label } = limit;
+      const value = groupOf(node, label);
+      const [neighbours, most] = [
+        others.filter((other) => groupOf(other, label) === value),
+        groupSize(nodes, node, limit),
+      ];
+      if (neighbours.length < most) continue;
+      const group = value === undefined ? `!${label}` : `${label}=${value}`;
+      return { label, ...refuse('LabelLimit', group, `${most} of these nodes may be out of service`, neighbours) };
+    }
+    return 'granted';
+  };
+
+  return wants.map((want) => {
+    const ruling = rule(want);
+    const node = byUid.get(want.uid);
+    if (ruling === 'granted' && node) {
+      taken.add(want.uid);
+      out.add(node);
+    }
+    return ruling;
+  });
+}

@@ -1,0 +1,39 @@
+import type { Blocker } from '../run/blockers.js';
+import { codeSpan } from '../text/escape.js';
+import type { Ledger } from './ledger.js';
+
+interface Slot {
+  node: string;
+  workflowId: string;
+}
+
+/** The keeper's answer to the `status` query. */
+export interface BudgetStatus {
+  granted: Slot[];
+  waiting: Slot[];
+  /** Why the keeper itself stands still. */
+  blockers: Blocker[];
+}
+
+const SHOWN = 30;
+
+export function budgetStatusOf({ askers, queue }: Ledger, blockers: Blocker[]): BudgetStatus {
+  const ids = new Map(askers.map(({ asker, workflowId }) => [asker, workflowId]));
+  const slots = (granted: boolean): Slot[] =>
+    queue
+      .filter((want) => (want.granted ?? false) === granted)
+      .map(({ node, asker }) => ({ node, workflowId: ids.get(asker) ?? '' }));
+  return { granted: slots(true), waiting: slots(false), blockers };
+}
+
+export function budgetDetails({ granted, waiting, blockers }: BudgetStatus): string {
+  const list = (slots: Slot[]): string =>
+    slots
+      .slice(0, SHOWN)
+      .map(({ node, workflowId }) => `- ${codeSpan(node)}, for ${codeSpan(workflowId)}`)
+      .join('\n');
+  return [
+    ...blockers.map(({ message }) => `**No slot can be granted:** ${codeSpan(message)}`),
+    ...[`**Slots granted: ${granted.length}**`, list(granted), `**Waiting: ${waiting.length}**`, list(waiting)],
+  ].join('\n\n');
+}

@@ -1,0 +1,68 @@
+// Whether the workloads that left a node serve again. It goes by pods alone, so it holds for any controller.
+import { controllerOf, isReady, type KubePod, nameOf } from '../kubernetes/objects.js';
+import type { Blocker } from '../run/blockers.js';
+import { isLeaving } from './verdict.js';
+
+/** A controller, as it was before the drain. */
+export interface Workload {
+  owner: string;
+  /** Such as `ReplicaSet shop/web-6d4f`. */
+  name: string;
+  ready: number;
+  /** UIDs of its pods that were not Ready. They are not the drain's doing. */
+  unready: string[];
+}
+
+const UNREADY_KEPT = 50;
+
+/** The pods of each of these controllers that are meant to stay. */
+export function podsByOwner(pods: KubePod[], owners: string[]): Map<string, KubePod[]> {
+  const found = new Map(owners.map((owner): [string, KubePod[]] => [owner, []]));
+  for (const pod of pods) if (!isLeaving(pod)) found.get(controllerOf(pod)?.uid ?? '')?.push(pod);
+  return found;
+}
+
+export function workloadsOf(moving: KubePod[], everyPod: KubePod[]): Workload[] {
+  const names = new Map(
+    moving.filter(isReady).flatMap((pod): [string, string][] => {
+      const owner = controllerOf(pod);
+      return owner ? [[owner.uid, `${owner.kind} ${pod.metadata.namespace ?? ''}/${owner.name}`]] : [];
+    }),
+  );
+  return [...podsByOwner(everyPod, [...names.keys()])].map(([owner, pods]) => ({
+    ...{ owner, name: names.get(owner) ?? owner, ready: pods.filter(isReady).length },
+    unready: pods
+      .filter((pod) => !isReady(pod))
+      .slice(0, UNREADY_KEPT)
+      .map(({ metadata }) => metadata.uid),
+  }));
+}
+
+export const newcomers = ({ unready }: Workload, pods: KubePod[]): KubePod[] =>
+  pods.filter((pod) => !isReady(pod) && !unready.includes(pod.metadata.uid));
+
+/**
+ * `awaited` are the replacements that this run saw starting. Once they are Ready, pods that other drains moved
+ * since do not keep it waiting. While `early`, a replacement may have yet to be made; later, its absence means
+ * that the workload was scaled down or removed.
+ */
+export function workloadBlocker(
+  workload: Workload,
+  pods: KubePod[],
+  awaited: ReadonlySet<string>,
+  early: boolean,
+): Blocker | undefined {
+  const ready = pods.filter(isReady).length;
+  if (ready >= workload.ready) return undefined;
+  const starting = newcomers(workload, pods);
+  const arrived = pods.filter((pod) => awaited.has(pod.metadata.uid) && isReady(pod)).length;
+  if (awaited.size > 0 && arrived === awaited.size) return undefined;
+  const [first] = starting;
+  if (!first && !early) return undefined;
+  const cause = first ? `${nameOf(first)} is not Ready` : 'a replacement has yet to be made';
+  return {
+    ...{ type: 'WorkloadNotReady', object: workload.name, needsDecision: false },
+    message: `${ready} of its pods are Ready, where ${workload.ready} were: ${cause}`,
+    fix: 'The node is back in service, but keeps its slot. Repair the workload, or cancel the run.',
+  };
+}

@@ -1,0 +1,38 @@
+import type { Cause, NodeState } from './fleet.js';
+import { type RolloutStatus, tally } from './status.js';
+
+const NAMED = 10;
+
+/** With these a run says that the node is not the rollout's, rather than that the change is bad. */
+const NOT_OURS = ['NodeBusy', 'AlreadyHeld', 'HeldMeanwhile', 'NodeNotFound', 'NodeReplaced'];
+
+/** From the failure of a node's run, as Temporal gives it. */
+export function causeOfFailure(failure?: Error & { type?: string | null }): Cause {
+  const type = failure?.type ?? failure?.name.replace(/Failure$/, '') ?? 'Error';
+  const outside = ['Cancelled', 'Terminated'].includes(type);
+  return { type, message: outside ? `Its run was ${type.toLowerCase()}.` : failure?.message };
+}
+
+export function stateAfter(cause: Cause | null): NodeState {
+  if (!cause) return 'done';
+  return NOT_OURS.includes(cause.type) ? 'skipped' : 'failed';
+}
+
+/** How a rollout ends. `cut` is what ended it early. */
+export function endOf(
+  { phase, counts, nodes }: RolloutStatus,
+  cut?: 'cancelled' | { type: string; message: string },
+): Pick<RolloutStatus, 'phase' | 'message' | 'error'> {
+  const failed = nodes.filter(({ state }) => state === 'failed').map(({ node }) => node);
+  const names = `${failed.slice(0, NAMED).join(', ')}${failed.length > NAMED ? ' and more' : ''}`;
+  const next = failed.length > 0 ? ` See "haulout report NODE" and "haulout retry NODE" for ${names}.` : '';
+  const said = (how: string): string => `The rollout ${how}: ${tally(counts) || 'no nodes'}.${next}`;
+  if (cut === 'cancelled') return { phase: cut, message: said('was cancelled') };
+  if (!cut && phase === 'stopping') return { phase: 'stopped', message: said('was stopped') };
+  if (!cut && failed.length === 0) return { phase: 'done', message: said('is done') };
+  const inFlight = counts.running > 0 ? ' The nodes in flight go on by themselves.' : '';
+  const error = cut
+    ? { ...cut, message: cut.message + inFlight }
+    : { type: 'RolloutFailed', message: said('has ended') };
+  return { phase: 'failed', message: error.message, error };
+}

@@ -1,0 +1,105 @@
+// What a rollout shows of itself: its `status` query, its result, and its details in the Temporal UI.
+import { formatDuration } from '../input/duration.js';
+import type { Blocker } from '../run/blockers.js';
+import { blockerLines } from '../run/describe.js';
+import type { Ignored } from '../run/record.js';
+import { codeSpan } from '../text/escape.js';
+import type { Cause, Member, NodeState } from './fleet.js';
+
+export type RolloutPhase = 'checking' | 'rolling' | 'paused' | 'stopping' | 'done' | 'stopped' | 'failed' | 'cancelled';
+
+export interface RolloutNode {
+  node: string;
+  state: NodeState;
+  cause?: Cause;
+  startedAt?: string;
+  endedAt?: string;
+}
+
+/** A pause, a resumption or a stop. */
+export interface Turn {
+  what: 'paused' | 'resumed' | 'stopped';
+  at: string;
+  /** Missing where the rollout paused by itself. */
+  by?: string;
+  note?: string;
+}
+
+export interface RolloutStatus {
+  workflow: 'rolloutNodes';
+  workflowId: string;
+  /** A node's run has this workflow ID, followed by the node's name. */
+  runPrefix: string;
+  by: string;
+  reason?: string;
+  phase: RolloutPhase;
+  startedAt: string;
+  endedAt?: string;
+  /** How it ended, or why it is paused, and what to do next. */
+  message?: string;
+  error?: { type: string; message: string };
+  counts: Record<NodeState, number>;
+  /** How many nodes may be in flight now. */
+  window: number;
+  /** An estimate, once a node has passed. */
+  remainingMs?: number;
+  /** Why no node starts. What blocks a single node is its `cause`. */
+  blockers: (Blocker & { since: string })[];
+  /** In their planned order. */
+  nodes: RolloutNode[];
+  /** The latest ones. */
+  turns: Turn[];
+  ignored: Ignored[];
+}
+
+const iso = (ms?: number): string | undefined => (ms === undefined ? undefined : new Date(ms).toISOString());
+
+export const nodeOf = ({ node, state, cause, from, to }: Member): RolloutNode => ({
+  ...{ node, state, cause },
+  ...{ startedAt: iso(from), endedAt: iso(to) },
+});
+
+export function countsOf(nodes: { state: NodeState }[]): RolloutStatus['counts'] {
+  const counts = { done: 0, running: 0, pending: 0, blocked: 0, failed: 0, skipped: 0 };
+  for (const { state } of nodes) counts[state]++;
+  return counts;
+}
+
+export const tally = (counts: RolloutStatus['counts']): string =>
+  Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .map(([state, count]) => `${count} ${state}`)
+    .join(', ');
+
+export const causeText = ({ type, message }: Cause): string => (message ? `${type}: ${message}` : type);
+
+export function progressLine({ phase, counts, remainingMs }: Omit<RolloutStatus, 'nodes'>): string {
+  const estimate = phase === 'rolling' && remainingMs ? ` About ${formatDuration(remainingMs)} of work is left.` : '';
+  return `The rollout is ${phase}: ${tally(counts) || 'no nodes yet'}.${estimate}`;
+}
+
+const LISTED = 15;
+const NOTEWORTHY = { running: 'In flight', failed: 'Failed', blocked: 'Blocked', skipped: 'Skipped' };
+
+export function rolloutDetails(status: Omit<RolloutStatus, 'nodes'>, members: Member[]): string {
+  const list = (wanted: string): string[] => {
+    const all = members.filter(({ state }) => state === wanted);
+    const line = ({ node, cause, from }: Member): string =>
+      `- ${codeSpan(node)}${cause ? `: ${codeSpan(causeText(cause))}` : `, since ${iso(from) ?? ''}`}`;
+    return [...all.slice(0, LISTED).map(line), ...(all.length > LISTED ? [`- and ${all.length - LISTED} more`] : [])];
+  };
+  const parts: [string, string[]][] = [
+    ['Held back by', blockerLines(status.blockers, { quote: codeSpan, allow: () => '' })],
+    ...Object.entries(NOTEWORTHY).map(([state, title]): [string, string[]] => [title, list(state)]),
+    [
+      'Signals that did not count',
+      status.ignored.slice(-5).map((each) => `- ${codeSpan(`${each.signal}: ${each.reason}`)}`),
+    ],
+  ];
+  return [
+    progressLine(status),
+    ...(status.reason ? [`Reason: ${codeSpan(status.reason)}, from ${codeSpan(status.by)}.`] : []),
+    ...(status.message ? [codeSpan(status.message)] : []),
+    ...parts.filter(([, lines]) => lines.length > 0).map(([title, lines]) => `**${title}**\n\n${lines.join('\n')}`),
+  ].join('\n\n');
+}

@@ -1,0 +1,81 @@
+// What a rollout does to each node, and whether a node is due for it.
+import { readyChecksOf } from '../checks/index.js';
+import { type Preflight, preflightOf } from '../checks/preflight.js';
+import { hasVersions } from '../checks/readiness.js';
+import type { ReadyCheck } from '../checks/ready.js';
+import { siteOf } from '../checks/site.js';
+import type { DrainOptions } from '../drain/options.js';
+import { HauloutError } from '../errors.js';
+import { startBlockers } from '../gate/acquire.js';
+import { describeHold, readGate } from '../gate/state.js';
+import { hostPolicyOf } from '../host/policy.js';
+import type { KubeNode } from '../kubernetes/objects.js';
+import { fingerprint } from '../run/checkpoint.js';
+import { unattendedDrain } from '../run/origin.js';
+import { resolvePlan } from '../run/sections.js';
+import { prefixOf, profileOf, type Settings } from '../settings.js';
+import { planSteps } from '../steps/review.js';
+import type { Cause } from './fleet.js';
+import type { RolloutInput, RolloutOptions } from './input.js';
+
+export interface Task extends Pick<RolloutOptions, 'windows' | 'alerts'>, Pick<RolloutInput, 'by' | 'reason'> {
+  prefix: string;
+  /** Missing for a change of containerd alone. */
+  maintenance?: { drain: DrainOptions; preflight: Preflight };
+  /** A node that has the versions of these is skipped. */
+  versions: ReadyCheck[];
+  profile?: { name: string; fingerprint: string };
+}
+
+export const profileFingerprint = ({ profiles = {} }: Settings, name: string): string =>
+  fingerprint(Object.hasOwn(profiles, name) ? (profiles[name] ?? {}) : null);
+
+const invalid = (problem: string): HauloutError =>
+  new HauloutError('InvalidInput', `The input is invalid: ${problem}. Nothing was changed.`);
+
+/** Refuses whatever each node's run would refuse for the input or the settings. */
+export function taskOf(settings: Settings, input: RolloutInput): Task {
+  const { windows, alerts, skipCurrent = true } = input.rollout ?? {};
+  if (alerts && !settings.prometheus) throw invalid("rollout.alerts: needs prometheus.url in the worker's settings");
+  const common = { windows, alerts, by: input.by, reason: input.reason, prefix: prefixOf(settings) };
+  if (input.runtime ?? input.registry) {
+    hostPolicyOf(settings);
+    return { ...common, versions: [] };
+  }
+  const profile = profileOf(settings, input.profile);
+  if (!input.burnIn?.checks && !profile.burnIn?.checks) {
+    throw invalid(
+      'burnIn.checks: a rollout must name its checks, here or in its profile, such as [{"ready": {}}]; ' +
+        'the default would wait for a verdict on every node',
+    );
+  }
+  const plan = resolvePlan(unattendedDrain(settings.drain), profile, input);
+  planSteps(settings, plan, { node: 'node', params: input.params });
+  const named = readyChecksOf(plan.burnIn.checks).filter((check) => check.kernel ?? check.kubelet ?? check.containerd);
+  return {
+    ...common,
+    maintenance: { drain: plan.drain, preflight: preflightOf(plan, siteOf(settings, plan)) },
+    versions: skipCurrent ? named : [],
+    profile: input.profile
+      ? { name: input.profile, fingerprint: profileFingerprint(settings, input.profile) }
+      : undefined,
+  };
+}
+
+export const DELETED: Cause = { type: 'NodeNotFound', message: 'it was deleted from the cluster' };
+
+/** Why the rollout passes a node over. `lockIsFree` tells that the run in its lock is known to have closed. */
+export function reasonToSkip(node: KubeNode, task: Task, lockIsFree: boolean): Cause | undefined {
+  const { hold, taints } = readGate(node, task.prefix);
+  const blockers = startBlockers(node, task.prefix, task);
+  const busy = blockers.find(({ type }) => type === 'NodeBusy');
+  if (busy && !lockIsFree) return { type: busy.type, message: busy.message };
+  if (hold) {
+    // The same person may have held it for a fault that this rollout's burn-in would not find.
+    const ours = task.maintenance && hold.reason === task.reason && blockers.every((blocker) => blocker === busy);
+    return ours ? undefined : { type: 'AlreadyHeld', message: `it is held by ${describeHold(hold)}` };
+  }
+  if (taints.length > 0) return { type: 'AlreadyHeld', message: "it has the gate's taint, and is not verified yet" };
+  const current = task.versions.length > 0 && task.versions.every((check) => hasVersions(node, check));
+  return current ? { type: 'UpToDate', message: 'it has the expected versions' } : undefined;
+}

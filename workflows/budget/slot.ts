@@ -1,0 +1,70 @@
+import { condition, setHandler, workflowInfo } from '@temporalio/workflow';
+import type { Want } from '../../core/budget/grant.js';
+import type { Answer, Ask } from '../../core/budget/ledger.js';
+import { HauloutError } from '../../core/errors.js';
+import { slotsAnswered } from '../messages.js';
+import { call } from '../run/call.js';
+import type { Run } from '../run/run.js';
+import { unless } from '../run/scopes.js';
+
+export const askOf = (version: number, wants: Want[]): Ask => {
+  const { workflowId, firstExecutionRunId: asker } = workflowInfo();
+  return { workflowId, asker, version, wants };
+};
+
+/** Anyone can send a signal, and the keeper's may be for an earlier run with this workflow ID. */
+export const isOurs = (answer?: Answer): answer is Answer => answer?.asker === workflowInfo().firstExecutionRunId;
+
+function onAnswer(handler: (answer: Answer) => void): void {
+  setHandler(slotsAnswered, (answer) => void (isOurs(answer) && handler(answer)), {
+    description: "For Haulout's own keeper of the budget.",
+  });
+}
+
+/** The slot of a run on one node. */
+export class Slot {
+  private asked = false;
+
+  constructor(private readonly run: Run) {}
+
+  /** Gives whether it had to wait. */
+  async take(terms: Pick<Want, 'held' | 'person'>): Promise<boolean> {
+    const { run } = this;
+    const { node, uid, cluster } = run.claim;
+    let [answer, waited] = [undefined as Answer | undefined, false as boolean];
+    const settled = (): boolean => answer?.refused.length === 0;
+    onAnswer((latest) => {
+      if (settled()) return;
+      answer = latest;
+      waited ||= !settled();
+      run.board.show(
+        this,
+        latest.refused.map(({ blocker }) => blocker),
+      );
+      run.board.publish();
+    });
+    this.asked = true;
+    const input = { cluster, run: run.claim.run, ask: askOf(1, [{ node, uid, ...terms }]) };
+    const stand = (): Promise<never> =>
+      call(run.board, { summary: `Queue for ${node}`, long: true }, (a) => a.standInQueue(input));
+    const wait = (): Promise<void> => unless(stand, () => condition(settled));
+    const what = terms.person ? 'the other control-plane nodes to be in service' : "a slot of the cluster's budget";
+    try {
+      await run.phase('queued', () => run.board.waiting({ for: what }, () => (run.owns ? run.guarded(wait) : wait())));
+    } finally {
+      onAnswer(() => undefined);
+      run.board.show(this, []);
+    }
+    if (!answer?.granted.includes(uid)) {
+      throw new HauloutError('NodeNotFound', `${node} was deleted from the cluster while the run was queued.`);
+    }
+    return waited;
+  }
+
+  /** The keeper also takes back the slot of a run that ends without this. */
+  async giveBack(): Promise<void> {
+    if (!this.asked) return;
+    const { cluster, run } = this.run.claim;
+    await this.run.write('Give the slot back', (a) => a.askBudget({ cluster, run, ask: askOf(2, []) }));
+  }
+}

@@ -1,0 +1,49 @@
+import type { Limit } from '../../core/budget/settings.js';
+import type { Answer, Ask } from '../../core/budget/ledger.js';
+import type { Member } from '../../core/rollout/fleet.js';
+import type { Standing } from '../../core/rollout/schedule.js';
+import { askOf } from '../budget/slot.js';
+import type { RolloutState } from './state.js';
+
+/** A rollout's side of its dealings with the keeper of the budget. */
+export class Slots {
+  /** Nodes that the keeper found deleted. */
+  readonly gone = new Set<string>();
+
+  constructor(private readonly state: RolloutState['slots']) {}
+
+  get standing(): Standing {
+    const { granted, refused, unattended } = this.state;
+    const crowded = refused.flatMap(({ label, uids }) => (label ? uids.map((uid) => [uid, label] as const) : []));
+    return { granted: new Set(granted), crowded: new Map(crowded), unattended: new Set(unattended) };
+  }
+
+  hear({ version, granted, gone, refused, unattended }: Answer): void {
+    const { state } = this;
+    const current = (uid: string): boolean => (state.asked[uid] ?? Infinity) <= version;
+    state.granted = [...new Set([...state.granted, ...granted.filter(current)])];
+    state.refused = refused;
+    if (refused.length > 0) state.unattended = unattended;
+    for (const uid of gone) this.gone.add(uid);
+    this.forgetUnasked();
+  }
+
+  /** Gives back every slot but those of these nodes. */
+  ask(members: Member[], limits: Limit[] = []): Ask {
+    const { state } = this;
+    const same = members.length === Object.keys(state.asked).length && members.every(({ uid }) => uid in state.asked);
+    if (!same) state.version++;
+    state.asked = Object.fromEntries(members.map(({ uid }) => [uid, state.asked[uid] ?? state.version]));
+    this.forgetUnasked();
+    const wants = members.map(({ node, uid }) => ({ node, uid, limits, granted: state.granted.includes(uid) }));
+    return askOf(state.version, wants);
+  }
+
+  private forgetUnasked(): void {
+    const { state } = this;
+    state.granted = state.granted.filter((uid) => uid in state.asked);
+    state.refused = state.refused
+      .map((refusal) => ({ ...refusal, uids: refusal.uids.filter((uid) => uid in state.asked) }))
+      .filter(({ uids }) => uids.length > 0);
+  }
+}

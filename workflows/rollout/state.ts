@@ -1,0 +1,28 @@
+import type { RolloutBeginning } from '../../activities/kubernetes/rollout/survey.js';
+import type { Answer } from '../../core/budget/ledger.js';
+import type { RolloutStatus } from '../../core/rollout/status.js';
+import type { Blocker } from '../../core/run/blockers.js';
+
+/** All that a rollout knows. Each run hands it to the next, so it is plain JSON. */
+export interface RolloutState extends Pick<RolloutStatus, 'startedAt' | 'turns' | 'ignored'> {
+  pinned?: RolloutBeginning;
+  /** Why it is paused. */
+  paused?: string;
+  stopped?: boolean;
+  /** Since the start or the last `resume`. */
+  failures: number;
+  brakes: Blocker[];
+  /** When each blocker that shows was first seen. */
+  since: Record<string, string>;
+  slots: {
+    version: number;
+    /** By UID, the version in which each slot was first asked for. An older answer was about an earlier ask. */
+    asked: Record<string, number>;
+    granted: string[];
+  } & Pick<Answer, 'refused' | 'unattended'>;
+}
+
+export const firstState = (startedAt: string): RolloutState => ({
+  ...{ startedAt, turns: [], ignored: [], failures: 0, brakes: [], since: {} },
+  slots: { version: 0, asked: {}, granted: [], refused: [], unattended: [] },
+});
