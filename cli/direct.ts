@@ -11,15 +11,23 @@ import type { KubeNode } from '../core/kubernetes/objects.js';
 import { prefixOf, type Settings } from '../core/settings.js';
 import type { Connections } from './connections.js';
 
-export async function lookAt(
+export async function lookAround(
   connections: Connections,
-  input: { node: string; cluster?: string },
-): Promise<{ api: Api; node: KubeNode; target: Target; settings: Settings }> {
+  input: { cluster?: string },
+): Promise<{ api: Api; settings: Settings }> {
   const settings = await loadSettings();
   const api = await connections.kubernetes();
   if (input.cluster && input.cluster !== (await clusterUid(api))) {
     throw new HauloutError('WrongCluster', `${api.server} is not the cluster ${input.cluster}. Nothing was changed.`);
   }
+  return { api, settings };
+}
+
+export async function lookAt(
+  connections: Connections,
+  input: { node: string; cluster?: string },
+): Promise<{ api: Api; node: KubeNode; target: Target; settings: Settings }> {
+  const { api, settings } = await lookAround(connections, input);
   const node = await findNode(api, input.node);
   return { api, node, settings, target: { node: input.node, uid: node.metadata.uid, prefix: prefixOf(settings) } };
 }

@@ -8,7 +8,7 @@ import type { Output } from './output.js';
 export async function follow<T, Status = RunStatus>(
   temporal: Temporal,
   handle: WorkflowHandle,
-  { output, ...follower }: Pick<Follower<Status>, 'onStatus' | 'onUnanswered'> & { output: Output },
+  { output, ...follower }: Pick<Follower<Status>, 'onStatus' | 'onUnanswered'> & { output: Pick<Output, 'progress'> },
 ): Promise<T | undefined> {
   const detached = new AbortController();
   const detach = (): void => detached.abort();

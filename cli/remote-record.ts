@@ -1,6 +1,7 @@
 // Finding a run's record in Temporal.
 import { QueryNotRegisteredError, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
 import { HauloutError } from '../core/errors.js';
+import { isRollout, type RolloutStatus } from '../core/rollout/status.js';
 import { type Checkpoint, MEMO_KEY } from '../core/run/checkpoint.js';
 import type { RunRecord } from '../core/run/record.js';
 import type { Temporal } from './connections.js';
@@ -12,8 +13,8 @@ const CUT_SHORT: Record<string, { type: string; verb: string } | undefined> = {
   TIMED_OUT: { type: 'TimedOut', verb: 'timed out' },
 };
 
-const isRecord = (value: unknown): value is RunRecord =>
-  Array.isArray((value as Partial<RunRecord> | undefined)?.evicted);
+const isRecord = (value: unknown): value is RunRecord | RolloutStatus =>
+  isRollout(value) ||  Array.isArray((value as Partial<RunRecord> | undefined)?.evicted);
 
 /** The latest run with this workflow ID. One that was named after its node is passed over, as the node is meant. */
 export async function runNamed({ runs }: Temporal, name: string): Promise<WorkflowHandle | undefined> {
@@ -28,7 +29,7 @@ export async function runNamed({ runs }: Temporal, name: string): Promise<Workfl
 }
 
 /** A run that succeeded or failed left its record in its history. For any other, a worker must be asked. */
-export async function recordOf(temporal: Temporal, handle: WorkflowHandle): Promise<RunRecord> {
+export async function recordOf(temporal: Temporal, handle: WorkflowHandle): Promise<RunRecord | RolloutStatus> {
   const { status, closeTime, type } = await handle.describe();
   if (status.name === 'COMPLETED' || status.name === 'FAILED') {
     const details = (error: unknown): unknown => (error as { cause?: { details?: unknown[] } }).cause?.details?.[0];
@@ -46,6 +47,9 @@ export async function recordOf(temporal: Temporal, handle: WorkflowHandle): Prom
   const cut = CUT_SHORT[status.name];
   if (!cut) return record;
   const message = `The run ${cut.verb} in the phase ${record.phase}.`;
+  if (isRollout(record)) {
+    return { ...record, phase: 'failed', endedAt: closeTime?.toISOString(), message, error: { type: cut.type, message } };
+  }
   const phases = record.phases.map((time) => ({ ...time, endedAt: time.endedAt ?? closeTime?.toISOString() }));
   return { ...record, phases, message, error: { type: cut.type, message } };
 }

@@ -1,5 +1,5 @@
 import { noWorker } from '../client/remote-run.js';
-import { cancelUnlessBegun, startWorkflow } from '../client/start.js';
+import { cancelUnlessBegun, type Started, startWorkflow } from '../client/start.js';
 import type { Connections } from './connections.js';
 import type { RunFlags } from './flags.js';
 import { follow } from './follow.js';
@@ -15,21 +15,26 @@ export interface Start<T> {
   print: (result: T) => string;
 }
 
-/** Starts a workflow, and follows it to its end unless told to detach. */
-export async function startRun<T>(
+/** Starts a workflow and says so. Gives it unless told to detach. */
+export async function begin(
   connections: Connections,
-  { workflow, input, flags, output, print }: Start<T>,
-): Promise<void> {
+  { workflow, input, flags, output }: Omit<Start<never>, 'print' | 'input'> & { input: { cluster?: string } },
+): Promise<Started | undefined> {
   const started = await startWorkflow(connections, workflow, input, { evenWithoutWorker: flags.detach });
-  const { temporal, handle, polled } = started;
-  const { workflowId } = handle;
-  if (!polled) output.progress(noWorker(temporal, 'The run will begin when one does.').message);
-  if (flags.detach) {
-    output.result({ workflowId }, workflowId);
-    return;
-  }
+  const { workflowId } = started.handle;
+  if (!started.polled) output.progress(noWorker(started.temporal, 'The run will begin when one does.').message);
+  if (flags.detach) output.result({ workflowId }, workflowId);
+  else output.progress(`Started ${workflowId}. Ctrl-C detaches; the run goes on.`);
+  return flags.detach ? undefined : started;
+}
 
-  output.progress(`Started ${workflowId}. Ctrl-C detaches; the run goes on.`);
+/** Starts a workflow on one node, and follows it to its end unless told to detach. */
+export async function startRun<T>(connections: Connections, start: Start<T>): Promise<void> {
+  const { input, output, print } = start;
+  const started = await begin(connections, start);
+  if (!started) return;
+  const { temporal, handle } = started;
+  const { workflowId } = handle;
   const result = await follow<T>(temporal, handle, {
     output,
     onStatus: narrator(output, connections),

@@ -69,7 +69,7 @@ export async function startWorkflow(
 }
 
 /** Temporal lists a dead worker for minutes. Left in the queue, the run would start when nobody expects it. */
-export async function cancelUnlessBegun({ temporal, handle }: Started): Promise<void> {
+export async function cancelUnlessBegun({ temporal, handle }: Omit<Started, 'polled'>): Promise<void> {
   const events = await handle.fetchHistory().then(
     ({ events }) => events,
     () => undefined,

@@ -5,13 +5,14 @@ import { isolation } from './isolation.js';
 import { drain, maintain, verify } from './lifecycle.js';
 import { node } from './node.js';
 import { doctor, worker } from './operate.js';
+import { rollout } from './rollout.js';
 import { sandbox } from './sandbox.js';
 import { allow, burnIn, cancel, report, retry, work } from './steer.js';
 import { up } from './up.js';
 
 /** Every command, in the order of `--help`. */
 export const commands: ((program: Command) => void)[] = [
-  ...[maintain, drain, verify, node, runtime, registry, host],
+  ...[maintain, drain, verify, rollout, node, runtime, registry, host],
   ...[burnIn, work, allow, cancel, retry, report],
   isolation,
   ...[up, worker, doctor, sandbox],

@@ -4,10 +4,11 @@ import { kubectlSwitch, runFlags } from '../flags.js';
 
 const DRY_RUN = 'show what would be evicted and what blocks it; change nothing';
 
+export const profileFlag = (command: Command): Command =>
+  command.option('--profile <name>', "a profile from the worker's settings");
+
 const heldRunFlags = (command: Command): Command =>
-  command
-    .option('--profile <name>', "a profile from the worker's settings")
-    .option('--take-over', 'go on even where someone else holds the node');
+  profileFlag(command).option('--take-over', 'go on even where someone else holds the node');
 
 function addParam(pair: string, params: Record<string, string> = {}): Record<string, string> {
   const sign = pair.indexOf('=');
@@ -15,9 +16,12 @@ function addParam(pair: string, params: Record<string, string> = {}): Record<str
   return { ...params, [pair.slice(0, sign)]: pair.slice(sign + 1) };
 }
 
+export const paramFlag = (command: Command): Command =>
+  command.option('--param <name=value>', "a value for the run's commands; repeat it for more", addParam);
+
 export function maintain(program: Command): void {
   const command = program.command('maintain <node>').description('hold, drain, work on, burn in and release a node');
-  command.option('--param <name=value>', "a value for the run's commands; repeat it for more", addParam);
+  paramFlag(command);
   runFlags(heldRunFlags(command.option('--reason <text>', 'why')).option('--dry-run', DRY_RUN));
   onRun(command, async (call) => (await import('../handlers/lifecycle.js')).maintain(call));
 }

@@ -5,8 +5,10 @@ import { OWN } from '../../core/gate/keys.js';
 import { readRun } from '../../core/gate/lock.js';
 import { objectName } from '../../core/input/fields.js';
 import type { KubeNode } from '../../core/kubernetes/objects.js';
+import { sheetOfRollout } from '../../core/report/fleet.js';
 import { pageOf } from '../../core/report/page.js';
 import { type Sheet, sheetOfDigest, sheetOfRecord } from '../../core/report/sheet.js';
+import { isRollout } from '../../core/rollout/status.js';
 import { readDigest } from '../../core/run/digest.js';
 import { type Invocation, UsageError } from '../action.js';
 import { Connections } from '../connections.js';
@@ -29,7 +31,7 @@ async function fromTemporal(connections: Connections, name: string): Promise<Rep
   const named = await runNamed(temporal, name);
   if (!named && !objectName.safeParse(name).success) throw new HauloutError('NoRun', `Temporal has no run ${name}.`);
   const record = await recordOf(temporal, named ?? (await runOfNode(connections, name, 'last')).handle);
-  return { json: record, sheet: sheetOfRecord(record) };
+  return { json: record, sheet: isRollout(record) ? sheetOfRollout(record) : sheetOfRecord(record) };
 }
 
 /** The node of this name, or else the one whose digest is of this workflow ID. */

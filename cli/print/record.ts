@@ -28,12 +28,12 @@ function entryLines(entries: Entry[], tail: number): string[] {
 
 export function sheetText(sheet: Sheet, tail = Infinity): string {
   const { workflowId, by, reason, notice, node, state } = sheet;
-  const phases = sheet.phases.map((phase) => [phase.name, phase.startedAt, lasted(phase)]);
+  const phases = sheet.phases.map((phase) => [phase.name, phase.startedAt, lasted(phase), phase.outcome ?? '']);
   return [
     ...(notice ? [oneLine(notice)] : []),
     oneLine(`${workflowId}, by ${by}${reason ? `: ${reason}` : ''}`),
-    ...table([['Node', node], ...sheet.about], '  '),
-    ...titled('Phases', table(phases, '  ')),
+    ...table([...(sheet.fleet ? [] : [['Node', node]]), ...sheet.about], '  '),
+    ...titled(sheet.fleet ? 'Timeline' : 'Phases', table(phases, '  ')),
     ...titled('Steps', entryLines(sheet.steps, tail)),
     ...titled('Checks', entryLines(sheet.checks, tail)),
     ...sheet.tables.flatMap(({ title, rows }) => titled(title, table(rows, '  '))),

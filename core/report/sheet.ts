@@ -11,12 +11,12 @@ export interface Span {
   startedAt: string;
   /** Missing while it lasts. */
   endedAt?: string;
+  outcome?: string;
 }
 
 /** A step or a check. */
 export interface Entry extends Required<Span> {
   section: string;
-  outcome: string;
   message: string;
   facts: Fact[];
 }
@@ -28,6 +28,8 @@ export interface Table {
 }
 
 export interface Sheet extends Pick<RunRecord, 'node' | 'workflowId' | 'by' | 'reason' | 'message'> {
+  /** It is of a rollout, so its `phases` are nodes. */
+  fleet?: boolean;
   /** The phase that the run is in, or how it ended. */
   state: string;
   endedAt?: string;
@@ -46,11 +48,25 @@ const END_PHASES = ['held', 'released', 'drained', 'failed', 'cancelled'];
 export const lasted = ({ startedAt, endedAt }: Omit<Span, 'name'>): string =>
   endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt)) : '';
 
-const stated = (pairs: [string, string | null | undefined][]): Sheet['about'] =>
+export const stated = (pairs: [string, string | null | undefined][]): Sheet['about'] =>
   pairs.flatMap(([label, value]) => (value ? [[label, value]] : []));
 
-const table = (title: string, columns: string[], rows: string[][]): Table[] =>
+export const table = (title: string, columns: string[], rows: string[][]): Table[] =>
   rows.length > 0 ? [{ title, columns, rows }] : [];
+
+export const blockerTable = (blockers: RunStatus['blockers']): Table[] =>
+  table(
+    'Blockers',
+    ['Type', 'Object', 'Why'],
+    blockers.map(({ type, object, message }) => [type, object, message]),
+  );
+
+export const ignoredTable = (ignored: RunStatus['ignored']): Table[] =>
+  table(
+    'Signals that did not count',
+    ['Signal', 'At', 'Why'],
+    ignored.map(({ signal, at, reason }) => [signal, at, reason]),
+  );
 
 function entryOf(record: StepRecord | CheckRecord, more: unknown): Entry {
   const { section, kind: name, outcome, message, startedAt, endedAt } = record;
@@ -103,19 +119,11 @@ function tablesOf(record: RunRecord & Partial<RunStatus>): Table[] {
       ['For', 'Since'],
       waiting.map((wait) => [wait.for, wait.since]),
     ),
-    ...table(
-      'Blockers',
-      ['Type', 'Object', 'Why'],
-      blockers.map(({ type, object, message }) => [type, object, message]),
-    ),
+    ...blockerTable(blockers),
     ...table('Decisions', ['Decision', 'On', 'By', 'At', 'Note'], decisions),
     ...pods('Evicted', record.evicted),
     ...pods('Left on the node', record.skipped),
-    ...table(
-      'Signals that did not count',
-      ['Signal', 'At', 'Why'],
-      ignored.map(({ signal, at, reason }) => [signal, at, reason]),
-    ),
+    ...ignoredTable(ignored),
     ...table(
       'Notes',
       [],

@@ -43,11 +43,13 @@ export function timeline(sheet: Sheet, now: string): Markup {
     sheet.phases.find(({ name }) => name === PHASE_OF[section]) ?? last;
   const stopped = toneOf(sheet.state) === 'good' ? 'plain' : toneOf(sheet.state);
   const rows = sheet.phases.map((phase) => [
-    row(phase, markup`${phase.name}`, phase === last ? stopped : 'plain'),
+    phase.outcome
+      ? row(phase, markup`${phase.name} <small>${phase.outcome}</small>`, toneOf(phase.outcome))
+      : row(phase, markup`${phase.name}`, phase === last ? stopped : 'plain'),
     entries.filter((entry) => phaseOf(entry) === phase).map(entryRow),
   ]);
   const ticks = TICKS.map((tick) => markup`<span>${tick === 0 ? '0' : formatDuration(total * tick)}</span>`);
   return markup`<table class="timeline">
-<thead><tr><th>Phase</th><th>Began (UTC)</th><th class="track"><div>${ticks}</div></th><th>Took</th></tr></thead>
+<thead><tr><th>${sheet.fleet ? 'Node' : 'Phase'}</th><th>Began (UTC)</th><th class="track"><div>${ticks}</div></th><th>Took</th></tr></thead>
 <tbody>${rows}</tbody></table>`;
 }

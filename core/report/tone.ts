@@ -1,7 +1,7 @@
 const TONES = {
   good: ['released', 'drained', 'held', 'done', 'passed'],
   bad: ['failed', 'terminated', 'timedout'],
-  warn: ['cancelled', 'not-exercised'],
+  warn: ['cancelled', 'not-exercised', 'skipped', 'paused', 'stopped'],
 };
 
 /** The class that colours an outcome. The outcome is always spelled out beside it. */

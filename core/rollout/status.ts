@@ -52,6 +52,9 @@ export interface RolloutStatus {
   ignored: Ignored[];
 }
 
+export const isRollout = (value: unknown): value is RolloutStatus =>
+  (value as Partial<RolloutStatus> | null | undefined)?.workflow === 'rolloutNodes';
+
 const iso = (ms?: number): string | undefined => (ms === undefined ? undefined : new Date(ms).toISOString());
 
 export const nodeOf = ({ node, state, cause, from, to }: Member): RolloutNode => ({

@@ -7,7 +7,7 @@ import { call } from '../run/call.js';
 import type { Run } from '../run/run.js';
 import { unless } from '../run/scopes.js';
 
-export const askOf = (version: number, wants: Want[]): Ask => {
+export const askOf = ({ version, wants }: Pick<Ask, 'version' | 'wants'>): Ask => {
   const { workflowId, firstExecutionRunId: asker } = workflowInfo();
   return { workflowId, asker, version, wants };
 };
@@ -44,7 +44,7 @@ export class Slot {
       run.board.publish();
     });
     this.asked = true;
-    const input = { cluster, run: run.claim.run, ask: askOf(1, [{ node, uid, ...terms }]) };
+    const input = { cluster, run: run.claim.run, ask: askOf({ version: 1, wants: [{ node, uid, ...terms }] }) };
     const stand = (): Promise<never> =>
       call(run.board, { summary: `Queue for ${node}`, long: true }, (a) => a.standInQueue(input));
     const wait = (): Promise<void> => unless(stand, () => condition(settled));
@@ -65,6 +65,6 @@ export class Slot {
   async giveBack(): Promise<void> {
     if (!this.asked) return;
     const { cluster, run } = this.run.claim;
-    await this.run.write('Give the slot back', (a) => a.askBudget({ cluster, run, ask: askOf(2, []) }));
+    await this.run.write('Give the slot back', (a) => a.askBudget({ cluster, run, ask: askOf({ version: 2, wants: [] }) }));
   }
 }

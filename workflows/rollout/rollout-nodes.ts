@@ -4,6 +4,7 @@ import { validate } from '../../core/input/validate.js';
 import { compact } from '../../core/rollout/fleet.js';
 import { rolloutInput } from '../../core/rollout/input.js';
 import { endOf } from '../../core/rollout/outcome.js';
+import { Slots } from '../../core/rollout/slots.js';
 import type { RolloutStatus } from '../../core/rollout/status.js';
 import { isOurs } from '../budget/slot.js';
 import { slotsAnswered } from '../messages.js';
@@ -12,7 +13,6 @@ import { call } from '../run/call.js';
 import { asTemporalFailure, failureOf } from '../run/failure.js';
 import { RolloutBoard } from './board.js';
 import { Rollout } from './rollout.js';
-import { Slots } from './slots.js';
 import { firstState, type RolloutState } from './state.js';
 
 /** A run on each node of a fleet, within the cluster's budget. */

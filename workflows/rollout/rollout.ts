@@ -8,13 +8,14 @@ import { type Cause, type Fleet, inState, type Member } from '../../core/rollout
 import type { RolloutInput } from '../../core/rollout/input.js';
 import { stateAfter } from '../../core/rollout/outcome.js';
 import { nextNodes, pauseAfterFailure } from '../../core/rollout/schedule.js';
+import type { Slots } from '../../core/rollout/slots.js';
 import { DELETED } from '../../core/rollout/task.js';
 import { fingerprint } from '../../core/run/checkpoint.js';
+import { askOf } from '../budget/slot.js';
 import { call, type CallOptions } from '../run/call.js';
 import type { RolloutBoard } from './board.js';
 import { cancelRun, startRun } from './children.js';
 import { Errand } from './errand.js';
-import type { Slots } from './slots.js';
 import type { RolloutState } from './state.js';
 
 export interface Parts {
@@ -77,7 +78,7 @@ export class Rollout {
   }
 
   async giveSlotsBack(): Promise<void> {
-    const ask = this.parts.slots.ask([]);
+    const ask = askOf(this.parts.slots.ask([]));
     if (ask.version > 0) await this.call({ summary: 'Give the slots back' }, (a) => a.askBudget({ ...this.pins, ask }));
   }
 
@@ -124,7 +125,7 @@ export class Rollout {
   private keepErrands(members: Member[]): void {
     const { state, slots, news } = this.parts;
     const { pins, errands } = this;
-    const ask = slots.ask(members, this.input.rollout?.limits);
+    const ask = askOf(slots.ask(members, this.input.rollout?.limits));
     errands.queue.keep(ask.version > 0 ? String(ask.version) : undefined, async () => {
       await this.call({ summary: 'Queue for slots of the budget', long: true }, (a) =>
         a.standInQueue({ ...pins, ask }),

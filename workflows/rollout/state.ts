@@ -1,5 +1,5 @@
 import type { RolloutBeginning } from '../../activities/kubernetes/rollout/survey.js';
-import type { Answer } from '../../core/budget/ledger.js';
+import type { SlotState } from '../../core/rollout/slots.js';
 import type { RolloutStatus } from '../../core/rollout/status.js';
 import type { Blocker } from '../../core/run/blockers.js';
 
@@ -14,12 +14,7 @@ export interface RolloutState extends Pick<RolloutStatus, 'startedAt' | 'turns' 
   brakes: Blocker[];
   /** When each blocker that shows was first seen. */
   since: Record<string, string>;
-  slots: {
-    version: number;
-    /** By UID, the version in which each slot was first asked for. An older answer was about an earlier ask. */
-    asked: Record<string, number>;
-    granted: string[];
-  } & Pick<Answer, 'refused' | 'unattended'>;
+  slots: SlotState;
 }
 
 export const firstState = (startedAt: string): RolloutState => ({

@@ -58,7 +58,7 @@ export async function survey(
   lookout: Lookout,
   settings: Settings,
   input: RolloutInput,
-): Promise<{ task: Task; fleet: Fleet }> {
+): Promise<{ task: Task; fleet: Fleet; nodes: KubeNode[] }> {
   const { api } = lookout;
   const task = taskOf(settings, input);
   const [{ items: nodes }, loads] = await Promise.all([api.list(NODES, {}, ALL_NODES.trim), loadsOf(api, task)]);
@@ -80,7 +80,7 @@ export async function survey(
         'Split it by a label. Nothing was changed.',
     );
   }
-  return { task, fleet };
+  return { task, fleet, nodes };
 }
 
 /** Everything that a rollout pins at its start. */
@@ -97,5 +97,6 @@ export async function beginRollout(
 ): Promise<RolloutBeginning> {
   const settings = await context.settings();
   const { prometheus } = settings;
-  return { cluster: context.cluster, settings: { prometheus }, ...(await survey(context, settings, input)) };
+  const { task, fleet } = await survey(context, settings, input);
+  return { cluster: context.cluster, settings: { prometheus }, task, fleet };
 }

@@ -1,16 +1,20 @@
-import type { Limit } from '../../core/budget/settings.js';
-import type { Answer, Ask } from '../../core/budget/ledger.js';
-import type { Member } from '../../core/rollout/fleet.js';
-import type { Standing } from '../../core/rollout/schedule.js';
-import { askOf } from '../budget/slot.js';
-import type { RolloutState } from './state.js';
+import type { Answer, Ask } from '../budget/ledger.js';
+import type { Limit } from '../budget/settings.js';
+import type { Member } from './fleet.js';
+import type { Standing } from './schedule.js';
+
+export interface SlotState extends Pick<Answer, 'granted' | 'refused' | 'unattended'> {
+  version: number;
+  /** By UID, the version in which each slot was first asked for. An older answer was about an earlier ask. */
+  asked: Record<string, number>;
+}
 
 /** A rollout's side of its dealings with the keeper of the budget. */
 export class Slots {
   /** Nodes that the keeper found deleted. */
   readonly gone = new Set<string>();
 
-  constructor(private readonly state: RolloutState['slots']) {}
+  constructor(private readonly state: SlotState) {}
 
   get standing(): Standing {
     const { granted, refused, unattended } = this.state;
@@ -29,14 +33,14 @@ export class Slots {
   }
 
   /** Gives back every slot but those of these nodes. */
-  ask(members: Member[], limits: Limit[] = []): Ask {
+  ask(members: Member[], limits: Limit[] = []): Pick<Ask, 'version' | 'wants'> {
     const { state } = this;
     const same = members.length === Object.keys(state.asked).length && members.every(({ uid }) => uid in state.asked);
     if (!same) state.version++;
     state.asked = Object.fromEntries(members.map(({ uid }) => [uid, state.asked[uid] ?? state.version]));
     this.forgetUnasked();
     const wants = members.map(({ node, uid }) => ({ node, uid, limits, granted: state.granted.includes(uid) }));
-    return askOf(state.version, wants);
+    return { version: state.version, wants };
   }
 
   private forgetUnasked(): void {

@@ -1,0 +1,35 @@
+import type { Command } from 'commander';
+import { onRun } from '../action.js';
+import { decisionFlags, runFlags } from '../flags.js';
+import { paramFlag, profileFlag } from './lifecycle.js';
+
+const handlers = (): Promise<typeof import('../handlers/rollout.js')> => import('../handlers/rollout.js');
+
+const SIGNALS = {
+  pause: 'start no more nodes; those in flight finish',
+  resume: 'go on after a pause',
+  stop: 'end once the nodes in flight have finished',
+};
+
+export function rollout(program: Command): void {
+  const parent = program.command('rollout').description('work through many nodes, a few at a time');
+  const start = parent
+    .command('start')
+    .description('maintain every node that a selector or the file names')
+    .option('--selector <selector>', "the nodes, in kubectl's syntax")
+    .option('--reason <text>', 'why')
+    .option('--max-unavailable <n>', 'how many nodes at once, or a percentage (default: 1)')
+    .option('--dry-run', "show the order and every node's blockers; change nothing");
+  onRun(runFlags(paramFlag(profileFlag(start))), async (call) => (await handlers()).start(call));
+
+  const status = parent
+    .command('status <run>')
+    .description('show how far a rollout is')
+    .option('--follow', 'keep the table current until the rollout ends');
+  onRun(status, async (call) => (await handlers()).status(call));
+
+  for (const [signal, description] of Object.entries(SIGNALS)) {
+    const command = parent.command(`${signal} <run>`).description(description);
+    onRun(decisionFlags(command), async (call) => (await handlers()).steer(call, signal));
+  }
+}

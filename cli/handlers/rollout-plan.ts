@@ -1,0 +1,39 @@
+import pLimit from 'p-limit';
+import { lookAtNode } from '../../activities/kubernetes/rollout/look.js';
+import { survey } from '../../activities/kubernetes/rollout/survey.js';
+import { windowBrakes } from '../../core/rollout/brakes.js';
+import { inState } from '../../core/rollout/fleet.js';
+import type { RolloutInput } from '../../core/rollout/input.js';
+import { wavesOf } from '../../core/rollout/schedule.js';
+import { usageOf } from '../../core/budget/usage.js';
+import type { Blocker } from '../../core/run/blockers.js';
+import type { Connections } from '../connections.js';
+import { lookAround } from '../direct.js';
+import type { Output } from '../output.js';
+import { type RolloutPlan, rolloutPlanText } from '../print/rollout-plan.js';
+
+const AT_ONCE = 8;
+
+export async function dryRun(connections: Connections, input: RolloutInput, output: Output): Promise<void> {
+  const { api, settings } = await lookAround(connections, input);
+  const { task, fleet, nodes } = await survey({ api }, settings, input);
+  const found = new Map<string, Blocker[]>();
+  await pLimit(AT_ONCE).map(inState(fleet, 'pending'), async (member) => {
+    const { state, cause, slow, blockers = [] } = await lookAtNode({ api }, member, task);
+    Object.assign(member, { state, cause, slow });
+    found.set(member.node, blockers);
+  });
+  const waves = wavesOf(fleet);
+  const waveOf = new Map(waves.flatMap((wave, index) => wave.map((node) => [node, index + 1])));
+  const plan: RolloutPlan = {
+    order: waves.flat(),
+    nodes: fleet.members
+      .map(({ node, state, cause }) => ({ node, state, cause, wave: waveOf.get(node), blockers: found.get(node) ?? [] }))
+      .sort((a, b) => (a.wave ?? waves.length + 1) - (b.wave ?? waves.length + 1)),
+    maxUnavailable: fleet.maxUnavailable,
+    budget: usageOf(nodes, task.prefix, settings.budget),
+    blockers: windowBrakes(task.windows ?? [], Date.now()),
+  };
+  output.result(plan, rolloutPlanText(plan, connections));
+  if (inState(fleet, 'blocked').length > 0) process.exitCode = 1;
+}

@@ -1,0 +1,41 @@
+import type { Usage } from '../../core/budget/usage.js';
+import { causeText, type RolloutNode } from '../../core/rollout/status.js';
+import type { Blocker } from '../../core/run/blockers.js';
+import { blockersText, type Hints } from './hints.js';
+import { table, titled } from './table.js';
+
+export interface RolloutPlan {
+  /** The nodes that can go now. */
+  order: string[];
+  nodes: (RolloutNode & { wave?: number; blockers: Blocker[] })[];
+  maxUnavailable: number;
+  budget: Usage;
+  /** What would hold the whole rollout back. */
+  blockers: Blocker[];
+}
+
+export function rolloutPlanText({ order, nodes, maxUnavailable, budget, blockers }: RolloutPlan, hints: Hints): string {
+  const rows = (list: RolloutPlan['nodes']): string[] =>
+    table(
+      list.map(({ node, wave, cause }) => (cause ? [node, causeText(cause)] : [String(wave), node])),
+      '  ',
+    );
+  const blocked = nodes.filter(({ state }) => state === 'blocked').length;
+  // No run exists yet that could be told to waive one.
+  const unwaivable = (list: Blocker[]): Blocker[] => list.map(({ uid, ...blocker }) => blocker);
+  const down = budget.down.map(({ node, why }) => [node, why]);
+  return [
+    ...titled('Order, in waves; a node starts as soon as a slot is free', rows(nodes.filter(({ wave }) => wave))),
+    ...titled('Skip', rows(nodes.filter(({ state }) => state === 'skipped'))),
+    ...nodes.flatMap(({ node, state, blockers: own }) =>
+      titled(
+        state === 'blocked' ? `${node} is blocked, and will wait its turn` : `${node} may have to wait while it drains`,
+        blockersText({ node, blockers: unwaivable(own) }, hints).map((line) => `  ${line}`),
+      ),
+    ),
+    ...titled('Held back now', table(blockers.map(({ type, message }) => [type, message]), '  ')),
+    ...titled('Already counted against the budget', table(down, '  ')),
+    `At once: up to ${maxUnavailable}, within the cluster's budget of ${budget.size}.`,
+    `Nodes that can go: ${order.length}. Blocked: ${blocked}. Nothing was changed.`,
+  ].join('\n');
+}

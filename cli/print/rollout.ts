@@ -1,0 +1,67 @@
+import { lasted } from '../../core/report/sheet.js';
+import { causeText, progressLine, type RolloutNode, type RolloutStatus } from '../../core/rollout/status.js';
+import { blockerLines } from '../../core/run/describe.js';
+import type { RunStatus } from '../../core/run/record.js';
+import { oneLine } from '../../core/text/escape.js';
+import { table, titled } from './table.js';
+
+/** By node, the status of its run. */
+export type InFlight = Map<string, RunStatus>;
+
+const BAR = 30;
+const NOTEWORTHY = ['running', 'failed', 'blocked', 'skipped'];
+
+function waitOf({ blockers: [blocker], waiting: [wait] }: RunStatus): string {
+  if (blocker) return `${blocker.type}: ${blocker.object}: ${blocker.message}`;
+  return wait ? `waiting for ${wait.for}` : '';
+}
+
+function row({ node, state, cause, startedAt, endedAt = new Date().toISOString() }: RolloutNode, run?: RunStatus): string[] {
+  const time = startedAt ? lasted({ startedAt, endedAt }) : '';
+  return [node, run?.phase ?? state, time, cause ? causeText(cause) : run ? waitOf(run) : ''];
+}
+
+export const heldBackLines = ({ blockers }: RolloutStatus): string[] =>
+  titled('Held back by', blockerLines(blockers, { quote: oneLine, allow: () => '' }));
+
+/** Nodes that are done or pending are only counted. At most `most` of the others are listed. */
+export function rolloutText(status: RolloutStatus, runs: InFlight = new Map(), most = Infinity): string {
+  const { nodes, counts, workflowId, by, reason, message } = status;
+  const listed = NOTEWORTHY.flatMap((wanted) => nodes.filter(({ state }) => state === wanted));
+  const rows = listed.slice(0, most).map((each) => row(each, runs.get(each.node)));
+  const over = counts.done + counts.failed + counts.skipped;
+  const filled = Math.floor((BAR * over) / Math.max(nodes.length, 1));
+  return [
+    oneLine(`${workflowId}, by ${by}${reason ? `: ${reason}` : ''}`),
+    ...(rows.length > 0 ? table([['NODE', 'STATE', 'TIME', 'DETAIL'], ...rows], '  ') : []),
+    ...(listed.length > rows.length ? [`  and ${listed.length - rows.length} more`] : []),
+    ...heldBackLines(status),
+    `[${'#'.repeat(filled).padEnd(BAR, '.')}] ${over}/${nodes.length}`,
+    ...(status.endedAt ? [] : [progressLine(status)]),
+    ...(message ? [oneLine(message)] : []),
+  ].join('\n');
+}
+
+/** Gives a function that tells what is new in each status, for a log. */
+export function rolloutNarrator(): (status: RolloutStatus, runs: InFlight) => string[] {
+  const told = new Map<string, string>();
+  const isNew = (key: string, text: string): boolean => {
+    const known = (told.get(key) ?? '') === text;
+    told.set(key, text);
+    return !known;
+  };
+  return (status, runs) => {
+    const changed = status.nodes.flatMap((each) => {
+      const [node = '', state, , detail] = row(each, runs.get(each.node));
+      const text = each.state === 'pending' ? '' : [state, detail].filter(Boolean).join(': ');
+      return isNew(node, text) && text ? [oneLine(`${node}: ${text}`)] : [];
+    });
+    const heldBack = heldBackLines(status);
+    return [
+      ...changed,
+      ...(isNew(' blockers', heldBack.join()) ? heldBack : []),
+      ...(isNew(' counts', JSON.stringify([status.phase, status.counts])) ? [progressLine(status)] : []),
+      ...(isNew(' message', status.message ?? '') && status.phase === 'paused' ? [oneLine(status.message ?? '')] : []),
+    ];
+  };
+}

@@ -1,0 +1,62 @@
+import { Mirror } from '../../activities/kubernetes/mirror.js';
+import { NODES } from '../../activities/kubernetes/resources.js';
+
+export const READY = { checks: [{ ready: {} }] };
+export const VERDICT = { checks: [{ signal: {} }] };
+
+/** Names the nodes in the order given, so that idle ones go in that order. */
+export async function addNodes(scene, count, optionsOf = () => ({})) {
+  const names = Array.from({ length: count }, (_, index) => `${scene.pool}-${String(index).padStart(2, '0')}`);
+  return Promise.all(names.map((name, index) => scene.addNode({ name, ...optionsOf(index) })));
+}
+
+export const statesOf = ({ nodes }) => Object.fromEntries(nodes.map(({ node, state }) => [node, state]));
+
+/** A rollout over a scene's nodes, with ways to wait for it. */
+export async function startRollout(world, scene, { rollout, ...input } = {}) {
+  const started = await world.start('rolloutNodes', {
+    ...{ selector: `pool=${scene.pool}`, reason: 'a test', by: 'ann', burnIn: READY, rollout },
+    ...input,
+  });
+  const run = world.run(started.workflowId);
+  const inState = (node, state) => run.when((status) => statesOf(status)[node] === state);
+  /** The run on this node, once it has started. */
+  const child = async (node) => {
+    await inState(node, 'running');
+    return world.run(`${run.workflowId}-${node}`);
+  };
+  const judge = async (node, passed = true) => {
+    const own = await child(node);
+    await own.when(({ waiting }) => waiting.some(({ send }) => send));
+    await own.signal('burnInCompleted', { passed });
+  };
+  return Object.assign(run, { inState, child, judge });
+}
+
+/**
+ * Watches the API server, with none of the product's rules. `states` gains the nodes that are held or cordoned
+ * each time that this set changes.
+ */
+export async function watchOutages(api, labelSelector) {
+  const ended = new AbortController();
+  const states = [];
+  const look = () => {
+    const down = mirror.items.flatMap(({ metadata: { name, labels }, spec }) => {
+      const held = spec.taints?.some(({ key }) => key.endsWith('/unverified')) ?? false;
+      return held || spec.unschedulable ? [{ name, labels, held, cordoned: spec.unschedulable === true }] : [];
+    });
+    if (JSON.stringify(down) !== JSON.stringify(states.at(-1))) states.push(down);
+  };
+  const mirror = await Mirror.load(api.until(ended.signal), NODES, { labelSelector, onChange: look });
+  const following = mirror.follow();
+  return {
+    states,
+    most: (test = () => true) => Math.max(0, ...states.map((down) => down.filter(test).length)),
+    /** Each node once, in the order in which they went down. */
+    order: () => [...new Set(states.flat().map(({ name }) => name))],
+    async stop() {
+      ended.abort();
+      await following;
+    },
+  };
+}
