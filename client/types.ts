@@ -1,6 +1,7 @@
 // The types of results and messages, read from the workflows' own definitions so that they cannot drift.
 import type { SignalDefinition, UpdateDefinition } from '@temporalio/common';
 import type { IsolationStatus } from '../core/isolation/status.js';
+import type { RolloutStatus } from '../core/rollout/status.js';
 import type { RunStatus } from '../core/run/record.js';
 import type { WorkflowName } from '../core/schemas.js';
 import type * as workflows from '../workflows/index.js';
@@ -10,7 +11,11 @@ type Messages = typeof messages;
 
 export type ResultOf<Name extends WorkflowName> = Awaited<ReturnType<(typeof workflows)[Name]>>;
 
-export type StatusOf<Name extends WorkflowName> = Name extends 'isolateNamespaces' ? IsolationStatus : RunStatus;
+export type StatusOf<Name extends WorkflowName> = Name extends 'isolateNamespaces'
+  ? IsolationStatus
+  : Name extends 'rolloutNodes'
+    ? RolloutStatus
+    : RunStatus;
 
 type NamesOf<Kind> = { [Name in keyof Messages]: Messages[Name] extends { type: Kind } ? Name : never }[keyof Messages];
 

@@ -1,6 +1,7 @@
 // haulout/schemas: the zod schemas of all that users write.
 import type * as z from 'zod';
 import { applyRegistryInput, applyRuntimeInput, checkRuntimeInput, restartRuntimeInput } from './host/inputs.js';
+import { rolloutInput } from './rollout/input.js';
 import { drainInput, holdInput, isolateInput, maintainInput, releaseInput, verifyInput } from './run/inputs.js';
 
 export { registrySchema } from './host/registry.js';
@@ -22,7 +23,7 @@ export const NODE_INPUTS = {
 };
 
 /** The input of each workflow that users start. */
-export const INPUTS = { ...NODE_INPUTS, isolateNamespaces: isolateInput };
+export const INPUTS = { ...NODE_INPUTS, rolloutNodes: rolloutInput, isolateNamespaces: isolateInput };
 
 export type WorkflowName = keyof typeof INPUTS;
 

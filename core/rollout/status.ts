@@ -52,6 +52,8 @@ export interface RolloutStatus {
   ignored: Ignored[];
 }
 
+export type RolloutSummary = Omit<RolloutStatus, 'nodes'>;
+
 export const isRollout = (value: unknown): value is RolloutStatus =>
   (value as Partial<RolloutStatus> | null | undefined)?.workflow === 'rolloutNodes';
 
@@ -76,7 +78,7 @@ export const tally = (counts: RolloutStatus['counts']): string =>
 
 export const causeText = ({ type, message }: Cause): string => (message ? `${type}: ${message}` : type);
 
-export function progressLine({ phase, counts, remainingMs }: Omit<RolloutStatus, 'nodes'>): string {
+export function progressLine({ phase, counts, remainingMs }: RolloutSummary): string {
   const estimate = phase === 'rolling' && remainingMs ? ` About ${formatDuration(remainingMs)} of work is left.` : '';
   return `The rollout is ${phase}: ${tally(counts) || 'no nodes yet'}.${estimate}`;
 }
@@ -84,7 +86,7 @@ export function progressLine({ phase, counts, remainingMs }: Omit<RolloutStatus,
 const LISTED = 15;
 const NOTEWORTHY = { running: 'In flight', failed: 'Failed', blocked: 'Blocked', skipped: 'Skipped' };
 
-export function rolloutDetails(status: Omit<RolloutStatus, 'nodes'>, members: Member[]): string {
+export function rolloutDetails(status: RolloutSummary, members: Member[]): string {
   const list = (wanted: string): string[] => {
     const all = members.filter(({ state }) => state === wanted);
     const line = ({ node, cause, from }: Member): string =>

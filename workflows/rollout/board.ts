@@ -10,6 +10,7 @@ import {
   rolloutDetails,
   type RolloutPhase,
   type RolloutStatus,
+  type RolloutSummary,
   type Turn,
 } from '../../core/rollout/status.js';
 import type { Blocker } from '../../core/run/blockers.js';
@@ -90,7 +91,7 @@ export class RolloutBoard implements Display {
     return pinned ? 'rolling' : 'checking';
   }
 
-  private summary(): Omit<RolloutStatus, 'nodes'> {
+  summary(): RolloutSummary {
     const { state, phase, runPrefix } = this;
     const { startedAt, turns, ignored, paused = '' } = state;
     const fleet = state.pinned?.fleet;

@@ -16,6 +16,7 @@ import { call, type CallOptions } from '../run/call.js';
 import type { RolloutBoard } from './board.js';
 import { cancelRun, startRun } from './children.js';
 import { Errand } from './errand.js';
+import { RolloutHerald } from './herald.js';
 import type { RolloutState } from './state.js';
 
 export interface Parts {
@@ -47,6 +48,7 @@ export class Rollout {
   /** Gives true once the rollout is over, and false where the next run must go on. */
   async roll(): Promise<boolean> {
     const { state, board, slots, news } = this.parts;
+    const herald = new RolloutHerald(state);
     for (const member of inState(this.fleet, 'running')) this.follow(member, this.inherit(member));
     while (workflowInfo().historyLength < HISTORY_EVENTS && !workflowInfo().continueAsNewSuggested) {
       news.any = false;
@@ -61,8 +63,9 @@ export class Rollout {
       this.keepErrands([...running, ...next]);
       const granted = next.filter(({ uid }) => state.slots.granted.includes(uid));
       board.publish();
+      const rest = Math.min(giveUpIn, await herald.tell(board.summary()));
       if (granted.length > 0) await this.start(granted);
-      else if (giveUpIn < Infinity) await condition(() => news.any, giveUpIn);
+      else if (rest < Infinity) await condition(() => news.any, Math.max(rest, 1));
       else await condition(() => news.any);
     }
     return false;

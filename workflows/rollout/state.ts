@@ -8,6 +8,8 @@ export interface RolloutState extends Pick<RolloutStatus, 'startedAt' | 'turns' 
   pinned?: RolloutBeginning;
   /** Why it is paused. */
   paused?: string;
+  /** When the pause began that receivers have heard of. */
+  pauseTold?: string;
   stopped?: boolean;
   /** Since the start or the last `resume`. */
   failures: number;

@@ -75,7 +75,7 @@ export class Run {
     const run = { temporal, workflowId, runId };
     this.pinned = { beginning, claim: { node, uid, prefix, cluster: beginning.cluster, run, hold: null, step } };
     this.board.searchable = beginning.searchable;
-    if (beginning.settings.notify) this.board.herald = new Herald(this.board, beginning.settings.notify);
+    if (beginning.settings.notify) this.board.herald ??= new Herald(this.board, beginning.settings.notify);
     return beginning;
   }
 

@@ -86,7 +86,7 @@ export async function survey(
 /** Everything that a rollout pins at its start. */
 export interface RolloutBeginning {
   cluster: string;
-  settings: Pick<Settings, 'prometheus'>;
+  settings: Pick<Settings, 'prometheus' | 'notify'>;
   task: Task;
   fleet: Fleet;
 }
@@ -96,7 +96,7 @@ export async function beginRollout(
   { input }: { input: RolloutInput },
 ): Promise<RolloutBeginning> {
   const settings = await context.settings();
-  const { prometheus } = settings;
+  const { prometheus, notify } = settings;
   const { task, fleet } = await survey(context, settings, input);
-  return { cluster: context.cluster, settings: { prometheus }, task, fleet };
+  return { cluster: context.cluster, settings: { prometheus, notify }, task, fleet };
 }
