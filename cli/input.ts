@@ -39,7 +39,7 @@ function override(base: Fields, flags: Fields): Fields {
 /** A payload from a file and the flags that override it. Whatever is wrong with it is a usage error. */
 export function readInput<T>(schema: z.ZodType<T>, flags: Fields, file?: string): Promise<T> {
   return asUsage(async () => {
-    const base = file === undefined ? {} : ((await readDocument(file)) ?? {});
+    const base = file === undefined ? {} : await readDocument(file, schema);
     if (!isObject(base))
       throw new HauloutError('InvalidInput', `${file ?? ''} must hold an object, not a list or a single value.`);
     return validate(schema, override({ by: currentUser(), ...base }, flags), 'The input');

@@ -5,8 +5,8 @@ import { readText } from './read.js';
 export async function loadEnvironment(): Promise<void> {
   // A Python virtual environment often has this name too.
   if (!existsSync('.env') || statSync('.env').isDirectory()) return;
-  const { parse } = await import('dotenv');
-  for (const [name, value] of Object.entries(parse(await readText('.env')))) process.env[name] ??= value;
+  const { parseEnvFile } = await import('./env-file.js');
+  for (const [name, value] of Object.entries(parseEnvFile(await readText('.env'), '.env'))) process.env[name] ??= value;
 }
 
 /** A blank variable counts as unset. */

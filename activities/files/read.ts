@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import type * as z from 'zod';
 import { codeOf, HauloutError, messageOf } from '../../core/errors.js';
 import { decodeText } from '../../core/input/decode.js';
 import { MAX_FILE_BYTES } from '../../core/input/limits.js';
@@ -28,8 +29,11 @@ export async function readText(path: string): Promise<string> {
   return decodeText(Buffer.concat(chunks), nameOf(path));
 }
 
-/** Reads a YAML or JSON file. An empty one gives undefined. */
-export async function readDocument(path: string): Promise<unknown> {
-  const { parseDocument } = await import('../../core/input/document.js');
-  return parseDocument(await readText(path), nameOf(path));
+/** Reads a YAML or JSON file that is meant for this schema, and leaves it to be validated. An empty one gives `{}`. */
+export async function readDocument(path: string, schema: z.ZodType): Promise<unknown> {
+  const [{ parseDocument }, { mend }] = await Promise.all([
+    import('../../core/input/document.js'),
+    import('../../core/input/mend.js'),
+  ]);
+  return mend(schema, parseDocument(await readText(path), nameOf(path)) ?? {});
 }

@@ -19,11 +19,14 @@ interface Flags {
 type Operation = HostRequest['operation'];
 
 async function readRequest(operation: Operation, flags: Flags): Promise<HostRequest> {
-  const [{ readDocument }, { hostRequestSchema }, { validate }] = await Promise.all([
-    import('../../activities/files/read.js'),
-    import('../../core/host/request.js'),
-    import('../../core/input/validate.js'),
-  ]);
+  const [{ readDocument }, { hostRequestSchema }, { validate }, { registryFilesSchema }, { runtimeSchema }] =
+    await Promise.all([
+      import('../../activities/files/read.js'),
+      import('../../core/host/request.js'),
+      import('../../core/input/validate.js'),
+      import('../../core/host/registry.js'),
+      import('../../core/host/runtime.js'),
+    ]);
   const absolute = (path?: string): string | undefined => path && resolve(path);
   const settings = {
     containerd: flags.containerd?.includes('/') ? resolve(flags.containerd) : flags.containerd,
@@ -34,7 +37,8 @@ async function readRequest(operation: Operation, flags: Flags): Promise<HostRequ
     restartCommand: flags.restartCommand && ['sh', '-c', flags.restartCommand],
     restartTimeoutSeconds: flags.restartTimeout && Number(flags.restartTimeout),
   };
-  const document = flags.file === undefined ? { handlers: {} } : ((await readDocument(flags.file)) ?? {});
+  const schema = operation === 'registry-apply' ? registryFilesSchema : runtimeSchema;
+  const document = flags.file === undefined ? { handlers: {} } : await readDocument(flags.file, schema);
   const { restart, dryRun } = flags;
   const fields: Partial<Record<Operation, object>> = {
     'runtime-check': { runtime: document, restart },

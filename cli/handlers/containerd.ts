@@ -8,6 +8,8 @@ import {
   checkRuntimeInput,
   restartRuntimeInput,
 } from '../../core/host/inputs.js';
+import { registrySchema } from '../../core/host/registry.js';
+import { runtimeSchema } from '../../core/host/runtime.js';
 import type { HostResult } from '../../core/host/result.js';
 import { summaryOf } from '../../core/host/summary.js';
 import { validate } from '../../core/input/validate.js';
@@ -19,10 +21,17 @@ import { currentUser } from '../input.js';
 
 type Call = Invocation<RunFlags>;
 
+const FILES = { runtime: runtimeSchema, registry: registrySchema };
+
 /** The file holds one section of the input, not all of it. */
-function read<T>(schema: z.ZodType<T>, { args, flags }: Call, section?: string, absent?: object): Promise<T> {
+function read<T>(
+  schema: z.ZodType<T>,
+  { args, flags }: Call,
+  section?: keyof typeof FILES,
+  absent?: object,
+): Promise<T> {
   return asUsage(async () => {
-    const content = section && flags.file !== undefined ? ((await readDocument(flags.file)) ?? {}) : absent;
+    const content = section && flags.file !== undefined ? await readDocument(flags.file, FILES[section]) : absent;
     const input = { node: args[0], by: flags.by ?? currentUser(), ...(section && { [section]: content }) };
     return validate(schema, input, 'The input');
   });

@@ -1,6 +1,7 @@
-import { Lexer, LineCounter, parseAllDocuments, Parser } from 'yaml';
+import { isScalar, Lexer, LineCounter, parseAllDocuments, Parser } from 'yaml';
 import { HauloutError, messageOf } from '../errors.js';
 import { MAX_DEPTH, tooDeep } from './limits.js';
+import { Unfit, weigh } from './weigh.js';
 
 /** Watches the parser's stack, since building a document that is nested too deep would overflow the real one. */
 function nestedTooDeep(text: string): boolean {
@@ -16,6 +17,7 @@ function nestedTooDeep(text: string): boolean {
 /** What the parser's own words don't make clear, in text that was copied from a page or a chat. */
 function pasteHint(text: string): string {
   if (/^```/m.test(text)) return ' Remove the lines with ``` around it.';
+  if (/^\s*\/[/*]/m.test(text)) return ' A comment starts with #.';
   return text.includes('\u00a0') ? ' It has non-breaking spaces; replace them with plain ones.' : '';
 }
 
@@ -26,21 +28,26 @@ export function parseDocument(text: string, source: string): unknown {
   if (nestedTooDeep(text)) throw invalid(nested);
 
   const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'silent' });
-  const values = documents.flatMap((document): unknown[] => {
+  const at = (offset: number, problem: string): HauloutError => {
+    const { line, col } = lineCounter.linePos(offset);
+    return invalid(`is not valid YAML or JSON: line ${line}, column ${col}: ${problem}${pasteHint(text)}`);
+  };
+  const options = { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false, logLevel: 'silent' } as const;
+  const documents = parseAllDocuments(text, options).filter((document) => {
     const problem = document.errors[0] ?? document.warnings[0];
-    if (problem) {
-      const { line, col } = lineCounter.linePos(problem.pos[0]);
-      throw invalid(`is not valid YAML or JSON: line ${line}, column ${col}: ${problem.message}.${pasteHint(text)}`);
-    }
-    try {
-      const value: unknown = document.toJS({ maxAliasCount: 100 });
-      return value === null ? [] : [value];
-    } catch (error) {
-      throw invalid(`has aliases that cannot be expanded: ${messageOf(error)}.`);
-    }
+    if (problem) throw at(problem.pos[0], `${problem.message}.`);
+    return document.contents !== null && !(isScalar(document.contents) && document.contents.value === null);
   });
-  if (values.length > 1) throw invalid(`holds ${values.length} YAML documents; it must hold one.`);
-  if (tooDeep(values[0])) throw invalid(nested);
-  return values[0];
+  if (documents.length > 1) throw invalid(`holds ${documents.length} YAML documents; it must hold one.`);
+
+  let value: unknown;
+  try {
+    weigh(documents[0]?.contents);
+    value = documents[0]?.toJS({ maxAliasCount: -1 });
+  } catch (error) {
+    if (error instanceof Unfit) throw at(error.offset, error.message);
+    throw invalid(`has aliases that cannot be expanded: ${messageOf(error)}.`);
+  }
+  if (tooDeep(value)) throw invalid(nested);
+  return value;
 }

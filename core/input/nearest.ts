@@ -10,7 +10,7 @@ function editDistance(a: string, b: string): number {
   return row[b.length] ?? 0;
 }
 
-const fold = (word: string): string =>
+export const fold = (word: string): string =>
   word
     .slice(0, 100)
     .toLowerCase()

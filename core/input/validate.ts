@@ -20,7 +20,10 @@ const KINDS: Record<string, string> = {
 const clip = (text: string): string => (text.length > 60 ? `${text.slice(0, 60)}…` : text);
 
 function unknownKeys(keys: string[], known: string[]): string {
-  return keys.map((key) => `unknown key ${JSON.stringify(clip(key))} (${didYouMean(key, known)})`).join('; ');
+  const named = keys
+    .slice(0, MAX_PROBLEMS)
+    .map((key) => `unknown key ${JSON.stringify(clip(key))} (${didYouMean(key, known)})`);
+  return [...named, ...(keys.length > named.length ? [`and ${keys.length - named.length} more`] : [])].join('; ');
 }
 
 function wording(issue: RawIssue): string | undefined {

@@ -29,7 +29,7 @@ test.each([
   ['an unknown tag', 'a: !secret x', 'line 1'],
   ['deep brackets', '['.repeat(50_000), 'nested more than 32'],
   ['deep lists', `${'- '.repeat(50_000)}x`, 'nested more than 32'],
-  ['an alias to itself', 'a: &a [*a]', 'nested more than 32'],
+  ['an alias to itself', 'a: &a [*a]', 'more than 50000 values'],
   ['an alias bomb', bomb, 'aliases'],
 ])('%s is refused', (_, bytes, message) => expect(() => read(bytes)).toThrow(message));
 
