@@ -25,7 +25,7 @@ function temporal(): Bundle {
   };
 }
 
-const KUBERNETES = { oldest: '1.29', usual: '1.34', usualPatch: 3 };
+export const KUBERNETES = { oldest: '1.29', usual: '1.34', usualPatch: 3 };
 
 /** One bundle, so that the kubelet and kubectl always match the API server. */
 function kubernetes(): Bundle {
