@@ -1,5 +1,6 @@
 // haulout: the typed client.
 export { HauloutError } from '../core/errors.js';
+export type { RolloutStatus } from '../core/rollout/status.js';
 export type { Blocker } from '../core/run/blockers.js';
 export type { Phase, RunRecord, RunStatus } from '../core/run/record.js';
 export type { InputOf, WorkflowName } from '../core/schemas.js';

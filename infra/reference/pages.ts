@@ -7,7 +7,7 @@ import { drainSchema } from '../../core/drain/options.js';
 import * as inputs from '../../core/run/inputs.js';
 import { allowSchema, decisionSchema, verdictSchema } from '../../core/run/messages.js';
 import { sectionsSchema } from '../../core/run/sections.js';
-import { NODE_INPUTS } from '../../core/schemas.js';
+import { INPUTS, NODE_INPUTS } from '../../core/schemas.js';
 import { settingsSchema } from '../../core/settings.js';
 import { STEP_KINDS } from '../../core/steps/index.js';
 import { chartFiles } from './chart.js';
@@ -37,7 +37,7 @@ function inputsPage(): string[] {
     '# Reference: inputs and settings',
     'An unknown key is an error everywhere. A duration has a unit (`ms`, `s`, `m`, `h`, `d`), as in `1h30m`, and is at most `365d`.',
     ...['## Workflows', 'Every workflow on one node takes:', fieldTable(z.object(inputs.nodeFields))],
-    ...Object.entries(NODE_INPUTS).flatMap(([name, schema]) => [`### ${name}`, ...own(schema)]),
+    ...Object.entries({ ...NODE_INPUTS, rolloutNodes: INPUTS.rolloutNodes }).flatMap(([name, schema]) => [`### ${name}`, ...own(schema)]),
     ...[
       '## Sections',
       'A profile holds these. Input overrides it: objects by key, lists whole.',

@@ -6,6 +6,7 @@ import { ensurePrograms } from '../../infra/programs/index.js';
 import { freePort, listen } from '../../infra/temporal/ports.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
+import { addNodes, startRollout, VERDICT } from '../support/fleet.js';
 import { useWorld } from '../support/world.js';
 
 const world = useWorld();
@@ -36,9 +37,15 @@ beforeAll(async () => {
     scrape_interval: '200ms',
     static_configs: [{ targets: [`127.0.0.1:${await listen(exporter)}`] }],
   };
+  const global = { evaluation_interval: '200ms' };
+  const alerts = [
+    { alert: 'Unhealthy', expr: 'health == 0' },
+    { alert: 'Watchdog', expr: 'health' },
+  ];
+  const rules = world.file('rules.yaml', { groups: [{ name: 'site', rules: alerts }] });
   const address = `127.0.0.1:${await freePort()}`;
   prometheus = launch((await ensurePrograms(['prometheus'])).prometheus, [
-    `--config.file=${world.file('prometheus.yaml', { scrape_configs: [scrape] })}`,
+    `--config.file=${world.file('prometheus.yaml', { global, rule_files: [rules], scrape_configs: [scrape] })}`,
     `--storage.tsdb.path=${join(world.folder, 'tsdb')}`,
     `--web.listen-address=${address}`,
   ]);
@@ -121,4 +128,39 @@ test('with no Prometheus in the settings, the run is refused before any change',
   const node = await world.addNode();
   expect((await (await burnIn(node, { query })).failure()).type).toBe('InvalidSettings');
   expect((await world.gate(node)).held).toBe(false);
+});
+
+describe('a rollout', () => {
+  const budget = { maxUnavailable: '100%' };
+
+  test('is held back by an alert that starts firing while a node waits its turn', async () => {
+    world.configure({ prometheus: { url }, budget });
+    const scene = await world.scene();
+    const [first, second] = await addNodes(scene, 2);
+    health.set(scene.pool, 1);
+    const alerts = { match: { node: scene.pool }, ignore: ['"} or vector(1) #\\'] };
+    const rollout = await startRollout(world, scene, { burnIn: VERDICT, rollout: { alerts } });
+    await rollout.child(first);
+    health.set(scene.pool, 0);
+    const firing = new URLSearchParams({ query: `ALERTS{alertname="Unhealthy",node="${scene.pool}"}` });
+    await eventually(async () => (await (await fetch(`${url}/api/v1/query?${firing}`)).json()).data.result[0]);
+    await rollout.judge(first);
+
+    await rollout.blockedBy('AlertFiring');
+    expect((await rollout.status()).blockers).toMatchObject([{ object: 'Unhealthy' }]);
+    expect((await world.gate(second)).held).toBe(false);
+    health.set(scene.pool, 1);
+    await rollout.judge(second);
+    expect((await rollout.result()).counts.done).toBe(2);
+  });
+
+  test('is held back by a Prometheus that does not answer', async () => {
+    world.configure({ prometheus: { url: `http://127.0.0.1:${await freePort()}` }, budget });
+    const scene = await world.scene();
+    await addNodes(scene, 1);
+    const rollout = await startRollout(world, scene, { rollout: { alerts: null } });
+    expect((await rollout.blockedBy('PrometheusSilent')).message).toContain('ECONNREFUSED');
+    await rollout.signal('stop');
+    expect(await rollout.result()).toMatchObject({ phase: 'stopped', counts: { pending: 1 } });
+  });
 });

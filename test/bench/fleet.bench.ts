@@ -1,0 +1,107 @@
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { DEPLOYMENTS, PODS } from '../../activities/kubernetes/resources.js';
+import { launch } from '../support/command.js';
+import { eventually } from '../support/eventually.js';
+import { READY } from '../support/fleet.js';
+import { PREFIX, useWorld } from '../support/world.js';
+import { report, seconds } from './figures.js';
+
+const AT_ONCE = 10;
+const WORKLOADS = Array.from({ length: 10 }, (_, index) => `app-${index}`);
+const PODS_PER_NODE = 3;
+const PATIENCE_MS = 900_000;
+const figures = new Map();
+
+/** Sends numbered signals for as long as the rollout lasts, and gives those that it never showed. */
+async function lostSignals(rollout, result) {
+  let over = false;
+  void result.finally(() => (over = true));
+  const unseen = new Set();
+  const see = ({ ignored }) => ignored.forEach(({ signal }) => unseen.delete(signal));
+  let sent = 0;
+  while (!over) {
+    const name = `probe-${++sent}`;
+    if (await rollout.signal(name).then(() => true, () => false)) unseen.add(name);
+    if (sent % 15 === 0) see(await rollout.status());
+    await sleep(500);
+  }
+  see(await result);
+  return { sent, lost: unseen.size };
+}
+
+describe.each([100, 1000])('%d simulated nodes', (count) => {
+  const world = useWorld({ sandbox: { nodes: count, simulated: true }, worker: false });
+  const replicas = (count * PODS_PER_NODE) / WORKLOADS.length;
+  let scene;
+  const settled = (app) =>
+    eventually(async () => (await scene.get(DEPLOYMENTS, app)).status.readyReplicas === replicas, PATIENCE_MS);
+
+  /** Each tool starts from pods that the scheduler has just spread. */
+  beforeEach(async () => {
+    await eventually(async () => (await world.api.list(PODS)).items.length === 0, PATIENCE_MS);
+    scene = await world.scene({ pool: null });
+    for (const app of WORKLOADS) {
+      const spec = { replicas, selector: { matchLabels: { app } }, template: scene.template(app) };
+      await scene.create(DEPLOYMENTS, { metadata: { name: app }, spec });
+      await settled(app);
+      await scene.budget(app, app, { maxUnavailable: 1 });
+    }
+  }, PATIENCE_MS);
+
+  test('a rollout', async () => {
+    const worker = await world.startWorker();
+    const before = world.proxy.requests.length;
+    const input = { nodes: world.sandbox.nodes, reason: 'benchmark', burnIn: READY, rollout: { maxUnavailable: AT_ONCE } };
+    const began = performance.now();
+    const rollout = world.run((await world.start('rolloutNodes', input, { workflowTaskTimeout: '4s' })).workflowId);
+    const result = rollout.result();
+    const signals = lostSignals(rollout, result);
+    expect((await result).counts.done).toBe(count);
+    const time = (performance.now() - began) / 1000;
+    const requests = world.proxy.requests.length - before;
+    const megabytes = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${worker.child.pid}/status`, 'utf8'))[1]) / 1024;
+    const { sent, lost } = await signals;
+    const runs = [];
+    for await (const run of world.temporal.workflow.list()) runs.push(run);
+    await world.killWorkers('SIGTERM');
+
+    const events = runs.map(({ historyLength }) => historyLength);
+    const continued = runs.filter(({ type }) => type === 'rolloutNodes').length - 1;
+    figures.set(count, { time, requests });
+    report(`${count} nodes: the rollout`, time, 's');
+    report(`${count} nodes: time for each node`, time / count, 's');
+    report(`${count} nodes: API requests for each node`, requests / count, '');
+    report(`${count} nodes: history events for each node`, events.reduce((sum, each) => sum + each) / count, '');
+    report(`${count} nodes: the longest history`, Math.max(...events), 'events', { atMost: 10_000 });
+    report(`${count} nodes: the worker's peak memory`, megabytes, 'MB', { atMost: 500 });
+    report(`${count} nodes: signals lost, of ${sent} across ${continued} continuations`, lost, '', { atMost: 0 });
+    expect([lost, continued > 0]).toEqual([0, true]);
+
+    const small = figures.get(100);
+    if (count === 100 || !small) return;
+    for (const [what, figure] of Object.entries({ time, requests })) {
+      report(`${what} for each node, ${count} nodes / 100`, figure / count / (small[what] / 100), 'times', { atMost: 1.3 });
+    }
+  }, 3_600_000);
+
+  if (count !== 100) return;
+  test('a loop of kubectl', async () => {
+    const kubectl = async (...args) =>
+      expect(await launch('kubectl', ['--cache-dir', world.folder, ...args], { env: world.env }).ended).toMatchObject({ code: 0 });
+    const taint = `${PREFIX}/unverified=true:NoSchedule`;
+    const before = world.proxy.requests.length;
+    const time = await seconds(() =>
+      pLimit(AT_ONCE).map(world.sandbox.nodes, async (node) => {
+        await kubectl('taint', 'node', node, taint);
+        await kubectl('drain', node, '--ignore-daemonsets');
+        await kubectl('uncordon', node);
+        await kubectl('taint', 'node', node, `${taint}-`);
+      }),
+    );
+    report(`${count} nodes: the loop of kubectl`, time, 's');
+    report(`${count} nodes: kubectl's API requests for each node`, (world.proxy.requests.length - before) / count, '');
+    report(`${count} nodes: kubectl / haulout`, time / figures.get(count).time, 'times', { atLeast: 2 });
+  });
+});

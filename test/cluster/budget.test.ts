@@ -1,0 +1,116 @@
+import { NODES } from '../../activities/kubernetes/resources.js';
+import { eventually } from '../support/eventually.js';
+import { addNodes, READY, startRollout, statesOf, VERDICT, watchOutages } from '../support/fleet.js';
+import { useWorld } from '../support/world.js';
+
+// The budget counts every node of a cluster, so these tests have one to themselves.
+const world = useWorld({ sandbox: { nodes: 1, simulated: true } });
+const CONTROL_PLANE = { labels: { 'node-role.kubernetes.io/control-plane': '' } };
+let scene, outages;
+
+beforeEach(async () => {
+  world.configure({});
+  scene = await world.scene();
+  outages = await watchOutages(world.api);
+});
+afterEach(() => outages.stop());
+
+const maintain = (node, burnIn, ...origin) =>
+  world.start('maintainNode', undefined, { args: [{ node, reason: 'fault', burnIn }, ...origin] });
+const keeper = () => world.temporal.workflow.getHandle(`haulout-budget-${world.taskQueue}`);
+const pass = async (run) => {
+  await run.when(({ waiting }) => waiting.some(({ send }) => send));
+  await run.signal('burnInCompleted', { passed: true });
+  return run.result();
+};
+
+test('a waiting rollout names the nodes that use the budget up, whoever took them', async () => {
+  const [node] = await addNodes(scene, 1);
+  const [held, cordoned, dead] = await addNodes(await world.scene(), 3);
+  world.configure({ budget: { maxUnavailable: 3 } });
+  await world.execute('holdNode', { node: held, reason: 'fan', by: 'bob' });
+  await world.meddle('cordon', cordoned);
+  await world.meddle('annotate', 'node', dead, 'haulout/simulated-power=off');
+  await world.meddle('wait', 'node', dead, '--for=condition=Ready=Unknown');
+  const rollout = await startRollout(world, scene);
+  expect((await rollout.blockedBy('ClusterBudget')).message).toContain(
+    `${held} (held), ${cordoned} (cordoned), ${dead} (not Ready)`,
+  );
+
+  // Neither a person's run nor verifyNode waits, and an edit of the budget counts at once.
+  expect((await (await maintain(cordoned, READY)).result()).phase).toBe('released');
+  expect((await world.gate(node)).held).toBe(false);
+  world.configure({ budget: { maxUnavailable: 1 } });
+  await rollout.when(({ blockers }) => blockers[0]?.message.startsWith('1 of'));
+  await world.execute('verifyNode', { node: held, by: 'bob', burnIn: READY });
+  await world.api.delete(NODES, { name: dead });
+  await world.meddle('uncordon', cordoned);
+  expect((await rollout.result()).counts.done).toBe(1);
+});
+
+test("a rollout's node that is down goes first where it alone uses the budget up", async () => {
+  const [healthy, cordoned] = await addNodes(scene, 2);
+  await world.meddle('cordon', cordoned);
+  const rollout = await startRollout(world, scene);
+  expect(statesOf(await rollout.inState(cordoned, 'done'))[healthy]).toBe('pending');
+  await world.meddle('uncordon', cordoned);
+  expect((await rollout.result()).counts.done).toBe(2);
+});
+
+test('nodes that are held and queued go one after another, and a terminated run loses its slot', async () => {
+  const nodes = await addNodes(scene, 3);
+  const runs = await Promise.all(nodes.map((node) => maintain(node, READY, { slot: 'before-drain' })));
+  await Promise.all(runs.map((run) => run.result()));
+  expect(outages.most(({ cordoned }) => cordoned)).toBe(1);
+
+  const first = await maintain(nodes[0], VERDICT, { slot: 'before-hold' });
+  await first.inPhase('burning-in');
+  const second = await maintain(nodes[1], READY, { slot: 'before-hold' });
+  expect(await second.blockedBy('ClusterBudget')).toMatchObject({ message: expect.stringContaining(nodes[0]) });
+  expect([(await second.status()).phase, (await world.gate(nodes[1])).held]).toEqual(['queued', false]);
+  await first.terminate();
+  await world.execute('releaseNode', { node: nodes[0] });
+  expect((await second.result()).phase).toBe('released');
+});
+
+test('a keeper that is terminated comes back, and one with broken settings says so', async () => {
+  const [first, second] = await addNodes(scene, 2);
+  const holder = await maintain(first, VERDICT, { slot: 'before-drain' });
+  await holder.inPhase('burning-in');
+  const waiter = await maintain(second, READY, { slot: 'before-drain' });
+  await waiter.blockedBy('ClusterBudget');
+  await keeper().terminate();
+  await eventually(async () => (await keeper().describe()).status.name === 'RUNNING');
+  expect((await keeper().query('status')).waiting).toEqual([{ node: second, workflowId: waiter.workflowId }]);
+
+  world.configure({ budget: { maxUnavailable: 0 } });
+  expect((await waiter.blockedBy('InvalidSettings')).message).toContain('budget.maxUnavailable');
+  world.configure({});
+  await pass(holder);
+  expect((await waiter.result()).phase).toBe('released');
+});
+
+test("a person's run waits only where a second control-plane node would go down", async () => {
+  const [first, second, third] = await addNodes(scene, 3, () => CONTROL_PLANE);
+  const running = await maintain(first, VERDICT);
+  await running.inPhase('burning-in');
+  const waiting = [await maintain(second, READY), await world.start('drainNode', { node: third })];
+  for (const run of waiting) expect((await run.blockedBy('ControlPlane')).message).toContain(first);
+  await pass(running);
+  await Promise.all(waiting.map((run) => run.result()));
+  expect(outages.most(({ cordoned }) => cordoned)).toBe(1);
+});
+
+test('control-plane nodes go last, one at a time, and only while the others are healthy', async () => {
+  const [one, two, ...workers] = await addNodes(scene, 4, (index) => (index < 2 ? CONTROL_PLANE : {}));
+  const other = await world.addNode(CONTROL_PLANE);
+  await world.meddle('cordon', other);
+  world.configure({ budget: { maxUnavailable: '100%' } });
+  const rollout = await startRollout(world, scene, { rollout: { maxUnavailable: 4, canary: 0 } });
+  expect((await rollout.blockedBy('ControlPlane')).message).toContain(`${other} (cordoned)`);
+  expect(outages.order().sort()).toEqual([other, ...workers].sort());
+  await world.meddle('uncordon', other);
+  await rollout.result();
+  expect(outages.order().slice(-2)).toEqual([one, two]);
+  expect(outages.most(({ name }) => [one, two].includes(name))).toBe(1);
+});
