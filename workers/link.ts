@@ -2,9 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { NativeConnection, type Worker } from '@temporalio/worker';
 import { connectTemporal, type TemporalTarget } from '../activities/temporal/connection.js';
+import { unreachable } from '../activities/temporal/diagnosis.js';
 import { Runs } from '../activities/temporal/runs.js';
-import { HauloutError, messageOf } from '../core/errors.js';
+import { messageOf } from '../core/errors.js';
 import type { Log } from './log.js';
+import { installRuntime } from './runtime.js';
 
 const PAUSE_MS = 2000;
 /** Longer than any call that was under way, a long poll included. */
@@ -22,30 +24,34 @@ function complainer(log: Log, message: string): (error: unknown) => void {
 /** A worker's two connections to Temporal: the one that it polls on, and the one that its activities ask through. */
 export class Link {
   private constructor(
-    private target: TemporalTarget,
+    public target: TemporalTarget,
     readonly runs: Runs,
     public native: NativeConnection,
   ) {}
 
-  static async open(target: TemporalTarget): Promise<Link> {
+  static async open(target: TemporalTarget, log: Log): Promise<Link> {
     const runs = new Runs(await connectTemporal(target));
     try {
       await runs.deployment();
-      return new Link(target, runs, await NativeConnection.connect(target.connection));
+      installRuntime(log);
+      // Its TLS is another library's, which refuses some certificates that Node's accepts.
+      const native = await NativeConnection.connect(target.connection).catch((error: unknown) => {
+        throw unreachable(error, target.connection, target.namespace);
+      });
+      return new Link(target, runs, native);
     } catch (error) {
       await runs.client.connection.close();
       throw error;
     }
   }
 
-  /** Tries for as long as Temporal is away. A refusal ends it, since no wait would cure that. */
-  static async await(target: TemporalTarget, log: Log): Promise<Link> {
+  /** Tries for as long as Temporal is away or refuses, each time with the credentials as they are then. */
+  static async openInTheEnd(target: TemporalTarget, log: Log): Promise<Link> {
     const complain = complainer(log, 'The worker waits for Temporal');
     for (;;) {
       try {
-        return await Link.open({ ...target, connection: target.reread?.() ?? target.connection });
+        return await Link.open({ ...target, connection: target.reread?.() ?? target.connection }, log);
       } catch (error) {
-        if (error instanceof HauloutError && error.type !== 'TemporalUnreachable') throw error;
         complain(error);
         await sleep(PAUSE_MS);
       }
@@ -60,7 +66,7 @@ export class Link {
       try {
         const connection = reread();
         if (isDeepStrictEqual(connection, this.target.connection)) continue;
-        this.adopt(await Link.open({ ...this.target, connection }), worker);
+        this.adopt(await Link.open({ ...this.target, connection }, log), worker);
         log({ level: 'INFO', message: 'The worker uses its new credentials for Temporal.' });
       } catch (error) {
         complain(error);

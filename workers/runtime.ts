@@ -7,7 +7,12 @@ import {
 } from '@temporalio/worker';
 import type { Log } from './log.js';
 
+let installed = false;
+
+/** Not before it is needed, since it keeps a process alive until its first connection has closed or failed. */
 export function installRuntime(log: Log): void {
+  if (installed) return;
+  installed = true;
   Runtime.install({
     shutdownSignals: [],
     logger: new DefaultLogger('INFO', log),

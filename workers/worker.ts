@@ -9,7 +9,7 @@ import { Link } from './link.js';
 import { type Log, openLog } from './log.js';
 import { Sources } from './monitor/sources.js';
 import { WORKER_TUNING, workflowBundle } from './options.js';
-import { installRuntime, logTheNode } from './runtime.js';
+import { logTheNode } from './runtime.js';
 
 /** How long the last activities get to tell Temporal that they were cut short, if it is there to be told. */
 const HAND_OVER_MS = 2000;
@@ -37,19 +37,21 @@ export async function runWorker(
     count?.(entry);
     write(entry);
   };
-  installRuntime(log);
 
   const signalled = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => signalled.abort());
   const ending = AbortSignal.any([signalled.signal, ...(stop ? [stop] : [])]);
   const ended = new Promise((resolve) => ending.addEventListener('abort', resolve));
 
-  // Where /readyz can say what is wrong, waiting serves better than a loop of restarts.
-  const link = await Promise.race([monitor ? Link.await(target, log) : Link.open(target), ended.then(() => undefined)]);
+  // Where /readyz can show that it waits, waiting serves better than a loop of restarts.
+  const link = await Promise.race([
+    monitor ? Link.openInTheEnd(target, log) : Link.open(target, log),
+    ended.then(() => undefined),
+  ]);
   if (!link) return signalled.signal.aborted;
   try {
     const { runs } = link;
-    sources.runs = runs;
+    sources.link = link;
     worker = await Worker.create({
       ...{ connection: link.native, namespace: target.namespace, taskQueue: target.taskQueue },
       ...WORKER_TUNING,

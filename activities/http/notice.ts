@@ -12,18 +12,17 @@ const TIMEOUT_MS = 10_000;
 /** These say that the notice itself will never do. A 401, 403 or 404 may be cured by a new secret. */
 const HOPELESS = [400, 413, 415, 422];
 
-async function secretOf(reference: Reference): Promise<string> {
-  const value = 'file' in reference ? (await readText(reference.file)).trim() : variable(reference.env);
+async function secretOf({ file, env = '' }: Reference): Promise<string> {
+  const value = file ? (await readText(file)).trim() : variable(env);
   if (value) return value;
-  const fault = 'file' in reference ? `${reference.file} is empty` : `The variable ${reference.env} is not set`;
-  throw new HauloutError('BadSecret', `${fault}.`);
+  throw new HauloutError('BadSecret', file ? `${file} is empty.` : `The variable ${env} is not set.`);
 }
 
 /** Reads a receiver's secrets. No error quotes them. */
-export async function addressOf({ url, token, caFile }: Receiver): Promise<Pick<Request, 'url' | 'headers' | 'ca'>> {
+async function addressOf({ url, token, caFile }: Receiver): Promise<Pick<Request, 'url' | 'headers' | 'ca'>> {
   const address = await secretOf(url);
   if (!/^https?:\/\/\S+$/i.test(address) || !URL.canParse(address)) {
-    throw new HauloutError('BadSecret', `${Object.values(url).join()} does not hold one http or https URL.`);
+    throw new HauloutError('BadSecret', `${url.file ?? url.env ?? ''} does not hold one http or https URL.`);
   }
   return {
     url: new URL(address).href,

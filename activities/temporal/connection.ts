@@ -1,49 +1,24 @@
-import { readFileSync } from 'node:fs';
-import { Client, Connection, type TLSConfig } from '@temporalio/client';
-import { HauloutError, messageOf } from '../../core/errors.js';
+import { Client, Connection } from '@temporalio/client';
 import { variable } from '../files/environment.js';
+import { type Credentials, credentialsFromEnvironment } from './credentials.js';
+import { isRefusal, unreachable } from './diagnosis.js';
 
 export interface TemporalTarget {
   namespace: string;
   taskQueue: string;
-  connection: { address: string; apiKey?: string; tls: TLSConfig | false };
+  connection: Credentials & { address: string };
   /** Gives `connection` again, from its files as they are now. */
   reread?: () => TemporalTarget['connection'];
 }
 
-/** A certificate or key, under any of the names that Temporal's own tools give it. */
-function pem(name: string, short: string): Buffer | undefined {
-  const path = variable(`TEMPORAL_TLS_${name}_PATH`, `TEMPORAL_TLS_${short}`);
-  const data = variable(`TEMPORAL_TLS_${name}_DATA`, `TEMPORAL_TLS_${short}_DATA`);
-  try {
-    return path ? readFileSync(path) : data ? Buffer.from(data) : undefined;
-  } catch (error) {
-    throw new HauloutError('InvalidSettings', `TEMPORAL_TLS_${name}_PATH cannot be read: ${messageOf(error)}`);
-  }
-}
+const CONNECT_MS = 3000;
+/** gRPC's own pause between tries grows to two minutes, for which a worker would go on missing a Temporal that is back. */
+const CHANNEL = { 'grpc.max_reconnect_backoff_ms': 2000 };
 
-function tlsFromEnvironment(implied: boolean): TLSConfig | false {
-  const [crt, key] = [pem('CLIENT_CERT', 'CERT'), pem('CLIENT_KEY', 'KEY')];
-  if (!crt !== !key)
-    throw new HauloutError('InvalidSettings', 'Mutual TLS needs both a client certificate and its key.');
-  const tls = {
-    clientCertPair: crt && key && { crt, key },
-    serverRootCACertificate: pem('SERVER_CA_CERT', 'CA'),
-    serverNameOverride: variable('TEMPORAL_TLS_SERVER_NAME'),
-  };
-  const asked = variable('TEMPORAL_TLS')?.toLowerCase();
-  if (asked === undefined) return (implied || Object.values(tls).some(Boolean)) && tls;
-  if (!['true', '1', 'false', '0'].includes(asked)) {
-    throw new HauloutError('InvalidSettings', `TEMPORAL_TLS must be true or false, not ${asked}.`);
-  }
-  return ['true', '1'].includes(asked) && tls;
-}
-
-function connectionFromEnvironment(): TemporalTarget['connection'] {
-  const apiKey = variable('TEMPORAL_API_KEY');
-  const address = variable('TEMPORAL_ADDRESS') ?? '127.0.0.1:7233';
-  return { address, apiKey, tls: tlsFromEnvironment(apiKey !== undefined) };
-}
+const connectionFromEnvironment = (): TemporalTarget['connection'] => ({
+  address: variable('TEMPORAL_ADDRESS') ?? '127.0.0.1:7233',
+  ...credentialsFromEnvironment(),
+});
 
 export function temporalFromEnvironment(): TemporalTarget {
   return {
@@ -54,15 +29,34 @@ export function temporalFromEnvironment(): TemporalTarget {
   };
 }
 
-export async function connectTemporal({ connection, namespace }: TemporalTarget): Promise<Client> {
+/** A connection that times out does not say why, but one call with no retries does. */
+async function causeOfFailure(options: TemporalTarget['connection']): Promise<unknown> {
+  let connection: Connection | undefined;
   try {
-    return new Client({ namespace, connection: await Connection.connect({ ...connection, connectTimeout: '3s' }) });
+    const { workflowService } = (connection = Connection.lazy({ ...options, interceptors: [] }));
+    await connection.withDeadline(Date.now() + CONNECT_MS, () => workflowService.getSystemInfo({}));
+    return undefined;
   } catch (error) {
-    throw new HauloutError(
-      'TemporalUnreachable',
-      `Temporal at ${connection.address} does not answer (${messageOf(error)}). ` +
-        'Check TEMPORAL_ADDRESS, or start one with "haulout up".',
-      { cause: error },
-    );
+    return error;
+  } finally {
+    await connection?.close();
+  }
+}
+
+export async function connectTemporal({ connection: options, namespace }: TemporalTarget): Promise<Client> {
+  let connection: Connection | undefined;
+  try {
+    connection = Connection.lazy({ ...options, connectTimeout: CONNECT_MS, channelArgs: CHANNEL });
+    await connection.ensureConnected();
+    // Temporal lets anyone connect, and judges credentials only at a call that names a namespace.
+    if (options.tls || options.apiKey) {
+      await connection.workflowService.describeNamespace({ namespace }).catch((error: unknown) => {
+        if (isRefusal(error)) throw error;
+      });
+    }
+    return new Client({ namespace, connection });
+  } catch (error) {
+    await connection?.close();
+    throw unreachable((await causeOfFailure(options)) ?? error, options, namespace);
   }
 }

@@ -14,21 +14,27 @@ const unquoted = (what: string): { error: (issue: { code?: string }) => string |
   error: ({ code }) => (code === 'invalid_type' ? `must be ${what}` : undefined),
 });
 const reference = z
-  .union([z.strictObject({ file: absolutePath }), z.strictObject({ env: variableName })], { error: BY_REFERENCE })
-  .describe('`{file: PATH}` or `{env: VARIABLE}`, on the worker.');
+  .strictObject(
+    {
+      file: absolutePath.optional().describe('A file on the worker that holds it.'),
+      env: variableName.optional().describe("Or a variable of the worker's."),
+    },
+    { error: BY_REFERENCE },
+  )
+  .refine(({ file, env }) => !file !== !env, BY_REFERENCE);
 
 export type Reference = z.output<typeof reference>;
 
 const receiverSchema = z.strictObject(
   {
-    url: reference,
+    url: reference.describe('Where its URL is kept.'),
     format: z.enum(['json', 'slack']).optional().describe('Default: `json`.'),
     events: z
       .array(z.enum(EVENTS))
       .min(1, 'must name at least one event')
       .optional()
       .describe('What it hears of. Default: all but `child-ended`.'),
-    token: reference.optional().describe('A bearer token, given like `url`. Default: none.'),
+    token: reference.optional().describe('Where a bearer token is kept. Default: none.'),
     caFile: absolutePath.optional().describe("The certificates to trust. Default: the worker's own authorities."),
   },
   unquoted('an object with url'),

@@ -112,7 +112,7 @@ function prometheus(): Bundle {
   const name = `prometheus-3.5.0.${OS}-${ARCH}`;
   return {
     id: 'prometheus',
-    programs: ['prometheus'],
+    programs: ['prometheus', 'promtool'],
     conda: { packages: ['prometheus'], bin: 'bin' },
     debian: { package: 'prometheus', bin: 'usr/bin' },
     release: { downloads: [onGitHub('prometheus/prometheus', '3.5.0', `${name}.tar.gz`, 'sha256sums.txt')], bin: name },
@@ -166,6 +166,7 @@ export const CATALOGUE = {
   bridge: cniPlugins,
   busybox,
   prometheus,
+  promtool: prometheus,
   helm,
 } satisfies Record<string, () => Bundle>;
 

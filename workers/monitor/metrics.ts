@@ -1,6 +1,7 @@
-// docs/monitoring.md lists these. Gauges describe the whole cluster, so every worker gives the same ones.
+// docs/monitoring.md lists these. What they say of the cluster and its runs, every worker says alike.
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
 import { loadSettings } from '../../activities/files/settings.js';
+import { expiryOf } from '../../activities/temporal/credentials.js';
 import { MAX_NAMED, nodeFigures, runFigures, type Sample } from '../../core/monitor/figures.js';
 import { END_PHASES } from '../../core/run/record.js';
 import type { Log } from '../log.js';
@@ -24,6 +25,10 @@ const GAUGES = {
   },
   budgetSize: { name: 'budget_size', help: 'How many nodes may be out of service.' },
   budgetUsed: { name: 'budget_used', labelNames: ['cause'], help: 'Nodes that count against the budget.' },
+  expiry: {
+    name: 'temporal_certificate_expiry_timestamp_seconds',
+    help: "When this worker's client certificate expires.",
+  },
 };
 
 type Figures = Partial<Record<keyof typeof GAUGES, Sample[]>>;
@@ -66,11 +71,14 @@ export class Metrics {
       this.sources.nodes().catch(() => undefined),
       this.sources.openRuns().catch(() => undefined),
     ]);
+    const { link } = this.sources;
+    const expiry = link && expiryOf(link.target.connection);
     const read = Object.entries({ settings, kubernetes: nodes, temporal: runs });
     return {
       up: read.map(([source, answer]) => ({ labels: { source }, value: answer ? 1 : 0 })),
       ...(nodes && settings && nodeFigures(nodes, settings)),
       ...(runs && runFigures(runs)),
+      ...(expiry && { expiry: [{ value: expiry / 1000 }] }),
     };
   }
 

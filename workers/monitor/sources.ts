@@ -7,6 +7,7 @@ import { openRuns } from '../../activities/temporal/open-runs.js';
 import type { Runs } from '../../activities/temporal/runs.js';
 import type { KubeNode } from '../../core/kubernetes/objects.js';
 import type { OpenRun } from '../../core/monitor/figures.js';
+import type { Link } from '../link.js';
 
 const PROBE_MS = 2000;
 /** Prometheus gives a scrape 10 s. */
@@ -22,7 +23,7 @@ function inTime<T>(ms: number, ask: (signal: AbortSignal) => Promise<T>): Promis
 
 export class Sources {
   /** Unset until Temporal has first been reached. */
-  runs?: Runs;
+  link?: Pick<Link, 'runs' | 'target'>;
   private mirror?: Promise<{ items: KubeNode[] }>;
 
   constructor(
@@ -62,8 +63,8 @@ export class Sources {
 
   private askTemporal<T>(ms: number, ask: (runs: Runs) => Promise<T>): Promise<T> {
     return inTime(ms, async (signal) => {
-      const { runs } = this;
-      if (!runs) throw new Error('not reached yet');
+      const runs = this.link?.runs;
+      if (!runs) throw new Error('not reached yet; the log says why');
       return runs.client.withAbortSignal(signal, () => ask(runs));
     });
   }
