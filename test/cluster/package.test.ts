@@ -73,6 +73,7 @@ test(
     const node = await world.addNode();
     await run(app, process.execPath, ['main.js', node, unique('queue')], world.env);
     expect(JSON.parse(readFileSync(join(app, 'seen.json'), 'utf8'))).toEqual({
+      rolled: ['done'],
       phases: ['burning-in', 'burning-in', 'released'],
       answer: expect.any(String),
       badVerdict: 'InvalidInput',
@@ -86,7 +87,7 @@ test(
       ['node', 'status', node, '--json'],
       world.env,
     );
-    expect(status.json).toMatchObject({ node, held: null });
+    expect(status.json).toMatchObject({ node, held: false });
     const schema = createRequire(join(app, 'main.js')).resolve('haulout/schemas/settings.json');
     expect(JSON.parse(readFileSync(schema, 'utf8')).properties).toHaveProperty('profiles');
   },
