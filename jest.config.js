@@ -21,5 +21,7 @@ export default {
       globalSetup: '<rootDir>/test/support/global-setup.js',
       globalTeardown: '<rootDir>/test/support/global-teardown.js',
     }),
+    // Lifecycles under faults, on a sandbox of their own.
+    project('chaos'),
   ],
 };

@@ -1,5 +1,6 @@
 import { LOOPBACK } from '../temporal/ports.js';
 import { GATEWAY, SERVICE_RANGE } from './addresses.js';
+import { auditFlags } from './audit.js';
 import type { Layout } from './layout.js';
 import type { Plan } from './plan.js';
 import type { Service } from './service.js';
@@ -41,6 +42,7 @@ export function apiServer(layout: Layout, plan: Plan): Service {
     : { 'bind-address': LOOPBACK, 'advertise-address': LOOPBACK, 'endpoint-reconciler-type': 'none' };
   return service(plan, 'kube-apiserver', {
     ...network,
+    ...(plan.audit && auditFlags(layout)),
     'secure-port': plan.apiPort,
     'etcd-servers': ETCD_CLIENTS,
     'service-cluster-ip-range': SERVICE_RANGE,

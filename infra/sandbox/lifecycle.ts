@@ -23,6 +23,8 @@ export interface SandboxOptions extends Progress {
   simulated?: boolean;
   /** Default: true. */
   worker?: boolean;
+  /** Whether the API server logs writes, to audit.log among the sandbox's logs. Default: false. */
+  audit?: boolean;
 }
 
 function layoutOf(home: string): Layout {
@@ -54,7 +56,8 @@ async function startAnew(layout: Layout, count: number, options: SandboxOptions)
   const start = async (nodesAre: Pick<Plan, 'machines' | 'whySimulated'>): Promise<Sandbox> => {
     const nodes = Array.from({ length: count }, (_, index) => `node-${index + 1}`);
     const [apiPort, simulatorPort] = await Promise.all([freePort(), freePort()]);
-    const plan = { nodes, worker: options.worker ?? true, apiPort, simulatorPort, programs, ...nodesAre };
+    const { worker = true, audit } = options;
+    const plan = { nodes, worker, audit, apiPort, simulatorPort, programs, ...nodesAre };
     return launch(layout, plan, options);
   };
   const simulate = (whySimulated: string): Promise<Sandbox> => {

@@ -17,6 +17,7 @@ export interface Machines {
 export interface Plan {
   nodes: string[];
   worker: boolean;
+  audit?: boolean;
   apiPort: number;
   simulatorPort: number;
   programs: Record<(typeof CONTROL_PLANE)[number] | 'kubectl' | 'temporal', string>;

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync 
 import { basename } from 'node:path';
 import { HauloutError } from '../../core/errors.js';
 import { LOOPBACK } from '../temporal/ports.js';
+import { writeAuditPolicy } from './audit.js';
 import { addUser, writeCertificate } from './credentials.js';
 import type { Layout } from './layout.js';
 import { type Plan, readPlan } from './plan.js';
@@ -27,6 +28,7 @@ export function claimFolder(layout: Layout): void {
 export async function writeState(layout: Layout, plan: Plan): Promise<void> {
   writeFileSync(layout.plan, JSON.stringify(plan, null, 2));
   writeFileSync(layout.settings, sandboxSettings());
+  if (plan.audit) writeAuditPolicy(layout);
   mkdirSync(layout.path('bin'));
   for (const name of ['kubectl', 'temporal'] as const) symlinkSync(plan.programs[name], layout.path('bin', name));
   await writeCertificate(layout);

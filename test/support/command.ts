@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { packagePath } from '../../activities/files/package.js';
 
 /** The environment, less whatever would point a test at the developer's own cluster or Temporal. */
@@ -25,5 +26,5 @@ export function launch(program, args, { env = {}, input, ...options } = {}) {
   return { child, output, ended };
 }
 
-export const launchHaulout = (args, options) =>
-  launch(process.execPath, [packagePath('dist/cli/main.js'), ...args], options);
+export const launchHaulout = (args, { root = packagePath(), ...options } = {}) =>
+  launch(process.execPath, [join(root, 'dist/cli/main.js'), ...args], options);

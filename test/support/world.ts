@@ -74,8 +74,8 @@ export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
       return join(folder(), name);
     },
 
-    async startWorker(env = {}) {
-      const started = world.launch(['worker'], { env });
+    async startWorker(env = {}, options = {}) {
+      const started = world.launch(['worker'], { env, ...options });
       workers.add(started);
       await eventually(() => {
         if (started.output.stderr.includes('The worker polls')) return true;

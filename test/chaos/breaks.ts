@@ -1,0 +1,162 @@
+// Faults put into a copy of the built product, to show that the checker can fail.
+import { cpSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { packagePath } from '../../activities/files/package.js';
+import type { Script } from './scripts.js';
+
+interface Break {
+  name: string;
+  /** In a file below dist/, this text becomes that. */
+  edit: [file: string, from: string, to: string];
+  /** What it takes for the fault to show. */
+  script: Partial<Script>;
+  /** The share of requests that meet a fault. Default: none. */
+  faulty?: number;
+  caught: RegExp;
+}
+
+const BUNDLE = 'workflow-bundle.js';
+
+/** CI tries the first two. */
+export const BREAKS: Break[] = [
+  {
+    name: 'a failed check counts as passed',
+    edit: [BUNDLE, 'if (result.outcome === "passed") return;', 'return;'],
+    script: { probe: 'false' },
+    caught: /^Promise 1: .* no probe had passed/,
+  },
+  {
+    name: 'any cordon is taken for our own',
+    edit: ['core/gate/cordon.js', 'hasOwnCordon(node) && {', 'true && {'],
+    script: { act: { name: 'cordon', moment: 1 } },
+    caught: /^Promise 2: .* someone else's cordon/,
+  },
+  {
+    name: 'any verdict passes',
+    edit: [BUNDLE, 'passed ? "passed" : "failed"', '"passed"'],
+    script: { verdicts: [false] },
+    caught: /^Promise 1: .* nobody had passed it/,
+  },
+  {
+    name: 'a run goes on under a hold that replaced its own',
+    edit: ['core/gate/lock.js', 'if (!claim.hold) return node;', 'return node;'],
+    script: { act: { name: 'hold by hand', moment: 2 } },
+    caught: /^Promise 2: .* did not hold it/,
+  },
+  {
+    name: "a run takes over someone else's hold unasked",
+    edit: [
+      'core/gate/acquire.js',
+      'takeHold(node, wanted, wanted.hold)',
+      'holdChange(node, wanted.prefix, wanted.hold)',
+    ],
+    script: { act: { name: 'hold by hand', moment: 1 } },
+    caught: /^Promise 2: .* hold replaced/,
+  },
+  {
+    name: 'a release removes every taint',
+    edit: ['core/gate/release.js', 'key !== keys.taint', 'false'],
+    script: { act: { name: 'taint', moment: 2 } },
+    caught: /^Promise 2: .* someone else's taint/,
+  },
+  {
+    name: 'a run keeps its lock',
+    edit: ['core/gate/lock.js', '[OWN.lock]: null, ', ''],
+    script: {},
+    caught: /^Promise 2: .* left its lock/,
+  },
+  {
+    name: 'a surge is not undone',
+    edit: ['core/drain/surge.js', 'replicas: from }', 'replicas: to }'],
+    script: { pods: ['single'] },
+    caught: /^Promise 2: .* never ended/,
+  },
+  {
+    name: 'a probe is not removed',
+    edit: ['activities/kubernetes/leftovers.js', 'probes: probesToRemove', 'probes: async () => []'],
+    script: { probe: 'true' },
+    caught: /^Promise 2: .* left behind/,
+  },
+  {
+    name: 'a node is known by its name',
+    edit: ['core/gate/change.js', 'node?.metadata.uid === target.uid', 'node'],
+    script: { act: { name: 'node replaced', moment: 1 } },
+    caught: /^Promise 3: .* another Node/,
+  },
+  {
+    name: 'a write to a Node is unconditional',
+    edit: ['activities/kubernetes/node.js', 'resourceVersion: node.metadata.resourceVersion, ', ''],
+    script: {},
+    caught: /^Promise 3: .* whatever its version/,
+  },
+  {
+    name: 'an eviction carries no UID',
+    edit: ['activities/kubernetes/drain/remover.js', 'preconditions: { uid }, ', ''],
+    script: {},
+    caught: /^Promise 3: .* name alone/,
+  },
+  {
+    name: 'an interrupted call is sent again',
+    edit: ['activities/http/command.js', 'if (!before)', 'if (false)'],
+    script: { work: ['call'], outage: { name: 'all workers killed', moment: 'call' } },
+    caught: /^Promise 4: .* got 2 calls/,
+  },
+  {
+    name: "an open run's lock counts as free",
+    edit: ['core/gate/acquire.js', 'lock && !lockIsFree', 'false'],
+    script: { work: ['manual', 'job'], act: { name: 'rival run', moment: 2 } },
+    caught: /^Promise 4: .* run that was open/,
+  },
+  {
+    name: 'the step number does not outlive the run',
+    edit: ['core/gate/acquire.js', 'UNLOCK,\n    stepChange(claim)', 'UNLOCK,\n    stepChange({ step: 0 })'],
+    script: {},
+    caught: /^Promise 4: .* fell from/,
+  },
+  {
+    name: 'the cordon comes with the hold',
+    edit: [
+      'core/gate/acquire.js',
+      'protect(node), stepChange(wanted)',
+      'protect(node), cordon(node), stepChange(wanted)',
+    ],
+    script: { pods: ['bare'] },
+    caught: /^Promise 5: .* before anyone had waived/,
+  },
+  {
+    name: 'a drain is over before it has begun',
+    edit: [
+      'activities/kubernetes/drain/evict.js',
+      'const view = await look();',
+      'const view = { ...(await look()), present: [] };',
+    ],
+    script: { work: ['call'] },
+    caught: /^Promise 5: .* still there/,
+  },
+  {
+    name: 'a wait is not shown',
+    edit: [BUNDLE, 'this.waits.add(entry);', ''],
+    script: {},
+    caught: /^Promise 6: /,
+  },
+  {
+    name: 'a 5xx is final',
+    edit: ['activities/kubernetes/errors.js', '[400, 403,', '[500, 502, 503, 504, 400, 403,'],
+    script: {},
+    faulty: 0.4,
+    caught: /^Promise 7: .* KubernetesRefused/,
+  },
+];
+
+/** Gives the root of a copy of the built package, with this edit. */
+export function brokenCopy(folder: string, [file, from, to]: Break['edit']): string {
+  const root = mkdtempSync(join(folder, 'broken-'));
+  for (const part of ['dist', 'package.json']) cpSync(packagePath(part), join(root, part), { recursive: true });
+  symlinkSync(packagePath('node_modules'), join(root, 'node_modules'));
+  const path = join(root, 'dist', file);
+  const parts = readFileSync(path, 'utf8').split(from);
+  if (parts.length !== 2)
+    throw new Error(`dist/${file} has ${JSON.stringify(from)} ${parts.length - 1} times, not once.`);
+  writeFileSync(path, parts.join(to));
+  return root;
+}

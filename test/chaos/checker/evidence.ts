@@ -1,0 +1,74 @@
+import type { Ask, Journal, Run } from './journal.js';
+import { RUN_LABEL, type Write } from './log.js';
+import { type Change, nodeChanges, whoOf } from './nodes.js';
+
+/** All that the rules may ask. */
+export class Evidence {
+  readonly changes: Change[];
+  readonly workerChanges: Change[];
+  /** Each version of a pod that the log shows. */
+  readonly pods: Write[];
+  /** The writes by which workers let a Job start its pod. */
+  readonly jobStarts: Write[];
+  /** Workers' evictions and deletions of pods, also those that were refused. */
+  readonly removals: Write[];
+
+  constructor(
+    readonly log: Write[],
+    readonly journal: Journal,
+  ) {
+    this.changes = nodeChanges(log);
+    this.workerChanges = this.changes.filter(({ byWorker }) => byWorker);
+    this.pods = log.filter(({ stored }) => stored?.kind === 'Pod');
+    const ofWorkers = log.filter(({ byWorker }) => byWorker);
+    this.jobStarts = ofWorkers.filter(({ verb, stored }) => verb !== 'delete' && stored?.spec?.parallelism > 0);
+    this.removals = ofWorkers.filter(({ resource }) => resource === 'pods/eviction' || resource === 'pods');
+  }
+
+  run(runId?: string): Run | undefined {
+    return this.journal.runs.find((run) => run.runId === runId);
+  }
+
+  /** The `holdNode` or `releaseNode` that this stamp names. */
+  errand(workflow: string, node: string, stamp?: string): Run | undefined {
+    return this.journal.runs.find((run) => run.workflow === workflow && run.node === node && run.by === whoOf(stamp));
+  }
+
+  asked(what: Ask['what'], runId: string, before: number): boolean {
+    return this.journal.asks.some((ask) => ask.what === what && ask.runId === runId && ask.at <= before);
+  }
+
+  /** Whether a burn-in pod of the run had succeeded on its node by then. A step's pod runs `echo`. */
+  probePassed({ runId, node }: Run, before: number): boolean {
+    const isProbe = (labels, spec): boolean =>
+      labels?.[RUN_LABEL] === runId && spec.containers[0].command[0] !== 'echo';
+    return this.log.some(({ from, stored: { kind, metadata, spec, status } = {} }) => {
+      if (from > before) return false;
+      // Either will do, since a crash of the API server may keep one out of the log.
+      if (kind === 'Job') return status.succeeded > 0 && isProbe(metadata.labels, spec.template.spec);
+      return kind === 'Pod' && status.phase === 'Succeeded' && spec.nodeName === node && isProbe(metadata.labels, spec);
+    });
+  }
+
+  /** The workloads' pods that were on the node by the first time, and had not been told to go by the second. */
+  podsStaying(node: string, since: number, until: number) {
+    const workloads = this.pods.filter(
+      ({ to, stored }) => to <= since && stored.spec.nodeName === node && !stored.metadata.labels?.[RUN_LABEL],
+    );
+    const gone = ({ metadata: { uid } }): boolean =>
+      this.removals.some((removal) => removal.landed && removal.from <= until && uidOf(removal) === uid) ||
+      this.pods.some(({ from, verb, stored }) => stored.metadata.uid === uid && from <= until && verb === 'delete');
+    return [...new Map(workloads.map(({ stored }) => [stored.metadata.uid, stored])).values()].filter(
+      (pod) => !gone(pod),
+    );
+  }
+}
+
+/** The UID that an eviction or a deletion insists on. */
+export const uidOf = ({ request }: Write): string | undefined =>
+  (request?.deleteOptions ?? request)?.preconditions?.uid;
+
+/** Says what was broken, once for each time. */
+export type Rule = (evidence: Evidence) => Iterable<string>;
+
+export const where = ({ name, from }: Write): string => `${name} at ${new Date(from).toISOString()}`;

@@ -1,0 +1,17 @@
+// Holds the API server's audit log against the promises of docs/lifecycle.md. It imports nothing of the product.
+import { belongings } from './belongings.js';
+import { Evidence } from './evidence.js';
+import { holds } from './holds.js';
+import { identity } from './identity.js';
+import type { Journal } from './journal.js';
+import type { Write } from './log.js';
+import { order } from './order.js';
+import { losses, waits } from './progress.js';
+import { repeats } from './repeats.js';
+
+const PROMISES = [holds, belongings, identity, repeats, order, waits, losses];
+
+export function brokenPromises(log: Write[], journal: Journal): string[] {
+  const evidence = new Evidence(log, journal);
+  return PROMISES.flatMap((rule, index) => [...rule(evidence)].map((how) => `Promise ${index + 1}: ${how}`));
+}

@@ -1,0 +1,38 @@
+// What only the people in a play know. Times are in epoch milliseconds.
+
+export interface Run {
+  workflow: string;
+  runId: string;
+  node: string;
+  /** No two people share a name. */
+  by: string;
+  takeOver?: boolean;
+  retryOf?: string;
+  needsProbe?: boolean;
+  needsVerdict?: boolean;
+  startedAt: number;
+  /** As Temporal has it. */
+  closedAt: number;
+  /** COMPLETED, CANCELLED, TERMINATED, STUCK, or the type of its failure. */
+  outcome: string;
+  message?: string;
+  /** The outcomes, other than success, for which its script gave cause. */
+  excuses: string[];
+}
+
+/** Noted before it is sent. */
+export interface Ask {
+  what: 'work' | 'pass' | 'fail' | 'waive' | 'cancel' | 'restore' | 'terminate';
+  node: string;
+  runId: string;
+  at: number;
+}
+
+export class Journal {
+  readonly runs: Run[] = [];
+  readonly asks: Ask[] = [];
+  /** Each arrival of the work's HTTP call, which must not be repeated. */
+  readonly calls: { node: string; at: number }[] = [];
+  /** The last words of workers that ended unasked. */
+  readonly crashes: string[] = [];
+}

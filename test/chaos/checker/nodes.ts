@@ -1,0 +1,48 @@
+// The story of each Node, version by version.
+import { GATE, HELD, VERIFIED, type Write } from './log.js';
+
+function stateOf({ metadata: { uid, resourceVersion, annotations = {}, labels = {} }, spec }) {
+  const { taints = [], unschedulable = false } = spec;
+  return {
+    ...{ uid, resourceVersion, annotations, labels, taints, cordoned: unschedulable },
+    gated: taints.some(({ key, effect }) => key === GATE && effect === 'NoSchedule'),
+    hold: annotations[HELD],
+    verified: annotations[VERIFIED],
+    lock: lockIn(annotations),
+    step: Number(annotations['haulout/step'] ?? 0),
+  };
+}
+
+export const lockIn = (annotations): string | undefined => JSON.parse(annotations?.['haulout/run'] ?? '{}').runId;
+export const whoOf = (stamp?: string): string | undefined => stamp?.slice(0, stamp.lastIndexOf('@'));
+
+export interface Change extends Write {
+  before: ReturnType<typeof stateOf>;
+  after: ReturnType<typeof stateOf>;
+  /** The changes to the same Node before this one. */
+  earlier: Change[];
+}
+
+/** In the order in which they were stored, which the log's own order need not be. */
+export function nodeChanges(log: Write[]): Change[] {
+  const version = ({ stored }: Write): number => Number(stored.metadata.resourceVersion);
+  const writes = log
+    .filter(({ resource, stored, verb }) => /^nodes(\/status)?$/.test(resource) && stored && verb !== 'delete')
+    .toSorted((a, b) => version(a) - version(b) || a.from - b.from);
+  const stories = new Map<string, Change[]>();
+  for (const write of writes) {
+    const after = stateOf(write.stored);
+    const earlier = stories.get(after.uid) ?? [];
+    const before = earlier.at(-1)?.after ?? after;
+    // A write that changed nothing gives the version that it found.
+    if (earlier.length > 0 && before.resourceVersion === after.resourceVersion) continue;
+    stories.set(after.uid, [...earlier, { ...write, before, after, earlier }]);
+  }
+  return [...stories.values()].flat();
+}
+
+export const takesLock = ({ before, after }: Change): boolean => after.lock !== undefined && after.lock !== before.lock;
+
+/** The write by which the owner of the lock took it. */
+export const acquisition = ({ earlier, before }: Change): Change | undefined =>
+  earlier.findLast((change) => takesLock(change) && change.after.lock === before.lock);

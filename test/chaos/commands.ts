@@ -1,0 +1,29 @@
+import { createServer } from 'node:http';
+import { listen } from '../../infra/temporal/ports.js';
+import type { Stage } from './stage.js';
+
+/** Defines the commands that scripts name, and serves those that are HTTP calls. Gives the call that stops it. */
+export async function serveCommands(stage: Stage): Promise<() => void> {
+  const server = createServer(async (request, response) => {
+    const [, command, node] = request.url.split('/');
+    if (command === 'call') {
+      stage.journal.calls.push({ node, at: Date.now() });
+      await stage.lifecycles.find((lifecycle) => lifecycle.node === node).onCall();
+    }
+    response.end();
+  });
+  const url = `http://127.0.0.1:${await listen(server)}`;
+  const http = (name) => ({ http: { url: `${url}/${name}/{{node}}` } });
+  const job = (name) => ({ job: { image: stage.world.image, argv: ['echo', name] } });
+  stage.world.configure({
+    // Nodes that scripts leave held would fill any smaller one.
+    budget: { maxUnavailable: '100%' },
+    commands: {
+      prepare: job('prepare'),
+      job: job('job'),
+      call: http('call'),
+      tidy: { ...http('tidy'), repeatable: true },
+    },
+  });
+  return () => void server.close().closeAllConnections();
+}

@@ -1,0 +1,18 @@
+import { createHash } from 'node:crypto';
+
+/** Chance that depends on nothing but these words. */
+export function diceFor(...words: (string | number)[]) {
+  let throws = 0;
+  const fraction = (): number => createHash('sha256').update(`${words} ${throws++}`).digest().readUInt32BE() / 2 ** 32;
+  const below = (limit: number): number => Math.floor(fraction() * limit);
+  return {
+    below,
+    chance: (share: number): boolean => fraction() < share,
+    pick: <T>(choices: T[]): T => choices[below(choices.length)],
+    shuffle: <T>(items: T[]): T[] =>
+      items
+        .map((item) => ({ item, place: fraction() }))
+        .sort((a, b) => a.place - b.place)
+        .map(({ item }) => item),
+  };
+}

@@ -1,0 +1,77 @@
+// What happens to a worker's requests on their way to the API server.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WORKER } from './checker/log.js';
+import { diceFor } from './dice.js';
+import type { Stage } from './stage.js';
+
+const LATEST_MS = 30_000;
+const refusal = (code: number, reason: string) => ({
+  kind: 'Status',
+  status: 'Failure',
+  code,
+  reason,
+  message: reason,
+});
+
+const FOR_ALL = {
+  'request lost': ({ drop }) => drop(),
+  '429': ({ reply }) => reply(429, refusal(429, 'TooManyRequests'), { 'retry-after': '1' }),
+  '5xx': ({ reply, dice }) => {
+    const code = dice.pick([500, 502, 503, 504]);
+    reply(code, refusal(code, 'InternalError'));
+  },
+};
+
+const FOR_WRITES = {
+  ...FOR_ALL,
+  'reply lost': ({ forward, drop }) => forward().finally(drop),
+  '5xx after the write': ({ forward, reply }) => forward().then(() => reply(504, refusal(504, 'Timeout'))),
+  'write delayed past its retry': ({ forward, drop, later }) => (drop(), later(forward)),
+  'write stalled': ({ pass, later }) => later(pass),
+};
+
+// To a create, a 409 means that the object exists, and to a delete that it is another one. Neither would be true.
+const FOR_UPDATES = { ...FOR_WRITES, '409': ({ reply }) => reply(409, refusal(409, 'Conflict')) };
+
+export interface Weather {
+  /** The shares of requests that meet a fault. */
+  reads: number;
+  writes: number;
+}
+
+/** Takes over the proxy. Gives the call that delivers all writes that are still under way. */
+export function disturbRequests(stage: Stage, seed: string, weather: Weather): () => Promise<unknown> {
+  const dice = diceFor(seed, 'requests');
+  const underWay = new Set<Promise<unknown>>();
+  const hurry = new AbortController();
+
+  function later(send: () => Promise<unknown>): Promise<unknown> {
+    const delivery = sleep(dice.below(LATEST_MS), undefined, { signal: hurry.signal }).then(send, send);
+    underWay.add(delivery);
+    return delivery;
+  }
+
+  async function serve(request, ways): Promise<unknown> {
+    request.headers['user-agent'] = WORKER;
+    const writes = request.method !== 'GET';
+    if (writes && stage.writes.closed) return ways.drop();
+    if (writes && !request.query.dryRun && !request.path.includes('/events')) await stage.onWrite(request);
+    const logged = (send) => () => (writes ? stage.writes.pass(send) : send());
+    const means = { ...ways, pass: logged(ways.pass), forward: logged(ways.forward), later, dice };
+    if (!dice.chance(writes ? weather.writes : weather.reads)) return means.pass();
+    if (request.query.watch) {
+      stage.count('watch cut');
+      return means.pass().then(() => setTimeout(ways.drop, dice.below(2000)).unref());
+    }
+    const updates = request.method === 'PATCH' || request.path.endsWith('/eviction');
+    const [name, fault] = dice.pick(Object.entries(updates ? FOR_UPDATES : writes ? FOR_WRITES : FOR_ALL));
+    stage.count(name);
+    return fault(means);
+  }
+
+  stage.world.proxy.always(
+    () => true,
+    (request, ways) => serve(request, ways).catch(ways.drop),
+  );
+  return () => (hurry.abort(), Promise.allSettled(underWay));
+}
