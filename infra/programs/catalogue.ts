@@ -63,11 +63,11 @@ function kubernetes(): Bundle {
 function etcd(): Bundle {
   const name = `etcd-v3.5.21-${OS}-${ARCH}`;
   return {
-    id: 'etcd',
+    id: 'etcd-3.5',
     programs: ['etcd'],
     usable: async (folder) => atLeast(await versionOf(folder, 'etcd'), '3.4'),
-    conda: { packages: ['etcd>=3.4'], bin: 'bin' },
-    debian: { package: 'etcd-server', bin: 'bin' },
+    // Before 3.5.13, and so with conda-forge's, each list of one node's pods makes the API server read every pod.
+    debian: { package: 'etcd-server', suite: 'trixie', bin: 'bin' },
     release: { downloads: [onGitHub('etcd-io/etcd', '3.5.21', `${name}.tar.gz`, 'SHA256SUMS')], bin: name },
     install: 'etcd 3.4 or later (https://etcd.io/docs/latest/install/)',
   };
