@@ -27,6 +27,8 @@ import { awaitBrakes, readBrakes } from './prometheus/brakes.js';
 import { askBudget, standInQueue } from './temporal/budget.js';
 import { awaitOutcome } from './temporal/outcome.js';
 import { cancelRun } from './temporal/runs.js';
+import * as answers from './triggers/answer.js';
+import { awaitFaults } from './triggers/faults.js';
 import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 
 /** The names are part of every history, so they never change. */
@@ -34,6 +36,7 @@ const definitions = {
   ...{ begin, cancelRun, describeWorker, hold, release, clearLeftovers },
   ...{ pinCluster, reconcileIsolation },
   ...ownedNode,
+  ...{ ...answers, awaitFaults },
   ...{ ...stepJob, ...hostNode, callHttp, checkSecrets },
   ...{ checkDrain, evictPods, surge, awaitDetach, awaitWorkloads },
   ...{ askBudget, standInQueue, ruleOnSlots },

@@ -12,6 +12,7 @@ import { didYouMean } from './input/nearest.js';
 import { parseLabel } from './kubernetes/selector.js';
 import { notifySchema } from './notify/settings.js';
 import { profileSchema, type Sections } from './run/sections.js';
+import { checkTriggers, triggersSchema } from './triggers/settings.js';
 
 const DEFAULT_NAMESPACE = 'haulout';
 const DEFAULT_ISOLATION_LABEL = 'haulout/isolated=true';
@@ -25,7 +26,7 @@ const isolationSchema = z.strictObject({
     ),
 });
 
-export const settingsSchema = z.strictObject({
+const sections = z.strictObject({
   namespace: shortName.optional().describe(`Haulout's own namespace. Default: \`${DEFAULT_NAMESPACE}\`.`),
   isolation: section(isolationSchema).describe('Isolation between namespaces.'),
   gate: section(
@@ -38,8 +39,11 @@ export const settingsSchema = z.strictObject({
   commands: section(commandsSchema).describe('What `command` steps can run, by name. Default: none.'),
   budget: section(budgetSchema).describe('How many nodes rollouts and triggers may have out of service.'),
   notify: section(notifySchema).describe('Who hears of runs, by webhook. Default: nobody.'),
+  triggers: section(triggersSchema).describe('What starts runs from events.'),
   profiles: section(z.record(text(100), section(profileSchema))).describe('Named sets of sections.'),
 });
+
+export const settingsSchema = sections.superRefine(checkTriggers, { when: ({ issues }) => issues.length === 0 });
 
 export type Settings = z.output<typeof settingsSchema>;
 

@@ -6,6 +6,7 @@ import { createActivities } from '../activities/index.js';
 import type { Api } from '../activities/kubernetes/api.js';
 import type { TemporalTarget } from '../activities/temporal/connection.js';
 import { Link } from './link.js';
+import { listen } from './listener/index.js';
 import { type Log, openLog } from './log.js';
 import { Sources } from './monitor/sources.js';
 import { WORKER_TUNING, workflowBundle } from './options.js';
@@ -26,7 +27,7 @@ export async function runWorker(
 ): Promise<boolean> {
   const write = openLog();
   // Each run reads the file again, so an edit needs no restart. A broken file is best found now.
-  await loadSettings();
+  const settings = await loadSettings();
 
   let worker: Worker | undefined;
   const sources = new Sources(api, target.taskQueue);
@@ -61,6 +62,7 @@ export async function runWorker(
     });
     const running = worker.run();
     void link.followRotation(worker, log, ending);
+    void listen({ api: api.until(ending), runs, taskQueue: target.taskQueue }, log, settings);
     onReady(log);
     await Promise.race([running, ended]);
     worker.shutdown();

@@ -9,4 +9,6 @@ export { isolateNamespaces } from './isolate-namespaces.js';
 export { maintainNode } from './maintain-node.js';
 export { sendNotice } from './send-notice.js';
 export { rolloutNodes } from './rollout/rollout-nodes.js';
+export { answerTrigger } from './triggers/answer-trigger.js';
+export { keepBreaker } from './triggers/keep-breaker.js';
 export { verifyNode } from './verify-node.js';

@@ -7,6 +7,7 @@ import type { RolloutStatus } from '../core/rollout/status.js';
 import type { Waiver } from '../core/run/blockers.js';
 import type { Allow, Decision, Verdict } from '../core/run/messages.js';
 import type { RunStatus } from '../core/run/record.js';
+import type { BreakerStatus, Petition, Reset } from '../core/triggers/breaker.js';
 
 export const status = defineQuery<RunStatus>('status');
 export const isolationStatus = defineQuery<IsolationStatus>(status.name);
@@ -20,6 +21,10 @@ export const stop = defineSignal<[Decision?]>('stop');
 /** Between runs and the keeper of the budget. */
 export const askForSlots = defineSignal<[Ask]>('askForSlots');
 export const slotsAnswered = defineSignal<[Answer?]>('slotsAnswered');
+
+export const breakerStatus = defineQuery<BreakerStatus>(status.name);
+export const admitFault = defineUpdate<boolean, [Petition]>('admit');
+export const resetBreaker = defineUpdate<BreakerStatus, [Reset?]>('reset');
 
 export const burnInCompleted = defineSignal<[Verdict]>('burnInCompleted');
 export const workCompleted = defineSignal<[Decision?]>('workCompleted');

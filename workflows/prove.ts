@@ -10,6 +10,7 @@ import { durationMs } from '../core/input/duration.js';
 import { blockerSummary } from '../core/run/describe.js';
 import type { Plan } from '../core/run/sections.js';
 import { Evidence } from './checks/evidence.js';
+import { faultPolicy, refuseFaults } from './checks/faults.js';
 import { runChecks } from './checks/index.js';
 import { Trial } from './checks/trial.js';
 import type { Terms } from './run/own.js';
@@ -43,12 +44,12 @@ function timedOut(run: Run, timeout = ''): Error {
   return new HauloutError('BurnInFailed', `The burn-in of ${run.claim.node} timed out after ${timeout}.${cause}`);
 }
 
-/** Undefined where the node is no longer ready. */
+/** Undefined where the node is no longer ready, or has a fault. */
 async function release(run: Run, { baseline }: Evidence, ready: ReadyCheck[]): Promise<string | undefined> {
   await run.clearLeftovers();
   const stamp = run.stamp();
   const released = await run.step(`Release ${run.claim.node}`, (a, claim) =>
-    a.releaseVerified({ ...claim, stamp, baseline, ready }),
+    a.releaseVerified({ ...claim, stamp, baseline, ready, policy: faultPolicy(run) }),
   );
   if (!released) return undefined;
   const { node, message, ...result } = released;
@@ -64,7 +65,10 @@ async function burnInAndRelease(run: Run, evidence: Evidence, checks: Check[], s
   const again = ready.map(({ for: soak, ...check }) => ({ ready: check }));
   for (let open = checks; ; open = again) {
     const trial = new Trial(run, 'burnIn', open, site, () => evidence.settle());
-    await run.phase('burning-in', () => evidence.guarding(() => runChecks(trial)));
+    const policy = faultPolicy(run);
+    const prove = (): Promise<void> =>
+      policy ? runChecks(trial).then(() => refuseFaults(run, policy)) : runChecks(trial);
+    await run.phase('burning-in', () => evidence.guarding(prove));
     const message = await run.phase('releasing', () => release(run, evidence, ready));
     if (message) return message;
     evidence.doubt();

@@ -14,6 +14,7 @@ import { describeHold, type GateState, readGate } from '../../core/gate/state.js
 import type { KubeNode } from '../../core/kubernetes/objects.js';
 import type { Digest } from '../../core/run/digest.js';
 import type { Pass, Report } from '../../core/run/pass.js';
+import { faultsOf, type Policy } from '../../core/triggers/sight.js';
 import type { ActivityContext } from '../context.js';
 import type { Api } from './api.js';
 import { askBootId } from './checks/kubelet.js';
@@ -97,7 +98,7 @@ export function restoreNode(
 /** Null where the node is not fit for it at this moment. The evidence is judged on the version that is written. */
 export async function releaseVerified(
   { api }: ActivityContext,
-  input: Claim & { stamp: string; baseline: Baseline; ready: ReadyCheck[] },
+  input: Claim & { stamp: string; baseline: Baseline; ready: ReadyCheck[]; policy?: Policy },
 ): Promise<ReleaseResult | null> {
   const { prefix, hold, stamp, baseline, ready } = input;
   const released = (node: KubeNode): boolean => readGate(node, prefix).verified === stamp;
@@ -109,6 +110,7 @@ export async function releaseVerified(
     ]);
     return decideStep(current, input, () => {
       assertUnchanged(input.node, baseline, baselineOf(current, bootId), Date.now());
+      if (input.policy && faultsOf(current, input.policy, Date.now()).length > 0) return undefined;
       const unready = ready.some((check) => readyBlockers(daemons(current), check).length > 0);
       return unready || (baseline.witnessed && !bootId) ? undefined : decideRelease(current, prefix, { hold, stamp });
     });

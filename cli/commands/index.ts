@@ -8,6 +8,7 @@ import { doctor, worker } from './operate.js';
 import { rollout } from './rollout.js';
 import { sandbox } from './sandbox.js';
 import { allow, burnIn, cancel, report, retry, work } from './steer.js';
+import { triggers } from './triggers.js';
 import { up } from './up.js';
 
 /** Every command, in the order of `--help`. */
@@ -15,5 +16,6 @@ export const commands: ((program: Command) => void)[] = [
   ...[maintain, drain, verify, rollout, node, runtime, registry, host],
   ...[burnIn, work, allow, cancel, retry, report],
   isolation,
+  triggers,
   ...[up, worker, doctor, sandbox],
 ];

@@ -26,4 +26,6 @@ export const OWN = {
   runtimeDigest: 'haulout/runtime-digest',
   runtimeHandlers: 'haulout/runtime-handlers',
   token: 'haulout/burn-in-token',
+  request: 'haulout/request',
+  triggers: 'haulout/triggers',
 } as const;

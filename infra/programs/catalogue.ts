@@ -132,6 +132,15 @@ function helm(): Bundle {
   };
 }
 
+function alertmanager(): Bundle {
+  return {
+    id: 'alertmanager',
+    programs: ['prometheus-alertmanager'],
+    debian: { package: 'prometheus-alertmanager', bin: 'usr/bin' },
+    install: 'Alertmanager (https://prometheus.io/download/), under the name that Debian gives it',
+  };
+}
+
 export const CONTAINERD_VERSIONS = {
   '1.6': { suite: 'bookworm', release: '1.6.38' },
   '1.7': { suite: 'trixie', release: '1.7.27' },
@@ -168,6 +177,7 @@ export const CATALOGUE = {
   prometheus,
   promtool: prometheus,
   helm,
+  'prometheus-alertmanager': alertmanager,
 } satisfies Record<string, () => Bundle>;
 
 export type ProgramName = keyof typeof CATALOGUE;

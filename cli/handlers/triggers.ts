@@ -1,0 +1,93 @@
+import { loadSettings } from '../../activities/files/settings.js';
+import { clusterUid } from '../../activities/kubernetes/cluster.js';
+import { changeNode, findNode } from '../../activities/kubernetes/node.js';
+import { ALL_NODES } from '../../activities/kubernetes/shared.js';
+import { readBreaker } from '../../activities/triggers/breaker.js';
+import { noWorker, sendUpdate } from '../../client/remote-run.js';
+import { HauloutError, messageOf } from '../../core/errors.js';
+import type { KubeNode } from '../../core/kubernetes/objects.js';
+import { decideForget } from '../../core/triggers/answer.js';
+import * as breaker from '../../core/triggers/breaker.js';
+import { overviewOf } from '../../core/triggers/overview.js';
+import { type Invocation, UsageError } from '../action.js';
+import { askWorker } from '../ask-worker.js';
+import { Connections } from '../connections.js';
+import { againUnlessRefused, lookAt } from '../direct.js';
+import type { ClusterFlags } from '../flags.js';
+import { nodeArgument, readInput } from '../input.js';
+import { type TriggerStatus, triggersText } from '../print/triggers.js';
+
+async function allNodes(connections: Connections): Promise<KubeNode[]> {
+  return (await (await connections.kubernetes()).list(ALL_NODES.resource, {}, ALL_NODES.trim)).items;
+}
+
+async function askTemporal(connections: Connections): Promise<Pick<TriggerStatus, 'breaker' | 'problem'>> {
+  try {
+    const temporal = await connections.temporal();
+    const { runs, target } = temporal;
+    const [state, pollers] = await Promise.all([
+      readBreaker(runs.client, target.taskQueue),
+      runs.pollers(target.taskQueue),
+    ]);
+    const problem = pollers.length > 0 ? undefined : noWorker(temporal, 'No trigger fires meanwhile.').message;
+    return { breaker: state, problem };
+  } catch (error) {
+    return { breaker: null, problem: messageOf(error) };
+  }
+}
+
+/** Reads the cluster itself, so that it works with Temporal or every worker down. */
+export async function status({ args, flags, output }: Invocation<ClusterFlags>): Promise<void> {
+  const name = args[0] === undefined ? undefined : await nodeArgument(args[0]);
+  await Connections.during(flags, async (connections) => {
+    const settings = await loadSettings();
+    const nodes = name ? [await findNode(await connections.kubernetes(), name)] : await allNodes(connections);
+    const asked = await askTemporal(connections);
+    const result = { ...asked, ...overviewOf(nodes, settings, asked.breaker ?? {}, Date.now()) };
+    output.result(result, triggersText(result));
+  });
+}
+
+async function forget(connections: Connections, node: string): Promise<{ node: string; message: string }> {
+  const { api, target, settings } = await lookAt(connections, { node });
+  await againUnlessRefused(() => changeNode(api, target, (current) => decideForget(current, settings)));
+  return { node, message: `The triggers have forgotten ${node}. Any hold stays, and what is still wrong fires again.` };
+}
+
+async function refuseWhileBad(connections: Connections, state: breaker.BreakerStatus): Promise<void> {
+  const [settings, nodes] = await Promise.all([loadSettings(), allNodes(connections)]);
+  const bad = breaker.suspectsOf(nodes, settings, Date.now()).filter((each) => breaker.counts(state, each));
+  const limit = breaker.limitOf(settings, nodes.length);
+  if (bad.length <= limit) return;
+  throw new HauloutError(
+    'StillFaulty',
+    `${bad.length} nodes are still bad, and the limit is ${limit}: ${breaker.nameSome(bad.map(({ node }) => node))}. ` +
+      'Nothing was changed. Cure the cause, or use --force to have all of them held at once and repaired.',
+  );
+}
+
+async function close(connections: Connections, payload: breaker.Reset): Promise<{ message: string }> {
+  const temporal = await connections.temporal();
+  const { client } = temporal.runs;
+  const state = await readBreaker(client, temporal.target.taskQueue);
+  if (!state.open) return { message: 'The circuit breaker is not open. Nothing was changed.' };
+  await askWorker(temporal, await clusterUid(await connections.kubernetes()));
+  if (!payload.force) await refuseWhileBad(connections, state);
+  await sendUpdate(temporal, client.workflow.getHandle(breaker.breakerId(temporal.target.taskQueue)), 'reset', payload);
+  return { message: 'The circuit breaker is closed. Events that waited for it are answered now.' };
+}
+
+export async function reset({
+  args,
+  flags,
+  output,
+}: Invocation<ClusterFlags & { by?: string; force?: boolean }>): Promise<void> {
+  const node = args[0] === undefined ? undefined : await nodeArgument(args[0]);
+  if (node && flags.force)
+    throw new UsageError('InvalidInput', '--force is for the circuit breaker, so it takes no node.');
+  const payload = await readInput(breaker.resetSchema, { by: flags.by, force: flags.force });
+  const result = await Connections.during(flags, (connections) =>
+    node ? forget(connections, node) : close(connections, payload),
+  );
+  output.result(result, result.message);
+}

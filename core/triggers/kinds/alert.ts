@@ -1,0 +1,51 @@
+import * as z from 'zod';
+import { keyed } from '../../host/fields.js';
+import { durationMs } from '../../input/duration.js';
+import { duration, positiveDuration, section, text } from '../../input/fields.js';
+import type { Kind } from '../kind.js';
+import { createdAt } from '../ledger.js';
+
+export const DEFAULT_NODE_LABEL = 'node';
+
+// Each is a little more than Alertmanager's default for the interval that it must cover.
+const DEFAULT_STALE_AFTER = '5h';
+const DEFAULT_RESOLVE_WITHIN = '6m';
+
+const schema = z
+  .strictObject({
+    name: text(200).describe('Its `alertname`.'),
+    labels: section(keyed(text(200), z.string().max(1000))).describe('More labels that it must have. Default: none.'),
+    nodeLabel: text(200).optional().describe(`The label with the Node's name. Default: \`${DEFAULT_NODE_LABEL}\`.`),
+    staleAfter: positiveDuration
+      .optional()
+      .describe(
+        `An alert that was not sent again for this long no longer counts. Keep it above \`repeat_interval\`. Default: \`${DEFAULT_STALE_AFTER}\`.`,
+      ),
+    resolveWithin: duration
+      .optional()
+      .describe(
+        `How long, after a repair, to wait for word that it is resolved. Keep it above \`group_interval\`. Default: \`${DEFAULT_RESOLVE_WITHIN}\`.`,
+      ),
+  })
+  .describe('Alertmanager sends an alert about a node: the node is held at once, and `maintainNode` runs.');
+
+export type AlertOptions = z.output<typeof schema>;
+
+export const staleMsOf = (options: AlertOptions): number => durationMs(options.staleAfter ?? DEFAULT_STALE_AFTER);
+
+export const alert: Kind<typeof schema> = {
+  schema,
+  lane: 'fault',
+  sight: (options, { node, ledger, now }, { name }) =>
+    ledger.alerts
+      .filter(({ trigger, firing }) => trigger === name && firing)
+      .filter(({ heardAt }) => now - Date.parse(heardAt) < staleMsOf(options))
+      .map((record) => {
+        const since = Date.parse(record.since);
+        return {
+          ...{ what: `the alert ${record.name} is firing`, since },
+          lagMs: durationMs(options.resolveWithin ?? DEFAULT_RESOLVE_WITHIN),
+          refusal: since < createdAt(node) ? 'it began before this Node was registered' : undefined,
+        };
+      }),
+};

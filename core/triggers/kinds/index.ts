@@ -1,0 +1,16 @@
+import { alert } from './alert.js';
+import { condition } from './condition.js';
+import { join } from './join.js';
+import { missingTaint } from './missing-taint.js';
+import { request } from './request.js';
+
+/** The kinds of trigger whose events show on a Node. */
+export const NODE_KINDS = { join, missingTaint, condition, request, alert };
+
+export const TRIGGER_KINDS = {
+  join: join.schema,
+  missingTaint: missingTaint.schema,
+  condition: condition.schema,
+  request: request.schema,
+  alert: alert.schema,
+};

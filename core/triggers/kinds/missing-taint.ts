@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { gateTaint } from '../../gate/hold.js';
+import { readGate } from '../../gate/state.js';
+import { durationMs } from '../../input/duration.js';
+import { positiveDuration, text } from '../../input/fields.js';
+import { parseLabel } from '../../kubernetes/selector.js';
+import type { Taint } from '../../kubernetes/taints.js';
+import { shellWord } from '../../text/escape.js';
+import type { Kind, Scene } from '../kind.js';
+import { createdAt } from '../ledger.js';
+
+const DEFAULT_WITHIN = '1h';
+
+function parseTaint(spelled: string): Taint | undefined {
+  const [, key = '', value = '', effect] =
+    /^([^=:]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)$/.exec(spelled) ?? [];
+  return effect && parseLabel(`${key}=${value}`) ? { key, value, effect } : undefined;
+}
+
+const spell = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ''}:${effect}`;
+
+const schema = z
+  .strictObject({
+    taint: text(400)
+      .refine((value) => parseTaint(value) !== undefined, 'must be a taint, such as example.test/new=true:NoSchedule')
+      .optional()
+      .describe("As `key=value:Effect` or `key:Effect`. Default: the gate's."),
+    within: positiveDuration.optional().describe(`Older nodes are not judged. Default: \`${DEFAULT_WITHIN}\`.`),
+  })
+  .describe('A node joins without a taint that it should have: a warning, and no run.');
+
+type Options = z.output<typeof schema>;
+
+/** Whether a new node has the taint. Undefined for one that is not new. */
+export function hasDeclared({ taint, within = DEFAULT_WITHIN }: Options, scene: Scene): boolean | undefined {
+  const { node, prefix, now } = scene;
+  if (now - createdAt(node) > durationMs(within)) return undefined;
+  const declared = spell(parseTaint(taint ?? '') ?? gateTaint(prefix));
+  return (node.spec?.taints ?? []).some((each) => spell(each) === declared);
+}
+
+export const missingTaint: Kind<typeof schema> = {
+  schema,
+  lane: 'warning',
+  sight(options, scene) {
+    const { node, prefix } = scene;
+    const gate = gateTaint(prefix);
+    const taint = parseTaint(options.taint ?? '') ?? gate;
+    const released = taint.key === gate.key && readGate(node, prefix).verified !== null;
+    if (released || hasDeclared(options, scene) !== false) return [];
+    const { name } = node.metadata;
+    // A hold adds exactly the gate's taint, so it is no cure for any other.
+    const cure =
+      spell(taint) === spell(gate)
+        ? `haulout node hold ${name} --reason "joined without the gate's taint"`
+        : `kubectl taint node ${name} ${shellWord(spell(taint))} --overwrite`;
+    return [{ what: `it joined without the taint ${spell(taint)}. To add it: ${cure}`, since: createdAt(node) }];
+  },
+};

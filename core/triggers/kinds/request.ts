@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import { annotation } from '../../gate/change.js';
+import { OWN } from '../../gate/keys.js';
+import { text } from '../../input/fields.js';
+import { didYouMean } from '../../input/nearest.js';
+import type { Kind } from '../kind.js';
+
+const schema = z
+  .strictObject({
+    allow: z
+      .array(text(100))
+      .min(1, 'must name at least one profile')
+      .optional()
+      .describe("The profiles that may be asked for, beside the trigger's own. With neither: all."),
+  })
+  .describe('Someone annotates a node `haulout/request=<profile>`: `maintainNode` runs once the budget allows.');
+
+export const request: Kind<typeof schema> = {
+  schema,
+  lane: 'request',
+  sight({ allow = [] }, { node, profiles }, trigger) {
+    const profile = annotation(node, OWN.request)?.trim();
+    if (profile === undefined) return [];
+    const named = [...allow, ...(trigger.profile === undefined ? [] : [trigger.profile])];
+    const allowed = named.length > 0 ? named : profiles;
+    const shown = profile.slice(0, 100);
+    const what = `the profile ${JSON.stringify(shown)} is requested`;
+    if (allowed.includes(profile)) return [{ what, profile }];
+    return [{ what, refusal: `the trigger allows no such profile (${didYouMean(shown, allowed)})` }];
+  },
+};

@@ -1,0 +1,108 @@
+// The `triggers` section of the settings.
+import * as z from 'zod';
+import { share } from '../budget/settings.js';
+import { paramsSchema } from '../commands/params.js';
+import { absolutePath, keyed } from '../host/fields.js';
+import { duration, labelSelector, oneOf, positiveDuration, section, shortName, text } from '../input/fields.js';
+import { didYouMean } from '../input/nearest.js';
+import { TRIGGER_KINDS } from './kinds/index.js';
+import { MAX_TRIGGERS } from './ledger.js';
+
+export const DEFAULTS = {
+  ...{ faultCoolDown: '10m', attempts: 3, attemptsWithin: '24h', maxFaulty: '10%', breakerWithin: '10m' },
+  ...{ host: '127.0.0.1', port: 9470, maxBytes: 1 << 20, cleanUpAfter: '2m' },
+} as const;
+
+const ruleSchema = z
+  .strictObject({
+    when: oneOf(TRIGGER_KINDS).describe('The event.'),
+    selector: labelSelector.optional().describe("The nodes that it is for, in kubectl's syntax. Default: all."),
+    profile: text(100).optional().describe('The profile of its runs. Default: none.'),
+    params: section(paramsSchema).describe("Values for the profile's commands. Default: none."),
+    coolDown: duration
+      .optional()
+      .describe(
+        `The least time between the starts of its runs on one node. Default: \`${DEFAULTS.faultCoolDown}\` for a condition or an alert, else none.`,
+      ),
+  })
+  .superRefine(({ when, ...rule }, context) => {
+    const useless = when.missingTaint ? ['profile', 'params', 'coolDown'] : when.join ? ['params'] : [];
+    for (const key of useless.filter((each) => Object.hasOwn(rule, each))) {
+      context.addIssue({ code: 'custom', path: [key], message: 'means nothing for this kind of trigger' });
+    }
+  });
+
+const within = (usual: string): z.ZodOptional<typeof positiveDuration> =>
+  positiveDuration.optional().describe(`The time over which they are counted. Default: \`${usual}\`.`);
+
+const between = (least: number, most: number): z.ZodInt => {
+  const message = `must be from ${least} to ${most}`;
+  return z.int().min(least, message).max(most, message);
+};
+
+const webhookSchema = z.strictObject({
+  tokenFile: absolutePath.describe('A file on the worker with the bearer token, read at each request.'),
+  host: text(253).optional().describe(`The address to listen on. Default: \`${DEFAULTS.host}\`.`),
+  port: between(1, 65_535).optional().describe(`Default: \`${DEFAULTS.port}\`.`),
+  maxBytes: between(1024, 1 << 24)
+    .optional()
+    .describe('The largest body. Default: 1 MiB.'),
+});
+
+export const triggersSchema = z.strictObject({
+  rules: section(
+    keyed(shortName, ruleSchema).refine(
+      (rules) => Object.keys(rules).length <= MAX_TRIGGERS,
+      `must have at most ${MAX_TRIGGERS} triggers`,
+    ),
+  ).describe('The triggers, by name. Default: none.'),
+  attempts: section(
+    z.strictObject({
+      max: between(0, 100)
+        .optional()
+        .describe(`After this many runs, the next fault only holds the node. Default: ${DEFAULTS.attempts}.`),
+      within: within(DEFAULTS.attemptsWithin),
+    }),
+  ).describe('How often one node is repaired.'),
+  breaker: section(
+    z.strictObject({
+      maxFaulty: share
+        .optional()
+        .describe(
+          `It opens when more nodes than this turn bad. A percentage is at least 2. Default: \`${DEFAULTS.maxFaulty}\`.`,
+        ),
+      within: within(DEFAULTS.breakerWithin),
+    }),
+  ).describe('The circuit breaker.'),
+  webhook: section(webhookSchema).describe('Where Alertmanager sends alerts. Default: nowhere.'),
+  cleanUpAfter: positiveDuration
+    .optional()
+    .describe(`How long after a run is terminated its leftovers are cleared. Default: \`${DEFAULTS.cleanUpAfter}\`.`),
+});
+
+export type Rule = z.output<typeof ruleSchema>;
+export type TriggerSettings = z.output<typeof triggersSchema>;
+export type WebhookSettings = z.output<typeof webhookSchema>;
+
+export type Trigger = Rule & { name: string };
+
+/** In the order of the settings, which is the order of precedence. */
+export const triggersOf = ({ triggers }: { triggers?: TriggerSettings }): Trigger[] =>
+  Object.entries(triggers?.rules ?? {}).map(([name, rule]) => ({ name, ...rule }));
+
+/** What triggers need of the rest of the settings. A slip here would otherwise show only when a fault comes. */
+export function checkTriggers(
+  settings: { triggers?: TriggerSettings; profiles?: object },
+  context: z.RefinementCtx,
+): void {
+  const profiles = Object.keys(settings.profiles ?? {});
+  for (const { name, when, profile } of triggersOf(settings)) {
+    const refuse = (message: string): void =>
+      context.addIssue({ code: 'custom', path: ['triggers', 'rules', name], message });
+    for (const wanted of [profile ?? [], when.request?.allow ?? []].flat()) {
+      if (profiles.includes(wanted)) continue;
+      refuse(`the settings have no profile ${JSON.stringify(wanted)} (${didYouMean(wanted, profiles)})`);
+    }
+    if (when.alert && !settings.triggers?.webhook) refuse('an alert needs triggers.webhook');
+  }
+}

@@ -1,0 +1,133 @@
+// Looks at each node when it changes or its time comes, and starts `answerTrigger` where an event is due.
+import { clusterUid } from '../../activities/kubernetes/cluster.js';
+import { postEvent } from '../../activities/kubernetes/events.js';
+import { changeNode } from '../../activities/kubernetes/node.js';
+import { ALL_NODES } from '../../activities/kubernetes/shared.js';
+import { Watches } from '../../activities/kubernetes/watches.js';
+import { readBreaker } from '../../activities/triggers/breaker.js';
+import type { Target } from '../../core/gate/change.js';
+import type { KubeNode } from '../../core/kubernetes/objects.js';
+import { prefixOf } from '../../core/settings.js';
+import { answerId, decideNote, taintsToNote } from '../../core/triggers/answer.js';
+import { assess, type Finding, isDue } from '../../core/triggers/assess.js';
+import type { BreakerStatus } from '../../core/triggers/breaker.js';
+import type { Lane } from '../../core/triggers/kind.js';
+import { type Standing, standingOf } from '../../core/triggers/overview.js';
+import { triggersOf } from '../../core/triggers/settings.js';
+import { laneOf } from '../../core/triggers/sight.js';
+import { pauseAfter, type Post, ROUND_MS } from './duty.js';
+
+/** A node that has changed, or shows an event. The others cost nothing. */
+interface Case {
+  node: KubeNode;
+  lookAt: number;
+  /** How often this version of the node has been found due. */
+  tries: number;
+  /** The triggers whose declared taint it was seen with. */
+  tainted: string[];
+  told: Set<string>;
+}
+
+const AT_ONCE = 10;
+const WORTH_TELLING: Standing['state'][] = ['refused', 'busy', 'held', 'cooling', 'stopped'];
+
+const hasWork = ({ settings }: Post): boolean => triggersOf(settings()).some(laneOf);
+
+const targetOf = (post: Post, { metadata }: KubeNode): Target => ({
+  ...{ node: metadata.name, uid: metadata.uid },
+  prefix: prefixOf(post.settings()),
+});
+
+/** Says once why an event is not answered. Every listener gives the Event the same name. */
+async function tell(post: Post, { node, told }: Case, finding: Finding, { state, why }: Standing): Promise<void> {
+  const message = `The trigger ${finding.trigger.name} starts no run${state === 'refused' ? '' : ' yet'}: ${finding.what}, but ${why}.`;
+  const key = `${finding.since ?? ''} ${message}`;
+  if (!WORTH_TELLING.includes(state) || told.has(key)) return;
+  told.add(key);
+  const warning = state === 'refused' || state === 'stopped';
+  post.log[warning ? 'warn' : 'info'](message, { node: node.metadata.name });
+  const reason = state === 'refused' ? 'TriggerRefused' : 'TriggerWaiting';
+  await postEvent(post.api, targetOf(post, node), { reason, message, warning, key });
+}
+
+async function startAnswer({ runs, taskQueue }: Post, cluster: string, node: KubeNode, lane: Lane): Promise<void> {
+  const input = { node: node.metadata.name, uid: node.metadata.uid, lane, cluster };
+  await runs.client.workflow.start('answerTrigger', {
+    ...{ workflowId: answerId(input), workflowIdConflictPolicy: 'USE_EXISTING' },
+    ...{ taskQueue, args: [input], workflowTaskTimeout: '4s' },
+  });
+}
+
+/** Gives the time of the next look, or undefined where the node shows no event. */
+async function look(
+  post: Post,
+  each: Case,
+  cluster: string,
+  breaker: () => Promise<BreakerStatus>,
+): Promise<number | undefined> {
+  const { tainted } = each;
+  let { node } = each;
+  if (tainted.length > 0) {
+    ({ node } = await changeNode(post.api, targetOf(post, node), (now) => decideNote(now, tainted, Date.now())));
+    each.tainted = [];
+  }
+  const findings = assess(node, post.settings(), Date.now());
+  if (findings.length === 0) return undefined;
+  const status = findings.some(isDue) ? await breaker() : {};
+  const lanes = new Set<Lane>();
+  let next = Infinity;
+  for (const finding of findings) {
+    const standing = standingOf(finding, status);
+    await tell(post, each, finding, standing);
+    if (standing.state === 'stopped') next = Date.now() + ROUND_MS;
+    else if (isDue(finding)) lanes.add(finding.lane);
+    next = Math.min(next, finding.until ?? Infinity);
+  }
+  for (const lane of lanes) await startAnswer(post, cluster, node, lane);
+  // The claim will change the Node. Until it has, the workflow that was found open may have been about to end.
+  return lanes.size > 0 ? Math.min(next, Date.now() + pauseAfter(each.tries++)) : next;
+}
+
+/** Ends when the settings have no trigger for it, so a worker without one keeps no copy of the nodes. */
+export async function watchNodes(post: Post): Promise<void> {
+  if (!hasWork(post)) return;
+  const cluster = await clusterUid(post.api);
+  const cases = new Map<string, Case>();
+  const notice = (node: KubeNode, deleted = false): boolean => {
+    const { uid } = node.metadata;
+    if (deleted) return cases.delete(uid);
+    const { told = new Set<string>(), tainted = [] } = cases.get(uid) ?? {};
+    // Judged for every version, since the taint may be gone by the next look.
+    const seen = new Set([...tainted, ...taintsToNote(node, post.settings(), Date.now())]);
+    cases.set(uid, { node, told, tainted: [...seen], lookAt: 0, tries: 0 });
+    return true;
+  };
+
+  const round = async (): Promise<void> => {
+    let asked: Promise<BreakerStatus> | undefined;
+    const breaker = (): Promise<BreakerStatus> => (asked ??= readBreaker(post.runs.client, post.taskQueue));
+    const now = Date.now();
+    const due = [...cases.values()].filter(({ lookAt }) => lookAt <= now);
+    const one = async (each: Case): Promise<void> => {
+      const { uid, name } = each.node.metadata;
+      const next = await look(post, each, cluster, breaker).catch((error: unknown) => {
+        post.api.signal.throwIfAborted();
+        if (each.tries === 0)
+          post.log.warn('The listener cannot answer an event, and keeps trying', { node: name, error });
+        return Date.now() + pauseAfter(each.tries++);
+      });
+      if (next !== undefined) each.lookAt = next;
+      else if (cases.get(uid) === each) cases.delete(uid);
+    };
+    while (due.length > 0) await Promise.all(due.splice(0, AT_ONCE).map(one));
+  };
+
+  await Watches.during(post.api, async (watches) => {
+    const nodes = await watches.shared(ALL_NODES, notice);
+    for (let judgedBy: unknown; hasWork(post); await watches.changed(Date.now() + ROUND_MS)) {
+      if (judgedBy !== post.settings()) for (const node of nodes.items) notice(node);
+      judgedBy = post.settings();
+      await round();
+    }
+  });
+}

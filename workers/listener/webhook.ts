@@ -1,0 +1,114 @@
+// The receiver of Alertmanager's webhook. Alertmanager sends again after a 5xx, and not after a 4xx.
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { readSecretFile } from '../../activities/host/machine/secret-file.js';
+import { type Receipt, recordAlerts } from '../../activities/triggers/alerts.js';
+import { HauloutError, messageOf } from '../../core/errors.js';
+import { validate } from '../../core/input/validate.js';
+import { deliverySchema } from '../../core/triggers/alerts.js';
+import { DEFAULTS, type WebhookSettings } from '../../core/triggers/settings.js';
+import type { Duty, Post } from './duty.js';
+
+const PATH = '/alerts';
+const REQUEST_MS = 30_000;
+const LISTED = 20;
+const QUIET_MS = 60_000;
+
+const STATUS: Partial<Record<string, number>> = {
+  ...{ InvalidInput: 400, Unauthorized: 401, NotFound: 404 },
+  ...{ MethodNotAllowed: 405, TooLarge: 413 },
+};
+
+const HEADERS: Partial<Record<number, object>> = { 401: { 'www-authenticate': 'Bearer' }, 405: { allow: 'POST' } };
+
+/** Digests have one length, so the comparison tells nothing of the token's. */
+const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+function authorize({ headers }: IncomingMessage, { tokenFile }: WebhookSettings): void {
+  const token = readSecretFile(tokenFile).trim();
+  if (token === '') throw new HauloutError('BadSecret', `${tokenFile} is empty.`);
+  const given = /^Bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+  if (!timingSafeEqual(digest(given), digest(token))) {
+    throw new HauloutError('Unauthorized', 'The bearer token is missing or wrong.');
+  }
+}
+
+async function readJson(request: IncomingMessage, maxBytes: number): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  const refuseOver = (bytes: number): void => {
+    if (bytes > maxBytes) throw new HauloutError('TooLarge', `The body is larger than ${maxBytes} bytes.`);
+  };
+  refuseOver(Number(request.headers['content-length']));
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    refuseOver((size += chunk.length));
+    chunks.push(chunk);
+  }
+  try {
+    return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+  } catch {
+    throw new HauloutError('InvalidInput', 'The body is not JSON. Nothing was changed.');
+  }
+}
+
+async function receive(post: Post, request: IncomingMessage): Promise<Receipt> {
+  const webhook = post.settings().triggers?.webhook;
+  if (!webhook || request.url?.split('?')[0] !== PATH) throw new HauloutError('NotFound', `Alerts go to ${PATH}.`);
+  if (request.method !== 'POST') throw new HauloutError('MethodNotAllowed', 'Alerts come by POST.');
+  authorize(request, webhook);
+  const delivery = validate(deliverySchema, await readJson(request, webhook.maxBytes ?? DEFAULTS.maxBytes), 'The body');
+  // An alert that is ignored is not sent again for hours, so a trigger that was just added must count.
+  await post.refresh().catch(() => undefined);
+  const { nodes, ignored } = await recordAlerts(post.api, delivery, post.settings());
+  if (ignored.length > 0) post.log.warn(`The webhook ignored alerts: ${ignored.slice(0, LISTED).join('; ')}`);
+  return { nodes, ignored };
+}
+
+function handlerOf(post: Post): (request: IncomingMessage, response: ServerResponse) => void {
+  /** Anyone who reaches the port can be refused, and must not be able to fill the log. */
+  const loggedAt = new Map<number, number>();
+  return (request, response) => {
+    const reply = (status: number, body: object): void => {
+      // What is left of the body is dropped as it comes, so that the sender can still read the reply.
+      request.resume();
+      response.writeHead(status, { 'content-type': 'application/json', ...HEADERS[status] });
+      response.end(`${JSON.stringify(body)}\n`);
+    };
+    const refuse = (error: unknown): void => {
+      const type = error instanceof HauloutError && STATUS[error.type] ? error.type : 'Unavailable';
+      const status = STATUS[type] ?? 503;
+      if (Date.now() - (loggedAt.get(status) ?? 0) > QUIET_MS) {
+        loggedAt.set(status, Date.now());
+        post.log.warn(`The webhook answered ${status}`, { error });
+      }
+      const message =
+        status === 503 ? "The alerts could not be recorded. The worker's log says why." : messageOf(error);
+      reply(status, { error: { type, message } });
+    };
+    receive(post, request).then((receipt) => reply(200, receipt), refuse);
+  };
+}
+
+/** Follows the settings. Of two workers on one machine, the second takes the port once the first has gone. */
+export function serveWebhook(post: Post): Duty {
+  let serving: { address: string; server: Server } | undefined;
+  const stop = (): void => {
+    serving?.server.close().closeAllConnections();
+    serving = undefined;
+  };
+  post.api.signal.addEventListener('abort', stop);
+  return async () => {
+    const webhook = post.settings().triggers?.webhook;
+    const { host = DEFAULTS.host, port = DEFAULTS.port } = webhook ?? {};
+    const address = `http://${host.includes(':') ? `[${host}]` : host}:${port}${PATH}`;
+    if (webhook && address === serving?.address) return;
+    stop();
+    if (!webhook) return;
+    const server = createServer({ requestTimeout: REQUEST_MS, headersTimeout: REQUEST_MS }, handlerOf(post));
+    await once(server.listen(port, host), 'listening');
+    server.on('error', (error) => post.log.warn('The webhook has trouble', { error }));
+    serving = { address, server };
+    post.log.info(`The webhook listens on ${address}`);
+  };
+}
