@@ -29,6 +29,7 @@ import { awaitOutcome } from './temporal/outcome.js';
 import { cancelRun } from './temporal/runs.js';
 import * as answers from './triggers/answer.js';
 import { awaitFaults } from './triggers/faults.js';
+import { planScheduled } from './triggers/schedules.js';
 import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 
 /** The names are part of every history, so they never change. */
@@ -36,7 +37,7 @@ const definitions = {
   ...{ begin, cancelRun, describeWorker, hold, release, clearLeftovers },
   ...{ pinCluster, reconcileIsolation },
   ...ownedNode,
-  ...{ ...answers, awaitFaults },
+  ...{ ...answers, awaitFaults, planScheduled },
   ...{ ...stepJob, ...hostNode, callHttp, checkSecrets },
   ...{ checkDrain, evictPods, surge, awaitDetach, awaitWorkloads },
   ...{ askBudget, standInQueue, ruleOnSlots },

@@ -11,4 +11,5 @@ export { sendNotice } from './send-notice.js';
 export { rolloutNodes } from './rollout/rollout-nodes.js';
 export { answerTrigger } from './triggers/answer-trigger.js';
 export { keepBreaker } from './triggers/keep-breaker.js';
+export { scheduledRollout } from './triggers/scheduled-rollout.js';
 export { verifyNode } from './verify-node.js';

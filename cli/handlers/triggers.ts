@@ -3,25 +3,41 @@ import { clusterUid } from '../../activities/kubernetes/cluster.js';
 import { changeNode, findNode } from '../../activities/kubernetes/node.js';
 import { ALL_NODES } from '../../activities/kubernetes/shared.js';
 import { readBreaker } from '../../activities/triggers/breaker.js';
+import { describeSchedule, type Queue } from '../../activities/triggers/schedules.js';
 import { noWorker, sendUpdate } from '../../client/remote-run.js';
 import { HauloutError, messageOf } from '../../core/errors.js';
 import type { KubeNode } from '../../core/kubernetes/objects.js';
+import type { Settings } from '../../core/settings.js';
 import { decideForget } from '../../core/triggers/answer.js';
 import * as breaker from '../../core/triggers/breaker.js';
 import { overviewOf } from '../../core/triggers/overview.js';
+import { wantedSchedules } from '../../core/triggers/schedules.js';
 import { type Invocation, UsageError } from '../action.js';
 import { askWorker } from '../ask-worker.js';
 import { Connections } from '../connections.js';
 import { againUnlessRefused, lookAt } from '../direct.js';
 import type { ClusterFlags } from '../flags.js';
 import { nodeArgument, readInput } from '../input.js';
-import { type TriggerStatus, triggersText } from '../print/triggers.js';
+import { type ScheduleStatus, type TriggerStatus, triggersText } from '../print/triggers.js';
 
 async function allNodes(connections: Connections): Promise<KubeNode[]> {
   return (await (await connections.kubernetes()).list(ALL_NODES.resource, {}, ALL_NODES.trim)).items;
 }
 
-async function askTemporal(connections: Connections): Promise<Pick<TriggerStatus, 'breaker' | 'problem'>> {
+async function scheduleStatus(queue: Queue, trigger: string): Promise<ScheduleStatus> {
+  const found = await describeSchedule(queue, trigger).catch((error: unknown) => {
+    if (!(error instanceof HauloutError)) throw error;
+  });
+  if (!found) return { trigger, state: 'missing' };
+  const lastTurn = found.info.recentActions.at(-1)?.action.workflow.workflowId;
+  if (found.state.paused) return { trigger, state: 'paused', lastTurn };
+  return { trigger, state: 'active', next: found.info.nextActionTimes[0]?.toISOString(), lastTurn };
+}
+
+async function askTemporal(
+  connections: Connections,
+  settings: Settings,
+): Promise<Pick<TriggerStatus, 'breaker' | 'schedules' | 'problem'>> {
   try {
     const temporal = await connections.temporal();
     const { runs, target } = temporal;
@@ -30,9 +46,11 @@ async function askTemporal(connections: Connections): Promise<Pick<TriggerStatus
       runs.pollers(target.taskQueue),
     ]);
     const problem = pollers.length > 0 ? undefined : noWorker(temporal, 'No trigger fires meanwhile.').message;
-    return { breaker: state, problem };
+    const queue = { client: runs.client, taskQueue: target.taskQueue };
+    const schedules = await Promise.all(wantedSchedules(settings).map(({ trigger }) => scheduleStatus(queue, trigger)));
+    return { breaker: state, schedules, problem };
   } catch (error) {
-    return { breaker: null, problem: messageOf(error) };
+    return { breaker: null, schedules: [], problem: messageOf(error) };
   }
 }
 
@@ -42,7 +60,7 @@ export async function status({ args, flags, output }: Invocation<ClusterFlags>):
   await Connections.during(flags, async (connections) => {
     const settings = await loadSettings();
     const nodes = name ? [await findNode(await connections.kubernetes(), name)] : await allNodes(connections);
-    const asked = await askTemporal(connections);
+    const asked = await askTemporal(connections, settings);
     const result = { ...asked, ...overviewOf(nodes, settings, asked.breaker ?? {}, Date.now()) };
     output.result(result, triggersText(result));
   });

@@ -2,7 +2,16 @@ import { type BreakerStatus, describeBreaker } from '../../core/triggers/breaker
 import type { Overview } from '../../core/triggers/overview.js';
 import { table, titled } from './table.js';
 
+export interface ScheduleStatus {
+  trigger: string;
+  state: 'active' | 'paused' | 'missing';
+  next?: string;
+  /** The workflow ID of its last turn, whose result says what came of it. */
+  lastTurn?: string;
+}
+
 export interface TriggerStatus extends Overview {
+  schedules: ScheduleStatus[];
   /** Null where Temporal does not answer. */
   breaker: BreakerStatus | null;
   /** Why nothing fires at all. */
@@ -16,7 +25,7 @@ function listed(title: string, header: string[], rows: string[][]): string[] {
   return titled(`\n${title}`, rows.length > 0 ? [...table([header, ...rows.slice(0, SHOWN)], '  '), ...more] : []);
 }
 
-export function triggersText({ triggers, events, answers, breaker, problem }: TriggerStatus): string {
+export function triggersText({ triggers, schedules, events, answers, breaker, problem }: TriggerStatus): string {
   const waiting = events.filter(({ state }) => state !== 'answered');
   const lasting = events.filter(({ state }) => state === 'answered');
   return [
@@ -34,6 +43,12 @@ export function triggersText({ triggers, events, answers, breaker, problem }: Tr
         profile,
       ]),
     ),
+    ...listed(
+      'Schedules',
+      ['TRIGGER', 'STATE', 'NEXT', 'LAST TURN'],
+      schedules.map(({ trigger, state, next = '-', lastTurn = '-' }) => [trigger, state, next, lastTurn]),
+    ),
+    ...(schedules.some(({ state }) => state === 'missing') ? ["A worker's log says why a Schedule is missing."] : []),
     ...listed(
       'Events that nodes show now',
       ['NODE', 'TRIGGER', 'STATE', 'WHY'],

@@ -22,11 +22,14 @@ const ruleSchema = z
     coolDown: duration
       .optional()
       .describe(
-        `The least time between the starts of its runs on one node. Default: \`${DEFAULTS.faultCoolDown}\` for a condition or an alert, else none.`,
+        `The least time between the starts of its runs on one node, or of its rollouts. Default: \`${DEFAULTS.faultCoolDown}\` for a condition or an alert, else none.`,
       ),
   })
   .superRefine(({ when, ...rule }, context) => {
     const useless = when.missingTaint ? ['profile', 'params', 'coolDown'] : when.join ? ['params'] : [];
+    for (const key of when.schedule ? ['selector', 'profile'].filter((each) => !Object.hasOwn(rule, each)) : []) {
+      context.addIssue({ code: 'custom', path: [key], message: 'is required for a schedule' });
+    }
     for (const key of useless.filter((each) => Object.hasOwn(rule, each))) {
       context.addIssue({ code: 'custom', path: [key], message: 'means nothing for this kind of trigger' });
     }

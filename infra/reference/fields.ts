@@ -6,6 +6,7 @@ type Schema = z.core.JSONSchema.JSONSchema;
 const LINKS: Record<string, string> = {
   ...{ before: 'list of [steps](#steps)', work: 'list of [steps](#steps)', finally: 'list of [steps](#steps)' },
   ...{ checks: 'list of [checks](#checks)', afterRelease: 'list of [checks](#checks)', drain: '[drain](#drain)' },
+  when: '[a kind of trigger](#triggers)',
   profiles: 'map of [sections](#sections)',
 };
 

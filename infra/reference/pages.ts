@@ -10,6 +10,7 @@ import { sectionsSchema } from '../../core/run/sections.js';
 import { INPUTS, NODE_INPUTS } from '../../core/schemas.js';
 import { settingsSchema } from '../../core/settings.js';
 import { STEP_KINDS } from '../../core/steps/index.js';
+import { TRIGGER_KINDS } from '../../core/triggers/kinds/index.js';
 import { chartFiles } from './chart.js';
 import { fieldTable, markdownTable } from './fields.js';
 
@@ -48,6 +49,7 @@ function inputsPage(): string[] {
     ...['## Checks', 'A check is an object with one of these keys.', ...each(CHECK_KINDS)],
     ...['## Payloads of signals and updates', ...each(PAYLOADS)],
     ...['## Settings', 'The keys of `haulout.yaml`.', fieldTable(settingsSchema)],
+    ...['## Triggers', "A trigger's `when` is an object with one of these keys.", ...each(TRIGGER_KINDS)],
   ];
 }
 

@@ -39,7 +39,13 @@ async function startAlertmanager() {
   const program = (await ensurePrograms(['prometheus-alertmanager']))['prometheus-alertmanager'];
   const address = `127.0.0.1:${await freePort()}`;
   alertmanagerUrl = `http://${address}`;
-  const route = { receiver: 'haulout', group_by: ['...'], group_wait: '0s', group_interval: '1s', repeat_interval: '1s' };
+  const route = {
+    receiver: 'haulout',
+    group_by: ['...'],
+    group_wait: '0s',
+    group_interval: '1s',
+    repeat_interval: '1s',
+  };
   const hook = { url, http_config: { authorization: { credentials_file: webhook.tokenFile } } };
   const config = { route, receivers: [{ name: 'haulout', webhook_configs: [hook] }] };
   // Debian's build reads its templates from /usr/share, so it sees its package's there, in a mount namespace of its own.
@@ -58,7 +64,9 @@ async function startAlertmanager() {
 }
 
 const testAsRoot = (name, body) =>
-  process.getuid?.() === 0 ? test(name, body, 600_000) : test.skip(`${name} (skipped: a mount namespace needs root)`, body);
+  process.getuid?.() === 0
+    ? test(name, body, 600_000)
+    : test.skip(`${name} (skipped: a mount namespace needs root)`, body);
 
 async function startListeners() {
   listeners = await Promise.all([world.startWorker(), world.startWorker()]);

@@ -5,6 +5,7 @@ import type { Settings } from '../../core/settings.js';
 import type { Log } from '../log.js';
 import { keepUp, type Post } from './duty.js';
 import { watchNodes } from './nodes.js';
+import { keepSchedules } from './schedules.js';
 import { sweep } from './sweep.js';
 import { serveWebhook } from './webhook.js';
 
@@ -31,6 +32,7 @@ export async function listen(
     keepUp(post, 'read the settings, so it goes by the last good ones', post.refresh),
     keepUp(post, 'watch the nodes', () => watchNodes(post)),
     keepUp(post, 'serve the webhook', serveWebhook(post)),
+    keepUp(post, 'keep the Schedules', keepSchedules(post)),
     keepUp(post, 'clear what terminated runs left', sweep(post)),
   ]);
 }

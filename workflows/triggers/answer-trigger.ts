@@ -5,7 +5,7 @@ import { answerInput, type AnswerInput, type Order, type Start } from '../../cor
 import { notify } from '../notify.js';
 import { failureOf } from '../run/failure.js';
 import { seeThrough } from './child.js';
-import { ask, readably } from './errand.js';
+import { ask, readably } from './frame.js';
 
 /** Someone else came first. */
 const TAKEN = ['NodeBusy', 'AlreadyHeld', 'HeldMeanwhile'];

@@ -15,7 +15,7 @@ import * as breaker from '../../core/triggers/breaker.js';
 import { admitFault, breakerStatus, resetBreaker } from '../messages.js';
 import { notify } from '../notify.js';
 import { failureOf, refusing } from '../run/failure.js';
-import { ask } from './errand.js';
+import { ask } from './frame.js';
 
 const HISTORY_EVENTS = 1000;
 

@@ -3,6 +3,7 @@ import { condition } from './condition.js';
 import { join } from './join.js';
 import { missingTaint } from './missing-taint.js';
 import { request } from './request.js';
+import { scheduleSchema } from './schedule.js';
 
 /** The kinds of trigger whose events show on a Node. */
 export const NODE_KINDS = { join, missingTaint, condition, request, alert };
@@ -13,4 +14,5 @@ export const TRIGGER_KINDS = {
   condition: condition.schema,
   request: request.schema,
   alert: alert.schema,
+  schedule: scheduleSchema,
 };

@@ -1,0 +1,18 @@
+import * as z from 'zod';
+import { reason, section, text } from '../../input/fields.js';
+import { rolloutSchema } from '../../rollout/input.js';
+import { windowSchema } from '../../rollout/windows.js';
+
+/** Only the shape. Temporal judges the values. */
+const CRON = /^(@(yearly|monthly|weekly|daily|hourly)|[\w*?,/-]+( +[\w*?,/-]+){4})$/;
+
+export const scheduleSchema = z
+  .strictObject({
+    cron: text(200)
+      .regex(CRON, 'must have the five fields of cron, such as "0 2 * * SAT"')
+      .describe('Minute, hour, day of the month, month and day of the week; or `@daily`, `@weekly` and the like.'),
+    timeZone: windowSchema.shape.timeZone,
+    reason: reason.optional().describe('Written on each Node. Default: it names the trigger.'),
+    rollout: section(rolloutSchema).describe('How to go through the nodes.'),
+  })
+  .describe('A Temporal Schedule starts `rolloutNodes`. The trigger needs a selector and a profile.');
