@@ -23,7 +23,7 @@ async function turn(schedule) {
   });
   // A turn's ID holds its second.
   await eventually(() => Date.now() - (info.recentActions.at(-1)?.takenAt ?? 0) > 1000);
-  await schedule.trigger();
+  await schedule.trigger('SKIP');
   const { action } = await eventually(async () => (await schedule.describe()).info.recentActions[info.numActionsTaken]);
   return world.run(action.workflow.workflowId, action.workflow.firstExecutionRunId).result();
 }
