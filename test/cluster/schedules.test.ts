@@ -43,7 +43,7 @@ test('a turn rolls through the selected nodes, unless the trigger cools down or 
   for (const again of [await turn(schedule), await turn(schedule)]) expect(again.message).toContain('cools down');
 
   const selector = `pool=${scene.pool}`;
-  const gpu = { when: { condition: { type: 'GpuBad', for: '1m' } }, selector };
+  const gpu = { when: { condition: { type: 'GpuBad', for: '0s' } }, selector };
   await kit.arm({ weekly: rule(2, { selector }), gpu }, { breaker: { maxFaulty: 1 } });
   await kit.setCondition(nodes[0], 'GpuBad', 'True', new Date(Date.now() + 3_600_000));
   await kit.setCondition(nodes[1], 'GpuBad', 'True', new Date(Date.now() - 3_600_000));

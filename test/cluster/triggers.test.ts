@@ -207,7 +207,30 @@ test('a request is refused for a bad profile, waits for a hold, and gives one ru
   await kit.expectRuns(node, 'request', [first, second]);
 });
 
-test('the circuit breaker stops holds and runs, outlives every worker, and is reset by a person', async () => {
+test('with the budget used up, a faulty node is held at once and a requested one stays in service', async () => {
+  const rules = { ...onFault(), asked: { when: 'request' } };
+  const scene = await kit.arm(rules, { settings: { budget: { maxUnavailable: 1 } } });
+  const [out, faulty, asked] = await Promise.all([scene.addNode(), scene.addNode(), scene.addNode()]);
+  await world.execute('holdNode', { node: out, reason: 'mine', by: 'ann' });
+  await Promise.all([breakNode(faulty), kit.request(asked, 'quick')]);
+  const queued = async (node, ...earlier) => {
+    const run = await kit.runOn(node, ...earlier);
+    await run.when(({ phase, blockers }) => phase === 'queued' && blockers.length > 0);
+    return run;
+  };
+  const [, request] = await Promise.all([queued(faulty), queued(asked)]);
+  expect(await Promise.all([faulty, asked].map(world.gate))).toMatchObject([
+    { held: true, cordoned: false },
+    { held: false, lock: null },
+  ]);
+
+  // A request that is queued does not keep a fault from holding its node.
+  await breakNode(asked);
+  await queued(asked, request);
+  expect((await world.gate(asked)).hold.stamp).toMatch(/^trigger:gpu@/);
+});
+
+test('the circuit breaker stops holds and runs, outlives every worker and its own history, and is reset by a person', async () => {
   const breaker = () => world.temporal.workflow.getHandle(`keepBreaker-${world.taskQueue}`);
   await breaker()
     .terminate()
@@ -225,6 +248,12 @@ test('the circuit breaker stops holds and runs, outlives every worker, and is re
   await kit.told(nodes[1], 'BreakerOpened', '5 nodes turned bad, and the limit is 2');
   await logged('The circuit breaker opened');
   expect(await notified('circuit breaker')).toMatchObject({ event: 'waiting' });
+
+  const { runId } = await breaker().describe();
+  const petition = { suspect: { node: healthy, since: 0 }, others: [], more: 0, limit: 100, withinMs: 1 };
+  while ((await breaker().describe()).runId === runId) {
+    expect(await breaker().executeUpdate('admit', { args: [petition] })).toBe(false);
+  }
 
   await world.killWorkers();
   await Promise.all(nodes.slice(2).map((node) => breakNode(node)));

@@ -124,10 +124,11 @@ export async function watchNodes(post: Post): Promise<void> {
 
   await Watches.during(post.api, async (watches) => {
     const nodes = await watches.shared(ALL_NODES, notice);
-    for (let judgedBy: unknown; hasWork(post); await watches.changed(Date.now() + ROUND_MS)) {
+    for (let judgedBy: unknown; hasWork(post);) {
       if (judgedBy !== post.settings()) for (const node of nodes.items) notice(node);
       judgedBy = post.settings();
       await round();
+      await watches.changed(Date.now() + ROUND_MS);
     }
   });
 }

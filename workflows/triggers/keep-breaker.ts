@@ -17,7 +17,7 @@ import { notify } from '../notify.js';
 import { failureOf, refusing } from '../run/failure.js';
 import { ask } from './frame.js';
 
-const HISTORY_EVENTS = 1000;
+const HISTORY_EVENTS = 500;
 
 /** A refusal must not end the workflow, since that would close the breaker. */
 async function announce(status: breaker.BreakerStatus, node: string): Promise<void> {
