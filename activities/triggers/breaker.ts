@@ -15,8 +15,10 @@ export async function readBreaker(client: Client, taskQueue: string): Promise<Br
 }
 
 export async function ensureBreaker(client: Client, taskQueue: string): Promise<WorkflowHandle> {
-  return client.workflow.start(BREAKER.workflow, {
+  await client.workflow.start(BREAKER.workflow, {
     ...{ workflowId: breakerId(taskQueue), workflowIdConflictPolicy: 'USE_EXISTING' },
     ...{ taskQueue, workflowTaskTimeout: '4s' },
   });
+  // The handle that a start gives takes the run it found for the first of its chain, and fails after a continue-as-new.
+  return client.workflow.getHandle(breakerId(taskQueue));
 }
