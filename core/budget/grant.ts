@@ -78,7 +78,8 @@ export function decideSlots(nodes: KubeNode[], wants: Want[], { prefix, budget }
       return refuse('ControlPlane', want.node, 'no other control-plane node may be out of service', downPeers);
     }
     // Another asker's slot on a node that is held and queued may be a free one, given because of that very hold.
-    const alreadyDown = (taken.has(want.uid) && !want.held) || (outage !== undefined && !(outage === 'held' && want.held));
+    const alreadyDown =
+      (taken.has(want.uid) && !want.held) || (outage !== undefined && !(outage === 'held' && want.held));
     if (want.person === true || alreadyDown) return 'granted';
 
     const others = [...out].filter((other) => other !== node && !justQueued(other, ['held']));

@@ -38,7 +38,10 @@ function inputsPage(): string[] {
     '# Reference: inputs and settings',
     'An unknown key is an error everywhere. A duration has a unit (`ms`, `s`, `m`, `h`, `d`), as in `1h30m`, and is at most `365d`.',
     ...['## Workflows', 'Every workflow on one node takes:', fieldTable(z.object(inputs.nodeFields))],
-    ...Object.entries({ ...NODE_INPUTS, rolloutNodes: INPUTS.rolloutNodes }).flatMap(([name, schema]) => [`### ${name}`, ...own(schema)]),
+    ...Object.entries({ ...NODE_INPUTS, rolloutNodes: INPUTS.rolloutNodes }).flatMap(([name, schema]) => [
+      `### ${name}`,
+      ...own(schema),
+    ]),
     ...[
       '## Sections',
       'A profile holds these. Input overrides it: objects by key, lists whole.',

@@ -7,8 +7,9 @@ import { endings } from './scenarios/endings.js';
 import { isolation } from './scenarios/isolation.js';
 import { lifecycle } from './scenarios/lifecycle.js';
 import { steps } from './scenarios/steps.js';
+import { triggers } from './scenarios/triggers.js';
 
 const recorder = useRecorder(useWorld({ sandbox: { nodes: 1 } }));
 // The checks go first, since the clean-up after a borrowed namespace takes two minutes to end.
-for (const scenarios of [checks, lifecycle, drains, endings, steps, isolation]) scenarios(recorder);
+for (const scenarios of [checks, lifecycle, drains, endings, steps, isolation, triggers]) scenarios(recorder);
 recorder.save();
