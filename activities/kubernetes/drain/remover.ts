@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { type Removal, budgetVersion, type Sent } from '../../../core/drain/round.js';
 import { nameOf } from '../../../core/kubernetes/objects.js';
 import type { Blocker } from '../../../core/run/blockers.js';
@@ -32,11 +33,8 @@ export class Remover implements Sent {
 
   /** Sends what is due. Gives the refusals that stand, and when the next of them is due again. */
   async send(removals: Removal[]): Promise<{ blockers: Blocker[]; wakeAt: number }> {
-    const queue = removals.filter((removal) => this.isDue(removal));
-    const work = async (): Promise<void> => {
-      for (let next = queue.shift(); next; next = queue.shift()) await this.remove(next);
-    };
-    await Promise.all(Array.from({ length: AT_ONCE }, work));
+    const due = removals.filter((removal) => this.isDue(removal));
+    await pLimit(AT_ONCE).map(due, (removal) => this.remove(removal));
     const standing = removals.flatMap(({ pod, how }) => (how === 'evict' && this.refusals.get(pod.metadata.uid)) || []);
     return {
       blockers: standing.map(({ blocker }) => blocker),

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { Api } from '../../../activities/kubernetes/api.js';
 import { NODES } from '../../../activities/kubernetes/resources.js';
 import { SIMULATED_LABEL } from './keys.js';
@@ -5,10 +6,6 @@ import { SIMULATED_LABEL } from './keys.js';
 const AT_ONCE = 16;
 
 export async function registerNodes(api: Api, names: string[]): Promise<void> {
-  const waiting = names.values();
-  const register = async (): Promise<void> => {
-    for (const name of waiting)
-      await api.create(NODES, {}, { metadata: { name, labels: { [SIMULATED_LABEL]: 'true' } } });
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, register));
+  const labels = { [SIMULATED_LABEL]: 'true' };
+  await pLimit(AT_ONCE).map(names, (name) => api.create(NODES, {}, { metadata: { name, labels } }));
 }
