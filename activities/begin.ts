@@ -24,7 +24,6 @@ export interface Beginning extends Target {
   settings: Omit<Settings, 'profiles'>;
   profile: Sections;
   searchable: boolean;
-  /** Missing in the histories of runs that began before the budget, which therefore never queue. */
   controlPlane?: boolean;
   /** For a retry: how far the earlier attempt got. */
   earlier?: Checkpoint;

@@ -15,11 +15,11 @@ export function drainNode(raw?: unknown): Promise<RunRecord> {
   const slot = new Slot(run);
   const main = async (): Promise<{ phase: 'drained'; message: string }> => {
     const input = validate(drainInput, raw ?? {}, 'The input');
-    const { settings, controlPlane } = await run.begin(input);
+    const { settings } = await run.begin(input);
     await acquire(run, { hold: null, takeOver: false, mustBeHeld: false });
     const options = resolvePlan(settings.drain, {}, input).drain;
     await drain.check(options);
-    if (controlPlane && (await slot.take({ person: true }))) await drain.check(options);
+    if (await slot.takeForPerson(false)) await drain.check(options);
     await run.phase('draining', () => drain.empty());
     const { evicted, skipped, poweredOff } = run.record;
     const taint = poweredOff ? ` It keeps the taint ${OUT_OF_SERVICE.key} until you remove that.` : '';

@@ -61,7 +61,7 @@ export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRec
       await slot.take({});
       run.board.enter('holding');
     }
-    const { settings, profile, earlier, controlPlane } = await run.begin(input);
+    const { settings, profile, earlier } = await run.begin(input);
     const plan = resolvePlan(origin ? unattendedDrain(settings.drain) : settings.drain, profile, input);
     steps = planSteps(settings, plan, input);
     Object.assign(run.board.checkpoint, { unknown: [], assumedDone: assumedDone(earlier, input.assume) });
@@ -80,8 +80,7 @@ export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRec
         );
         await together([() => drain.check(plan.drain), () => preflight(run, plan, site)]);
       });
-      const queues = origin ? origin.slot === 'before-drain' : controlPlane;
-      const waited = queues && (await slot.take({ held: true, person: !origin }));
+      const waited = await (origin ? origin.slot === 'before-drain' && slot.take({ held: true }) : slot.takeForPerson(true));
       await run.phase('preparing', () => prepare(run, inSection(steps, 'before')));
       await run.phase('draining', async () => {
         // The queue or the steps may have taken hours, so look again.

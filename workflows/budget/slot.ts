@@ -1,4 +1,4 @@
-import { condition, setHandler, workflowInfo } from '@temporalio/workflow';
+import { condition, patched, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { Want } from '../../core/budget/grant.js';
 import type { Answer, Ask } from '../../core/budget/ledger.js';
 import { HauloutError } from '../../core/errors.js';
@@ -16,7 +16,10 @@ export const askOf = ({ version, wants }: Pick<Ask, 'version' | 'wants'>): Ask =
 export const isOurs = (answer?: Answer): answer is Answer => answer?.asker === workflowInfo().firstExecutionRunId;
 
 function onAnswer(handler: (answer: Answer) => void): void {
-  setHandler(slotsAnswered, (answer) => void (isOurs(answer) && handler(answer)), {
+  const hear = (answer?: Answer): void => {
+    if (isOurs(answer)) handler(answer);
+  };
+  setHandler(slotsAnswered, hear, {
     description: "For Haulout's own keeper of the budget.",
   });
 }
@@ -26,6 +29,12 @@ export class Slot {
   private asked = false;
 
   constructor(private readonly run: Run) {}
+
+  /** A person's run queues only on a control-plane node. Gives whether it had to wait. */
+  async takeForPerson(held: boolean): Promise<boolean> {
+    const queues = this.run.beginning.controlPlane === true && patched('control-plane-queue');
+    return queues && this.take({ held, person: true });
+  }
 
   /** Gives whether it had to wait. */
   async take(terms: Pick<Want, 'held' | 'person'>): Promise<boolean> {

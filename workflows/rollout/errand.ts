@@ -1,4 +1,4 @@
-import { CancellationScope, isCancellation } from '@temporalio/workflow';
+import { CancellationScope } from '@temporalio/workflow';
 
 /** One wait in the background, which gives way to another when what it is about changes. */
 export class Errand {
@@ -17,9 +17,7 @@ export class Errand {
       () => {
         if (this.current === started) this.current = undefined;
       },
-      (error: unknown) => {
-        if (!isCancellation(error)) this.onError(error);
-      },
+      this.onError,
     );
   }
 }

@@ -7,7 +7,7 @@ import { durationMs } from '../../core/input/duration.js';
 import { type Cause, type Fleet, inState, type Member } from '../../core/rollout/fleet.js';
 import type { RolloutInput } from '../../core/rollout/input.js';
 import { stateAfter } from '../../core/rollout/outcome.js';
-import { nextNodes, pauseAfterFailure } from '../../core/rollout/schedule.js';
+import { nextNodes, pauseAfterFailure, windowOf } from '../../core/rollout/schedule.js';
 import type { Slots } from '../../core/rollout/slots.js';
 import { DELETED } from '../../core/rollout/task.js';
 import { fingerprint } from '../../core/run/checkpoint.js';
@@ -143,7 +143,7 @@ export class Rollout {
     });
 
     // While there are other nodes to take, a look at the blocked ones could change nothing.
-    const idle = !this.halted && members.length < this.fleet.maxUnavailable;
+    const idle = !this.halted && members.length < windowOf(this.fleet);
     const blocked = idle ? inState(this.fleet, 'blocked') : [];
     const nodes = blocked.map(({ node, uid, cause }) => ({ node, uid, type: cause?.type }));
     errands.blocked.keep(nodes.length > 0 ? fingerprint(nodes) : undefined, async () => {
@@ -184,7 +184,7 @@ export class Rollout {
         this.end(member, cause);
         if (stateAfter(cause) === 'failed') this.count(member);
       },
-      (error: unknown) => void (isCancellation(error) || this.fail(error)),
+      (error: unknown) => this.fail(error),
     );
   }
 
@@ -212,8 +212,9 @@ export class Rollout {
     return new Errand((error) => this.fail(error));
   }
 
-  private fail(error: unknown): true {
+  private fail(error: unknown): void {
+    if (isCancellation(error)) return;
     this.failure ??= { error };
-    return (this.parts.news.any = true);
+    this.parts.news.any = true;
   }
 }

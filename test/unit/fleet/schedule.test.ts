@@ -111,7 +111,10 @@ function simulate({ machines, size, perZone, rollouts, dice }) {
         expect(running.filter(({ slow }) => slow).length).toBeLessThanOrEqual(options.maxWaiting);
         if (passed < options.canary) expect(passed + running.length).toBeLessThanOrEqual(options.canary);
         if (member.controlPlane) expect(inState(fleet, 'pending', 'running').every((each) => each.controlPlane)).toBe(true);
-        work(nodes.find(({ metadata }) => metadata.uid === member.uid), () => (member.state = 'done') && turn());
+        work(nodes.find(({ metadata }) => metadata.uid === member.uid), () => {
+member.state = 'done';
+turn();
+});
       }
     };
     hearers[`r${index}`] = (answer) => slots.hear(answer) ?? turn();
