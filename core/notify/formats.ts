@@ -16,7 +16,7 @@ export interface Envelope {
 const SLACK_BLOCK = 3000;
 
 function linkOf({ run }: Notice, { temporalUi, namespace }: Envelope): string {
-  const page = run ? [run.workflowId, ...(run.runId ? [run.runId, 'history'] : [])] : [];
+  const page = run ? [run.workflowId, ...(run.runId ? [run.runId] : [])] : [];
   const path = ['namespaces', namespace, 'workflows', ...page].map(encodeURIComponent).join('/');
   return `${temporalUi.replace(/\/$/, '')}/${path}`;
 }
