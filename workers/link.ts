@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { Client, type ConnectionLike } from '@temporalio/client';
 import { NativeConnection, type Worker } from '@temporalio/worker';
 import { connectTemporal, type TemporalTarget } from '../activities/temporal/connection.js';
 import { unreachable } from '../activities/temporal/diagnosis.js';
@@ -21,28 +22,54 @@ function complainer(log: Log, message: string): (error: unknown) => void {
   };
 }
 
-/** A worker's two connections to Temporal: the one that it polls on, and the one that its activities ask through. */
+/** A worker's two connections to Temporal: the one that it polls on, and the one that it asks through. */
+interface Pair {
+  target: TemporalTarget;
+  native: NativeConnection;
+  asking: ConnectionLike;
+}
+
+async function connect(target: TemporalTarget, log: Log): Promise<Pair> {
+  const client = await connectTemporal(target);
+  try {
+    await new Runs(client).deployment();
+    installRuntime(log);
+    // Its TLS is another library's, which refuses some certificates that Node's accepts.
+    const native = await NativeConnection.connect(target.connection).catch((error: unknown) => {
+      throw unreachable(error, target.connection, target.namespace);
+    });
+    return { target, native, asking: client.connection };
+  } catch (error) {
+    await client.connection.close();
+    throw error;
+  }
+}
+
+/** A worker's way to Temporal, which outlasts its credentials. */
 export class Link {
-  private constructor(
-    public target: TemporalTarget,
-    readonly runs: Runs,
-    public native: NativeConnection,
-  ) {}
+  /** Its client always uses the present connection, so it is safe to keep. */
+  readonly runs: Runs;
+
+  private constructor(private pair: Pair) {
+    const connection = new Proxy({} as ConnectionLike, {
+      get: (_, key): unknown => {
+        const member: unknown = Reflect.get(this.pair.asking, key);
+        return typeof member === 'function' ? member.bind(this.pair.asking) : member;
+      },
+    });
+    this.runs = new Runs(new Client({ namespace: pair.target.namespace, connection }));
+  }
+
+  get target(): TemporalTarget {
+    return this.pair.target;
+  }
+
+  get native(): NativeConnection {
+    return this.pair.native;
+  }
 
   static async open(target: TemporalTarget, log: Log): Promise<Link> {
-    const runs = new Runs(await connectTemporal(target));
-    try {
-      await runs.deployment();
-      installRuntime(log);
-      // Its TLS is another library's, which refuses some certificates that Node's accepts.
-      const native = await NativeConnection.connect(target.connection).catch((error: unknown) => {
-        throw unreachable(error, target.connection, target.namespace);
-      });
-      return new Link(target, runs, native);
-    } catch (error) {
-      await runs.client.connection.close();
-      throw error;
-    }
+    return new Link(await connect(target, log));
   }
 
   /** Tries for as long as Temporal is away or refuses, each time with the credentials as they are then. */
@@ -66,7 +93,7 @@ export class Link {
       try {
         const connection = reread();
         if (isDeepStrictEqual(connection, this.target.connection)) continue;
-        this.adopt(await Link.open({ ...this.target, connection }, log), worker);
+        this.adopt(await connect({ ...this.target, connection }, log), worker);
         log({ level: 'INFO', message: 'The worker uses its new credentials for Temporal.' });
       } catch (error) {
         complain(error);
@@ -74,11 +101,10 @@ export class Link {
     }
   }
 
-  private adopt({ target, runs, native }: Link, worker: Worker): void {
-    const retired = [this.runs.client.connection, this.native];
-    worker.connection = native;
-    this.runs.client = runs.client;
-    Object.assign(this, { target, native });
+  private adopt(pair: Pair, worker: Worker): void {
+    const retired = [this.pair.asking, this.pair.native];
+    worker.connection = pair.native;
+    this.pair = pair;
     setTimeout(() => void Promise.allSettled(retired.map((each) => each.close())), RETIRE_MS).unref();
   }
 }

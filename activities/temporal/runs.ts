@@ -19,8 +19,7 @@ export class Runs {
   private id?: string;
   private search?: { works: boolean; at: number };
 
-  /** A worker replaces `client` when its credentials are renewed, so keep no copy of it. */
-  constructor(public client: Client) {}
+  constructor(readonly client: Client) {}
 
   /** Names this Temporal in a lock. */
   async deployment(): Promise<string> {

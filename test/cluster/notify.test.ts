@@ -49,9 +49,7 @@ test('a run tells that it is blocked, waits and ends, to those who want it, and 
   const blocked = await receiver.heard(HOOK, { event: 'blocked' });
   expect(blocked).toMatchObject({ node, phase: 'checking', blockers: { Unmanaged: 1 }, taskQueue: world.taskQueue });
   expect(blocked.details.join('\n')).toContain(`haulout allow ${node} --pod ${pod} --blocker Unmanaged`);
-  expect(blocked.url).toBe(
-    `${world.sandbox.uiUrl}/namespaces/default/workflows/${run.workflowId}/${run.runId}`,
-  );
+  expect(blocked.url).toBe(`${world.sandbox.uiUrl}/namespaces/default/workflows/${run.workflowId}/${run.runId}`);
   await run.executeUpdate('allow', { args: [{ pod, blocker: 'Unmanaged' }] });
 
   const waiting = await receiver.heard(HOOK, { event: 'waiting' });

@@ -82,7 +82,10 @@ describe('two clusters on one Temporal', () => {
     // As a trigger starts them, so that each asks its cluster's budget.
     const runs = await inBoth((cluster) => {
       cluster.configure({ budget: { maxUnavailable: '100%' } });
-      const args = [{ node, reason: cluster.taskQueue }, { slot: 'before-hold', trigger: 'twins' }];
+      const args = [
+        { node, reason: cluster.taskQueue },
+        { slot: 'before-hold', trigger: 'twins' },
+      ];
       return world.start('maintainNode', undefined, { taskQueue: cluster.taskQueue, args });
     });
     for (const run of runs) await run.when(({ waiting }) => waiting.some(({ send }) => send));
@@ -91,7 +94,9 @@ describe('two clusters on one Temporal', () => {
     expect(await inBoth(({ taskQueue }) => queueOf(keeperId(taskQueue)))).toEqual(queues);
     const reconcilers = await inBoth((cluster) => json(cluster, 'isolation', 'disable'));
     expect(await Promise.all(reconcilers.map(({ workflowId }) => queueOf(workflowId)))).toEqual(queues);
-    expect((await json(other, 'isolation', 'status')).reconcilers).toMatchObject([{ workflowId: reconcilers[1].workflowId }]);
+    expect((await json(other, 'isolation', 'status')).reconcilers).toMatchObject([
+      { workflowId: reconcilers[1].workflowId },
+    ]);
 
     const statuses = await inBoth((cluster) => json(cluster, 'node', 'status', node));
     expect(statuses.map(({ run }) => run.workflowId)).toEqual(runs.map(({ workflowId }) => workflowId));

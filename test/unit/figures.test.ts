@@ -8,7 +8,8 @@ const node = (name, { held, stamp, ready = true, unschedulable } = {}) => ({
   spec: { unschedulable, taints: held ? [{ key: `${PREFIX}/unverified`, effect: 'NoSchedule' }] : [] },
   status: { conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] },
 });
-const values = (samples) => Object.fromEntries(samples.map(({ labels, value }) => [Object.values(labels).join(), value]));
+const values = (samples) =>
+  Object.fromEntries(samples.map(({ labels, value }) => [Object.values(labels).join(), value]));
 
 test('a node counts against the budget once, and a hold with no usable time dates from when its node joined', () => {
   const { held, heldSince, budgetUsed } = nodeFigures(
@@ -28,7 +29,10 @@ test('a node counts against the budget once, and a hold with no usable time date
 
 test('of 5,000 held and blocked nodes all are counted, and only the oldest are named', () => {
   const ages = Array.from({ length: 5000 }, (_, index) => 5000 - index);
-  const nodes = nodeFigures(ages.map((age) => node(`n${age}`, { held: true, stamp: `ann@${at(age)}` })), {});
+  const nodes = nodeFigures(
+    ages.map((age) => node(`n${age}`, { held: true, stamp: `ann@${at(age)}` })),
+    {},
+  );
   const runs = runFigures(ages.map((age) => ({ node: `n${age}`, phase: 'draining', blockers: { NoRoom: at(age) } })));
   expect(nodes).toMatchObject({ held: [{ value: 5000 }], budgetSize: [{ value: 500 }] });
   expect(values(runs.runs)).toMatchObject({ draining: 5000, queued: 0 });
