@@ -64,7 +64,9 @@ export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
     /** The sandbox's settings with these on top. Each new run reads them. */
     configure(changes) {
       const base = parse(readFileSync(world.sandbox.env.HAULOUT_CONFIG, 'utf8'));
-      writeFileSync(world.env.HAULOUT_CONFIG, stringify({ ...base, ...changes }));
+      // Each test's runs are terminated, and clearing up after them would show among a later test's requests.
+      const triggers = { cleanUpAfter: '365d' };
+      writeFileSync(world.env.HAULOUT_CONFIG, stringify({ ...base, triggers, ...changes }));
     },
     file(name, content) {
       writeFileSync(
