@@ -1,7 +1,10 @@
 import * as z from 'zod';
 
-/** `null` for no value, a kind's name for that kind with no options, text for an object, one item for a list. */
-export type ShortForm = 'null' | 'kind' | 'text' | 'item';
+/**
+ * `null` for no value, a kind's name for that kind with no options, text for an object, a keyword's other spellings,
+ * one item for a list.
+ */
+export type ShortForm = 'null' | 'kind' | 'text' | 'keyword' | 'item';
 
 /** A JSON Schema sees only the long form, and would flag the short one as wrong. */
 export const SHORT_FORMS = z.registry<{ form: ShortForm }>();

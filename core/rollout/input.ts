@@ -3,6 +3,7 @@ import { limitsSchema, share } from '../budget/settings.js';
 import { registrySchema } from '../host/registry.js';
 import { runtimeSchema } from '../host/runtime.js';
 import { labelSelector, objectName, positiveDuration, reason, section } from '../input/fields.js';
+import { orShort } from '../input/short-forms.js';
 import { maintainInput } from '../run/inputs.js';
 import { sectionsSchema } from '../run/sections.js';
 import { alertsSchema } from './brakes.js';
@@ -31,8 +32,7 @@ export const rolloutSchema = z.strictObject({
     .max(50)
     .optional()
     .describe('Nodes start only within one of these. Default: any time.'),
-  alerts: z
-    .preprocess((value) => value ?? {}, alertsSchema)
+  alerts: orShort('null', (value) => value ?? {}, alertsSchema)
     .optional()
     .describe("With this key, alerts that fire in the settings' Prometheus hold it back. Default: not asked."),
   skipCurrent: z

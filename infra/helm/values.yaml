@@ -31,6 +31,10 @@ settings: {}
 # Names of Secrets that the settings refer to as files. Each key is at /etc/haulout/secrets/NAME/KEY.
 secrets: []
 
+webhook:
+  # A Secret with the key token. It turns on the webhook for Alertmanager, with a Service before it.
+  tokenSecret: ''
+
 rbac:
   # Lets drain.surge scale any Deployment. Settings that ask for surge turn it on too.
   surge: false

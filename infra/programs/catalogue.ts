@@ -125,7 +125,8 @@ function helm(): Bundle {
   return {
     id: 'helm',
     programs: ['helm'],
-    usable: async (folder) => atLeast(await versionOf(folder, 'helm', { args: ['version', '--short'] }), '3.14'),
+    usable: async (folder) =>
+      atLeast(await versionOf(folder, 'helm', { args: ['version', '--short'], pattern: /v(\d+\.\d+)/ }), '3.14'),
     conda: { packages: ['kubernetes-helm>=3.14'], bin: 'bin' },
     release: { downloads: [{ url, checksums: `${url}.sha256sum` }], bin: `${OS}-${ARCH}` },
     install: 'Helm 3.14 or later (https://helm.sh/docs/intro/install/)',

@@ -7,6 +7,7 @@ import { DEFAULT_PREFIX } from '../../core/gate/keys.js';
 import { hostPolicySchema } from '../../core/host/policy.js';
 import { imageName, objectName } from '../../core/input/fields.js';
 import { settingsSchema } from '../../core/settings.js';
+import { DEFAULTS as TRIGGER_DEFAULTS } from '../../core/triggers/settings.js';
 import { jsonSchemaOf } from './json-schemas.js';
 
 const secret = z.union([z.literal(''), objectName]);
@@ -31,6 +32,7 @@ const valuesSchema = z.strictObject({
   }),
   settings: settingsSchema,
   secrets: z.array(objectName),
+  webhook: z.strictObject({ tokenSecret: secret }),
   rbac: z.strictObject({ surge: z.boolean(), kubelet: z.boolean(), isolation: z.boolean() }),
   serviceAccount: z.strictObject({ annotations: texts }),
   logFormat: z.enum(['json', 'text']),
@@ -61,6 +63,7 @@ function facts(): object {
   };
   return {
     gatePrefix: DEFAULT_PREFIX,
+    webhookPort: TRIGGER_DEFAULTS.port,
     namespaces: { probes: PROBE_NAMESPACE, host: hostPolicySchema.parse({}).namespace, commands: COMMAND_NAMESPACE },
     needs: Object.fromEntries(Object.entries(byFeature).map(([feature, list]) => [feature, list.map(ruleOf)])),
   };

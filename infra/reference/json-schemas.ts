@@ -30,6 +30,7 @@ const SPELL_OUT: Record<ShortForm, (json: JsonSchema) => JsonSchema> = {
   null: allowNull,
   kind: spellOutChoice,
   text: (json) => withTypes(json, 'string'),
+  keyword: (json) => ({ ...withTypes(json, 'boolean'), enum: undefined, examples: json.enum }),
   item: ({ anyOf = [] }) => ({
     anyOf: anyOf.flatMap((each) => (each.items ? [each, each.items as JsonSchema] : [each])),
   }),

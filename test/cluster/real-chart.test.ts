@@ -1,22 +1,22 @@
 import { once } from 'node:events';
-import { connect } from 'node:net';
 import { join } from 'node:path';
-import { createServer } from 'node:tls';
+import { packagePath } from '../../activities/files/package.js';
 import { PODS } from '../../activities/kubernetes/resources.js';
 import { isReady } from '../../core/kubernetes/objects.js';
 import { API_SERVICE, nodeNetwork } from '../../infra/sandbox/addresses.js';
 import { execOnNode } from '../../infra/sandbox/index.js';
+import { relayTo } from '../../infra/sandbox/real/relay.js';
 import { eventually } from '../support/eventually.js';
 import { CHART, helm } from '../support/helm.js';
 import { loadHauloutImage } from '../support/image.js';
+import { certificate, SERVER_NAME, startFront } from '../support/temporal-front.js';
 import { describeAsRoot, useWorld } from '../support/world.js';
 
-const RELAY = `
-  const net = require('node:net');
-  net.createServer((near) => {
-    const far = net.connect(process.argv[1]).on('error', () => near.destroy());
-    near.on('error', () => far.destroy()).pipe(far).pipe(near);
-  }).listen(7233);`;
+const RELAY = `import(process.argv[1]).then(({ relayTo }) => relayTo({ path: process.argv[2] }).listen(7233))`;
+
+const POST = `
+  const request = { method: 'POST', headers: { authorization: 'Bearer the-token' }, body: fs.readFileSync(process.argv[2]) };
+  fetch(process.argv[1], request).then(({ status }) => console.log(String(status)));`;
 
 describeAsRoot('the chart, on real nodes', () => {
   const world = useWorld({ sandbox: { nodes: 2 }, worker: false });
@@ -24,11 +24,16 @@ describeAsRoot('the chart, on real nodes', () => {
   const inOps = ['--namespace', namespace];
   const runHelm = (args, values) => helm(world.folder, [...args, ...inOps], { values, env: world.sandbox.env });
   const inWorker = (...argv) => world.kubectl('exec', ...inOps, 'deployment/haulout', '--', ...argv);
-  let front;
+  let front, relay;
 
   async function install(values) {
-    const tls = { caSecret: 'temporal', clientSecret: 'temporal', serverName: 'temporal.example.test' };
-    const temporal = { address: `${nodeNetwork(0).address}:7233`, taskQueue: world.taskQueue, tls };
+    const tls = { caSecret: 'authority', clientSecret: 'client', serverName: SERVER_NAME };
+    const temporal = {
+      address: `${nodeNetwork(0).address}:7233`,
+      taskQueue: world.taskQueue,
+      tls,
+      apiKeySecret: 'client',
+    };
     const args = ['upgrade', '--install', 'haulout', CHART, '--wait', '--timeout', '4m'];
     const { code, stderr } = await runHelm(args, { image, temporal, ...values });
     if (code !== 0) throw new Error(`${stderr}${(await world.kubectl('logs', ...inOps, 'deployment/haulout')).stdout}`);
@@ -40,37 +45,39 @@ describeAsRoot('the chart, on real nodes', () => {
       return items.length === count && items.every((pod) => isReady(pod) && !pod.metadata.deletionTimestamp) && items;
     });
 
-  /** The nodes have no route to this machine, but share its files. So Temporal is behind a socket file and a relay. */
-  async function offerTemporalOverMutualTls() {
-    const { generate } = await import('selfsigned');
-    const extensions = [{ name: 'subjectAltName', altNames: [{ type: 2, value: 'temporal.example.test' }] }];
-    const pair = await generate([{ name: 'commonName', value: 'test' }], { algorithm: 'sha256', extensions });
-    const files = { 'ca.crt': pair.cert, 'tls.crt': pair.cert, 'tls.key': pair.private };
-    const flags = Object.entries(files).map(([name, text]) => `--from-file=${world.file(name, text)}`);
-    await world.meddle('create', 'secret', 'generic', 'temporal', ...inOps, ...flags);
+  async function createSecret(name, keys) {
+    const flags = Object.entries(keys).map(([key, text]) => `--from-file=${world.file(key, text)}`);
+    await world.meddle('create', 'secret', 'generic', name, ...inOps, ...flags);
+  }
 
-    const [host, port] = world.sandbox.env.TEMPORAL_ADDRESS.split(':');
-    const options = { cert: pair.cert, key: pair.private, ca: pair.cert, requestCert: true, ALPNProtocols: ['h2'] };
+  /** Temporal, for those with a client certificate and a key. The nodes reach this machine only through its files. */
+  async function offerTemporal() {
+    const ca = await certificate('authority');
+    const [server, client] = await Promise.all([SERVER_NAME, 'worker'].map((name) => certificate(name, { ca })));
+    await createSecret('authority', { 'ca.crt': ca.cert });
+    await createSecret('client', { 'tls.crt': client.cert, 'tls.key': client.key, apiKey: 'the-key\n' });
+    front = await startFront(world.sandbox.env.TEMPORAL_ADDRESS, { ...server, ca: ca.cert, requestCert: true });
+    front.admits = (call) => call.client === 'worker' && call.key === 'the-key';
+
+    const [host, port] = front.address.split(':');
     const socket = join(world.folder, 'temporal.sock');
-    front = createServer(options, (near) => {
-      const far = connect(Number(port), host).on('error', () => near.destroy());
-      near
-        .on('error', () => far.destroy())
-        .pipe(far)
-        .pipe(near);
-    });
-    await once(front.listen(socket), 'listening');
+    relay = relayTo({ host, port: Number(port) });
+    await once(relay.listen(socket), 'listening');
+    const relays = packagePath('dist/infra/sandbox/real/relay.js');
     // It ends with the node.
-    void execOnNode(world.sandbox, 'node-1', [process.execPath, '-e', RELAY, socket]);
+    void execOnNode(world.sandbox, 'node-1', [process.execPath, '-e', RELAY, relays, socket]);
   }
 
   beforeAll(async () => {
     await world.meddle('create', 'namespace', namespace);
     await world.meddle('label', 'namespace', namespace, 'pod-security.kubernetes.io/enforce=restricted');
-    await offerTemporalOverMutualTls();
+    await offerTemporal();
     await loadHauloutImage(world.sandbox, image, join(world.folder, 'rootfs'));
   }, 600_000);
-  afterAll(() => void front?.close());
+  afterAll(() => {
+    relay?.close();
+    front?.cut();
+  });
 
   test('its only worker starts with every node held, and maintains the node that it runs on', async () => {
     for (const node of world.sandbox.nodes) await world.haulout('node', 'hold', node, '--reason', 'new', '--direct');
@@ -94,16 +101,35 @@ describeAsRoot('the chart, on real nodes', () => {
     );
   }, 600_000);
 
-  test('an upgrade turns on host steps and a borrowed level, and an uninstall leaves the namespaces', async () => {
+  test('after an upgrade, an alert leads to a host step; an uninstall leaves the namespaces', async () => {
     const commands = { mark: { host: { argv: ['sh', '-c', 'echo done > /var/lib/marked'] } } };
     const checks = [{ job: { image: world.image, command: ['true'], privileged: true } }];
     const marked = { work: [{ command: { name: 'mark' } }], burnIn: { podSecurity: 'privileged', checks } };
-    await install({ settings: { host: { enabled: true }, commands, profiles: { marked } } });
+    const triggers = { rules: { disk: { when: { alert: { name: 'DiskFailing' } }, profile: 'marked' } } };
+    for (const node of world.sandbox.nodes) await world.haulout('node', 'release', node, '--force', '--direct');
+    await createSecret('webhook', { token: 'the-token' });
+    const settings = { host: { enabled: true }, commands, profiles: { marked }, triggers };
+    await install({ settings, webhook: { tokenSecret: 'webhook' } });
     await workers(2);
 
-    const { json } = await world.haulout('maintain', 'node-2', '--reason', 'r', '--profile', 'marked', '--json');
-    expect(json).toMatchObject({ phase: 'released' });
-    expect((await execOnNode(world.sandbox, 'node-2', ['cat', '/var/lib/marked'])).stdout).toBe('done\n');
+    const startsAt = new Date().toISOString();
+    const send = (status) =>
+      eventually(async () => {
+        const alerts = [{ status, startsAt, labels: { alertname: 'DiskFailing', node: 'node-2' } }];
+        const body = world.file('alerts.json', JSON.stringify({ version: '4', status, alerts }));
+        // With no kube-proxy, the Service's endpoints stand in for its address.
+        const { json } = await world.kubectl('get', 'endpointslices', ...inOps, '--output', 'json');
+        const [{ endpoints, ports }] = json.items;
+        const url = `http://${endpoints.find(({ conditions }) => conditions.ready).addresses[0]}:${ports[0].port}/alerts`;
+        const { stdout, stderr } = await execOnNode(world.sandbox, 'node-1', [process.execPath, '-e', POST, url, body]);
+        if (stdout.trim() !== '200') throw new Error(stdout + stderr);
+        return true;
+      });
+    await send('firing');
+    const mark = () => execOnNode(world.sandbox, 'node-2', ['cat', '/var/lib/marked']);
+    await eventually(async () => (await mark()).stdout === 'done\n', 300_000);
+    await send('resolved');
+    await eventually(async () => !(await world.gate('node-2')).held, 300_000);
 
     expect(await runHelm(['uninstall', 'haulout'])).toMatchObject({ code: 0 });
     const left = async (kinds) =>

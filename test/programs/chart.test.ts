@@ -107,6 +107,17 @@ test("workers tolerate the settings' own gate, and keep apart whatever other aff
   expect(Object.keys(pod.affinity)).toEqual(['nodeAffinity', 'podAntiAffinity']);
 });
 
+test('there is a Service only with a webhook, on its port', async () => {
+  expect(one(await objectsOf({}), 'Service')).toBeUndefined();
+  const webhook = { tokenFile: '/etc/haulout/secrets/own/bearer', port: 8000 };
+  const objects = await objectsOf({ settings: { triggers: { webhook } }, secrets: ['own'] });
+  expect(settingsOf(objects).triggers.webhook).toEqual({ ...webhook, host: '0.0.0.0' });
+  expect(one(objects, 'Service').spec.ports).toEqual([{ name: 'webhook', port: 8000 }]);
+  expect(podOf(objects).containers[0].volumeMounts.map(({ mountPath }) => mountPath)).toContain(
+    '/etc/haulout/secrets/own',
+  );
+});
+
 test.each([
   ['no image', { image: '' }, 'image'],
   ['no Temporal', { temporal: {} }, 'address'],

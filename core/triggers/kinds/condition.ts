@@ -1,12 +1,14 @@
 import * as z from 'zod';
 import { durationMs } from '../../input/duration.js';
 import { duration, text } from '../../input/fields.js';
+import { orShort } from '../../input/short-forms.js';
 import type { Kind } from '../kind.js';
 
 const DEFAULT_FOR = '5m';
 
 /** YAML reads a bare True or False as a boolean. */
-const status = z.preprocess(
+const status = orShort(
+  'keyword',
   (value) => (typeof value === 'boolean' ? (value ? 'True' : 'False') : value),
   z.enum(['True', 'False', 'Unknown']),
 );

@@ -5,7 +5,7 @@
 {{- /* Preferred, so that an evicted worker has somewhere to go even in a cluster of two nodes. */}}
 {{- $apart := dict "weight" 100 "podAffinityTerm" (dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" $selector)) }}
 {{- $affinity := dict "podAntiAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (list $apart)) }}
-{{- $secrets := concat .Values.secrets (list $tls.caSecret $tls.clientSecret) | compact | uniq }}
+{{- $secrets := concat .Values.secrets (list $tls.caSecret $tls.clientSecret .Values.webhook.tokenSecret) | compact | uniq }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "haulout.metadata" . | nindent 2 }}
@@ -20,7 +20,7 @@ spec:
       labels: {{- merge (include "haulout.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
         # A worker checks its settings as it starts, so that `helm upgrade --wait` fails on broken ones.
-        checksum/settings: {{ include (print .Template.BasePath "/settings.yaml") . | sha256sum | quote }}
+        checksum/settings: {{ include "haulout.settings" . | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -7,7 +7,7 @@ import { API_SERVICE } from '../addresses.js';
 const SOCKET = { path: 'api.sock' };
 const OPTIONS = { allowHalfOpen: true, noDelay: true };
 
-function relayTo(target: NetConnectOpts): Server {
+export function relayTo(target: NetConnectOpts): Server {
   return createServer(OPTIONS, (near) => {
     const far = connect({ ...OPTIONS, ...target });
     near.on('error', () => far.destroy());
