@@ -6,6 +6,7 @@ import { useWorld } from '../support/world.js';
 // The budget counts every node of a cluster, so these tests have one to themselves.
 const world = useWorld({ sandbox: { nodes: 1, simulated: true } });
 const CONTROL_PLANE = { labels: { 'node-role.kubernetes.io/control-plane': '' } };
+const LONG_MS = 240_000;
 let scene, outages;
 
 beforeEach(async () => {
@@ -114,3 +115,59 @@ test('control-plane nodes go last, one at a time, and only while the others are 
   expect(outages.order().slice(-2)).toEqual([one, two]);
   expect(outages.most(({ name }) => [one, two].includes(name))).toBe(1);
 });
+
+test(
+  'two rollouts and a burst of triggers stay within the budget while workers are killed',
+  async () => {
+    const [other, triggered] = [await world.scene(), await world.scene()];
+    const all = (await Promise.all([scene, other, triggered].map((each) => addNodes(each, 6)))).flat();
+    for (const each of [scene, other]) await each.deployment('web', 6);
+    const [faulty, requested] = [all.slice(12, 15), all.slice(15)];
+    const setFault = (name, status) => {
+      const condition = { type: 'Broken', status, lastTransitionTime: new Date().toISOString().replace(/\.\d+/, '') };
+      const patch = JSON.stringify({ status: { conditions: [condition] } });
+      return world.meddle('patch', 'node', name, '--subresource=status', '-p', patch);
+    };
+    const rules = {
+      fault: { when: { condition: { type: 'Broken', for: '0s' } }, profile: 'repair' },
+      asked: { when: { request: { allow: ['quick'] } } },
+    };
+    const profiles = {
+      quick: { burnIn: READY },
+      repair: { work: [{ manual: { instructions: 'fix' } }], burnIn: READY },
+    };
+    world.configure({ budget: { maxUnavailable: 3 }, triggers: { rules, breaker: { maxFaulty: 9 } }, profiles });
+    await world.startWorker();
+
+    const options = { rollout: { maxUnavailable: 3, canary: 0 } };
+    const rollouts = await Promise.all([scene, other].map((each) => startRollout(world, each, options)));
+    await eventually(() => outages.most() === 3);
+    await world.meddle('annotate', 'node', ...requested, 'haulout/request=quick');
+    await Promise.all(faulty.map((node) => setFault(node, 'True')));
+    const repairs = faulty.map(async (node) => {
+      const lock = await eventually(async () => (await world.gate(node)).lock);
+      const run = world.run(JSON.parse(lock).workflowId);
+      await eventually(async () => (await run.describe()).memo.haulout.phase === 'working', LONG_MS);
+      await setFault(node, 'False');
+      await run.signal('workCompleted');
+    });
+    for (const begun of [7, 11, 15]) {
+      await eventually(() => outages.order().length >= begun, LONG_MS);
+      await world.killWorkers();
+      await Promise.all([world.startWorker(), world.startWorker()]);
+    }
+    await Promise.all(repairs);
+    for (const rollout of rollouts) expect((await rollout.result()).counts.done).toBe(6);
+    await eventually(() => outages.order().length === all.length && outages.states.at(-1).length === 0, LONG_MS);
+
+    // A faulty node is held at once, whatever the budget. It counts here from its cordon until its release.
+    const drained = new Set();
+    const disturbed = outages.states.map((down) => {
+      for (const { name, cordoned } of down) if (cordoned) drained.add(name);
+      return down.filter(({ name }) => drained.has(name) || !faulty.includes(name)).length;
+    });
+    expect(Math.max(...disturbed)).toBe(3);
+    expect(drained.size).toBe(all.length);
+  },
+  2 * LONG_MS,
+);
