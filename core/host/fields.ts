@@ -21,7 +21,7 @@ type Keyed<Value> = z.ZodType<Record<string, z.output<Value>>, Record<string, z.
 /** A record that refuses the key `__proto__`, which zod would drop without a word. */
 export function keyed<Value extends z.ZodType>(key: z.ZodString, value: Value): Keyed<Value> {
   return z.preprocess(
-    (input, context) => {
+    (input: unknown, context) => {
       if (typeof input === 'object' && input !== null && Object.hasOwn(input, '__proto__')) {
         context.addIssue({ code: 'custom', path: ['__proto__'], message: 'is not a valid key' });
       }
