@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
 import { clusterUid } from '../activities/kubernetes/cluster.js';
 import { HauloutError } from '../core/errors.js';
+import { workflowTaskTimeout } from '../core/run/task-timeout.js';
 import type { LazyConnections, Temporal } from './connections.js';
 import { noWorker } from './remote-run.js';
 
@@ -57,8 +58,7 @@ export async function startWorkflow(
     workflowId: options.workflowId ?? name,
     taskQueue: temporal.target.taskQueue,
     args: [{ ...input, cluster: input.cluster ?? cluster }],
-    // A worker that dies within a task holds the run up for this long.
-    workflowTaskTimeout: '4s',
+    workflowTaskTimeout,
   });
   // A rollout continues as new, so a message must go to whichever run of the chain is current.
   const handle =

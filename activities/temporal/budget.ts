@@ -1,6 +1,7 @@
 // How a run reaches the keeper of the budget. A workflow cannot start another that may be running already.
 import { Context } from '@temporalio/activity';
 import { type Ask, keeperId } from '../../core/budget/ledger.js';
+import { workflowTaskTimeout } from '../../core/run/task-timeout.js';
 import type { ActivityContext } from '../context.js';
 import { chainHasClosed } from './chain.js';
 
@@ -9,7 +10,7 @@ const KEEPER_CHECK_MS = 10_000;
 export async function askBudget({ runs, cluster }: ActivityContext, { ask }: { ask: Ask }): Promise<void> {
   const { taskQueue } = Context.current().info;
   await runs.client.workflow.signalWithStart('keepBudget', {
-    ...{ workflowId: keeperId(taskQueue), taskQueue, args: [{ cluster }], workflowTaskTimeout: '4s' },
+    ...{ workflowId: keeperId(taskQueue), taskQueue, args: [{ cluster }], workflowTaskTimeout },
     ...{ signal: 'askForSlots', signalArgs: [ask] },
   });
 }

@@ -1,6 +1,7 @@
 // A notice on its way: the input of the workflow `sendNotice`.
 import * as z from 'zod';
 import { positiveDuration, shortName } from '../input/fields.js';
+import { workflowTaskTimeout } from '../run/task-timeout.js';
 import { clip, oneLine } from '../text/escape.js';
 import { type Notice, noticeSchema } from './notice.js';
 import { MAX_RECEIVERS, NOTIFY_DEFAULTS, type NotifySettings, receiversOf } from './settings.js';
@@ -36,6 +37,6 @@ export const startOptions = (taskQueue: string, key: string) =>
   ({
     workflowId: `${SEND_NOTICE}-${taskQueue}-${clip(key, MOST.key)}`,
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
-    workflowTaskTimeout: '4s',
+    workflowTaskTimeout,
     taskQueue,
   }) as const;

@@ -7,6 +7,7 @@ import { Watches } from '../../activities/kubernetes/watches.js';
 import { readBreaker } from '../../activities/triggers/breaker.js';
 import type { Target } from '../../core/gate/change.js';
 import type { KubeNode } from '../../core/kubernetes/objects.js';
+import { workflowTaskTimeout } from '../../core/run/task-timeout.js';
 import { prefixOf } from '../../core/settings.js';
 import { answerId, decideNote, taintsToNote } from '../../core/triggers/answer.js';
 import { assess, type Finding, isDue } from '../../core/triggers/assess.js';
@@ -54,7 +55,7 @@ async function startAnswer({ runs, taskQueue }: Post, cluster: string, node: Kub
   const input = { node: node.metadata.name, uid: node.metadata.uid, lane, cluster };
   await runs.client.workflow.start('answerTrigger', {
     ...{ workflowId: answerId(input), workflowIdConflictPolicy: 'USE_EXISTING' },
-    ...{ taskQueue, args: [input], workflowTaskTimeout: '4s' },
+    ...{ taskQueue, args: [input], workflowTaskTimeout },
   });
 }
 
