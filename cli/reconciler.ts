@@ -1,6 +1,7 @@
 // Finding, starting and waiting for `isolateNamespaces`.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
+import type { WorkflowHandle } from '@temporalio/client';
+import { describeIfRunning, ensureRunning } from '../activities/temporal/chain.js';
 import { HauloutError } from '../core/errors.js';
 import { describeSurvey, hasSurvey, type IsolationStatus, type Survey } from '../core/isolation/status.js';
 import { blockerSummary } from '../core/run/describe.js';
@@ -14,15 +15,6 @@ const POLL_MS = 250;
 /** A task queue serves one cluster. */
 const usualId = ({ target }: Temporal): string => `${WORKFLOW}-${target.taskQueue}`;
 
-async function isRunning(handle: WorkflowHandle): Promise<boolean> {
-  try {
-    return ['RUNNING', 'CONTINUED_AS_NEW'].includes((await handle.describe()).status.name);
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return false;
-    throw error;
-  }
-}
-
 /** Those on this task queue, under any ID. Temporal's list lags, so each is asked, and the usual ID too. */
 export async function runningReconcilers(temporal: Temporal): Promise<WorkflowHandle[]> {
   const { workflow } = temporal.runs.client;
@@ -31,16 +23,18 @@ export async function runningReconcilers(temporal: Temporal): Promise<WorkflowHa
   const ids = new Set([usualId(temporal)]);
   for await (const { workflowId } of workflow.list({ query })) ids.add(workflowId);
   const handles = [...ids].map((id) => workflow.getHandle(id));
-  const running = await Promise.all(handles.map(isRunning));
+  const running = await Promise.all(handles.map(describeIfRunning));
   return handles.filter((_, index) => running[index]);
 }
 
 export async function ensureReconciler(temporal: Temporal, cluster: string): Promise<WorkflowHandle> {
   const [running] = await runningReconcilers(temporal);
   if (running) return running;
-  return temporal.runs.client.workflow.start(WORKFLOW, {
-    ...{ workflowId: usualId(temporal), workflowIdConflictPolicy: 'USE_EXISTING' },
-    ...{ taskQueue: temporal.target.taskQueue, args: [{ cluster }], workflowTaskTimeout: '4s' },
+  const { taskQueue } = temporal.target;
+  return ensureRunning(temporal.runs.client, WORKFLOW, {
+    workflowId: usualId(temporal),
+    taskQueue,
+    args: [{ cluster }],
   });
 }
 
@@ -80,7 +74,7 @@ export async function awaitOrder(
 ): Promise<IsolationStatus & Survey> {
   for (let said = ''; ;) {
     await sleep(POLL_MS);
-    if (!(await isRunning(handle))) throw asRefusal(await handle.result().catch((error: unknown) => error));
+    if (!(await describeIfRunning(handle))) throw asRefusal(await handle.result().catch((error: unknown) => error));
     const status = await statusOf<IsolationStatus>(temporal, handle);
     if (!status) throw noWorker(temporal, 'The setting is saved, and takes effect when one does.');
     const astray = misdirection(status, order);

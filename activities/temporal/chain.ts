@@ -1,7 +1,14 @@
-import { WorkflowNotFoundError } from '@temporalio/client';
+// Workflows that may continue as new.
+import {
+  type Client,
+  type WorkflowExecutionDescription,
+  type WorkflowHandle,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
+import { workflowTaskTimeout } from '../../core/run/task-timeout.js';
 import type { Runs } from './runs.js';
 
-/** For a workflow that may continue as new. With `firstRunId`, a later one under the same ID is not taken for it. */
+/** With `firstRunId`, a later one under the same ID is not taken for it. */
 export async function chainHasClosed({ client }: Runs, workflowId: string, firstRunId?: string): Promise<boolean> {
   try {
     const { status, raw } = await client.workflow.getHandle(workflowId).describe();
@@ -12,4 +19,24 @@ export async function chainHasClosed({ client }: Runs, workflowId: string, first
     if (error instanceof WorkflowNotFoundError) return true;
     throw error;
   }
+}
+
+export async function describeIfRunning(handle: WorkflowHandle): Promise<WorkflowExecutionDescription | undefined> {
+  try {
+    const description = await handle.describe();
+    return ['RUNNING', 'CONTINUED_AS_NEW'].includes(description.status.name) ? description : undefined;
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+export async function ensureRunning(
+  client: Client,
+  workflow: string,
+  options: { workflowId: string; taskQueue: string; args?: unknown[] },
+): Promise<WorkflowHandle> {
+  await client.workflow.start(workflow, { ...options, workflowIdConflictPolicy: 'USE_EXISTING', workflowTaskTimeout });
+  // The handle that a start gives takes the run it found for the first of its chain, and fails after a continue-as-new.
+  return client.workflow.getHandle(options.workflowId);
 }

@@ -4,10 +4,10 @@ import { postEvent } from '../../activities/kubernetes/events.js';
 import { changeNode } from '../../activities/kubernetes/node.js';
 import { ALL_NODES } from '../../activities/kubernetes/shared.js';
 import { Watches } from '../../activities/kubernetes/watches.js';
+import { ensureRunning } from '../../activities/temporal/chain.js';
 import { readBreaker } from '../../activities/triggers/breaker.js';
 import type { Target } from '../../core/gate/change.js';
 import type { KubeNode } from '../../core/kubernetes/objects.js';
-import { workflowTaskTimeout } from '../../core/run/task-timeout.js';
 import { prefixOf } from '../../core/settings.js';
 import { answerId, decideNote, taintsToNote } from '../../core/triggers/answer.js';
 import { assess, type Finding, isDue } from '../../core/triggers/assess.js';
@@ -53,10 +53,7 @@ async function tell(post: Post, { node, told }: Case, finding: Finding, { state,
 
 async function startAnswer({ runs, taskQueue }: Post, cluster: string, node: KubeNode, lane: Lane): Promise<void> {
   const input = { node: node.metadata.name, uid: node.metadata.uid, lane, cluster };
-  await runs.client.workflow.start('answerTrigger', {
-    ...{ workflowId: answerId(input), workflowIdConflictPolicy: 'USE_EXISTING' },
-    ...{ taskQueue, args: [input], workflowTaskTimeout },
-  });
+  await ensureRunning(runs.client, 'answerTrigger', { workflowId: answerId(input), taskQueue, args: [input] });
 }
 
 /** Gives the time of the next look, or undefined where the node shows no event. */
