@@ -31,17 +31,19 @@ const AFTER_CORDON = ['DisruptionBudget', 'MultipleBudgets', 'DoNotEvict'];
 export const stopsCordon = ({ type, needsDecision }: Blocker): boolean => needsDecision && !AFTER_CORDON.includes(type);
 
 /** Whether a controller will want the pod somewhere else. */
-export function needsRoom({ pod, action, finishesHere }: PodVerdict): boolean {
+function needsRoom({ pod, action, finishesHere }: PodVerdict): boolean {
   const kind = controllerOf(pod)?.kind;
   const recreated = kind !== undefined && kind !== 'DaemonSet' && !isFinished(pod) && !isLeaving(pod);
   return action === 'evict' && recreated && !finishesHere;
 }
 
+export const movingPods = (verdicts: PodVerdict[]): KubePod[] => verdicts.filter(needsRoom).map(({ pod }) => pod);
+
 /** `taints` are those that the run will add, beside the cordon. */
 export function planDrain(view: DrainView, cluster: Cluster, taints: Taint[]): DrainPlan {
   const verdicts = judgePods(view);
   const leaving = verdicts.filter(({ action }) => action === 'evict');
-  const moving = leaving.filter(needsRoom).map(({ pod }) => pod);
+  const moving = movingPods(verdicts);
   const homeless = findHomeless(view.node.metadata.name, moving, cluster);
   const closed = { ...view.node, spec: { taints: [...(view.node.spec?.taints ?? []), ...taints, CORDON_TAINT] } };
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { claimsOf } from '../../../core/drain/ledger.js';
 import type { DrainOptions } from '../../../core/drain/options.js';
-import { type DrainPlan, needsRoom, planDrain, stopsCordon } from '../../../core/drain/plan.js';
+import { type DrainPlan, movingPods, planDrain, stopsCordon } from '../../../core/drain/plan.js';
 import type { Cluster } from '../../../core/drain/room.js';
 import { type DrainView, judgePods, surgeCandidates } from '../../../core/drain/view.js';
 import { sameNode } from '../../../core/gate/change.js';
@@ -29,8 +29,7 @@ function planner(watches: Watches, taints: Taint[]): (view: DrainView) => Promis
   let surges: DrainView['surges'] = [];
 
   return async (view) => {
-    const leaving = judgePods(view).filter(({ action }) => action === 'evict');
-    const moving = leaving.filter(needsRoom).map(({ pod }) => pod);
+    const moving = movingPods(judgePods(view));
     if (moving.length > 0 || view.dnsPods.length > 0) {
       [nodes, pods] = await Promise.all([nodes ?? watches.shared(ALL_NODES), pods ?? watches.shared(RUNNING_PODS)]);
     }
