@@ -5,10 +5,9 @@ import { readDocument } from '../activities/files/read.js';
 import { HauloutError } from '../core/errors.js';
 import { NOBODY } from '../core/gate/stamp.js';
 import { objectName } from '../core/input/fields.js';
+import { type Fields, isFields } from '../core/input/object.js';
 import { validate } from '../core/input/validate.js';
 import { asUsage } from './action.js';
-
-type Fields = Record<string, unknown>;
 
 export function currentUser(): string {
   let name = variable('SUDO_USER');
@@ -21,16 +20,13 @@ export function currentUser(): string {
   return name.replace(/\s+/g, '_');
 }
 
-const isObject = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /** Flags that were not given override nothing. */
 function override(base: Fields, flags: Fields): Fields {
   const merged = { ...base };
   for (const [key, value] of Object.entries(flags)) {
     const below = base[key] ?? {};
-    if (!isObject(value)) merged[key] = value ?? base[key];
-    else if (isObject(below) && Object.values(value).some((each) => each !== undefined))
+    if (!isFields(value)) merged[key] = value ?? base[key];
+    else if (isFields(below) && Object.values(value).some((each) => each !== undefined))
       merged[key] = override(below, value);
   }
   return Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
@@ -40,7 +36,7 @@ function override(base: Fields, flags: Fields): Fields {
 export function readInput<T>(schema: z.ZodType<T>, flags: Fields, file?: string): Promise<T> {
   return asUsage(async () => {
     const base = file === undefined ? {} : await readDocument(file, schema);
-    if (!isObject(base))
+    if (!isFields(base))
       throw new HauloutError('InvalidInput', `${file ?? ''} must hold an object, not a list or a single value.`);
     return validate(schema, override({ by: currentUser(), ...base }, flags), 'The input');
   });

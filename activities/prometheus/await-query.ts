@@ -4,6 +4,7 @@ import { type Claim, currentNode } from '../../core/gate/lock.js';
 import { durationMs } from '../../core/input/duration.js';
 import type { Pass, Report } from '../../core/run/pass.js';
 import type { CheckResult } from '../../core/run/record.js';
+import { iso } from '../../core/text/time.js';
 import type { Api } from '../kubernetes/api.js';
 import { watchNode } from '../kubernetes/node.js';
 import { type Look, watchForNews } from '../kubernetes/pass.js';
@@ -43,7 +44,7 @@ export function awaitQuery(
         const message = `The query did not hold for ${check.for} within ${check.timeout}: ${seen.why}`;
         return end(seen.state === 'false' ? 'failed' : 'not-exercised', message);
       }
-      const fix = `The check ends if the query does not hold at ${new Date(deadline).toISOString()}, or at any time after.`;
+      const fix = `The check ends if the query does not hold at ${iso(deadline)}, or at any time after.`;
       const blocker = { type: 'QueryNotHolding', object: query, message: seen.why, fix, needsDecision: false };
       return { outcome: null, blockers: [blocker], wakeAt: Math.min(next, deadline) };
     });

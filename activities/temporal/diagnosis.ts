@@ -2,6 +2,7 @@
 import { isGrpcServiceError } from '@temporalio/client';
 import { HauloutError, messageOf } from '../../core/errors.js';
 import { oneLine } from '../../core/text/escape.js';
+import { iso } from '../../core/text/time.js';
 import { type Credentials, expiryOf } from './credentials.js';
 
 /** PERMISSION_DENIED and UNAUTHENTICATED */
@@ -30,7 +31,7 @@ function hangUp(credentials: Credentials): string {
   if (!credentials.tls) return 'If it wants TLS, set TEMPORAL_TLS=true.';
   const expiry = expiryOf(credentials);
   if (expiry === undefined) return `If it wants a client certificate, set ${CLIENT_PAIR}.`;
-  if (expiry < Date.now()) return `The client certificate expired at ${new Date(expiry).toISOString()}.`;
+  if (expiry < Date.now()) return `The client certificate expired at ${iso(expiry)}.`;
   return "It may not trust the client certificate's authority.";
 }
 

@@ -1,5 +1,6 @@
 import { type Claim, currentNode } from '../../core/gate/lock.js';
 import type { Pass, Report } from '../../core/run/pass.js';
+import { iso } from '../../core/text/time.js';
 import { faultsOf, type Policy } from '../../core/triggers/sight.js';
 import type { Api } from '../kubernetes/api.js';
 import { watchNode } from '../kubernetes/node.js';
@@ -18,7 +19,7 @@ export function awaitFaults(
       const wakeAt = input.began + Math.min(...faults.map(({ lagMs = 0 }) => lagMs));
       const outcome = faults.map(({ what }) => what);
       if (faults.length === 0 || Date.now() >= wakeAt) return { done: true, outcome, blockers: [] };
-      const fix = `Unless Alertmanager reports it resolved by ${new Date(wakeAt).toISOString()}, the burn-in fails.`;
+      const fix = `Unless Alertmanager reports it resolved by ${iso(wakeAt)}, the burn-in fails.`;
       const blockers = outcome.map((message) => {
         return { type: 'AlertFiring', object: input.node, message, fix, needsDecision: false };
       });

@@ -1,3 +1,4 @@
+import { listSome } from '../text/list.js';
 import { settingText } from './redact.js';
 import { isZero, keyText, settingsOf, valueAt, valueText, type Key, type Table } from './toml.js';
 
@@ -19,7 +20,4 @@ export function differences(before: Table, after: Table): string[] {
   return changedKeys(before, after).flatMap((key) => [...line('-', before, key), ...line('+', after, key)]);
 }
 
-export function listKeys(keys: Key[]): string {
-  const more = keys.length > 5 ? ` and ${keys.length - 5} more` : '';
-  return keys.slice(0, 5).map(keyText).join(', ') + more;
-}
+export const listKeys = (keys: Key[]): string => listSome(keys.map(keyText), 5);

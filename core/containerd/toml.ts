@@ -1,10 +1,11 @@
 import { parse, stringify, TomlError } from 'smol-toml';
+import { isFields } from '../input/object.js';
 
 export type Table = Record<string, unknown>;
 export type Key = readonly string[];
 
 export function isTable(value: unknown): value is Table {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+  return isFields(value) && !(value instanceof Date);
 }
 
 /** Integers become bigints, so that 1 and 1.0 are written back as they were. */

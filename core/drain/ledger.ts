@@ -1,6 +1,7 @@
 // What a run remembers of its drain. An entry is recorded before it is acted on, so that a crash loses none.
 import { controllerOf, type KubePod, nameOf } from '../kubernetes/objects.js';
 import { type Blocker, isWaived, type Waiver } from '../run/blockers.js';
+import { iso } from '../text/time.js';
 import type { DrainOptions } from './options.js';
 import type { Surge } from './surge.js';
 import { findRule, ignoresCordon, type PodVerdict } from './verdict.js';
@@ -57,7 +58,7 @@ export function applyWaivers(
   for (const blocker of blockers.filter((each) => !isWaived(waivers, each))) {
     const rule = findRule(options, pod, ({ waive = [] }) => (waive as string[]).includes(blocker.type));
     const waiver = { pod: blocker.object, uid: pod.metadata.uid, blocker: blocker.type };
-    if (rule) granted.push({ ...waiver, by: `rule:${rule.name}`, at: new Date(now).toISOString() });
+    if (rule) granted.push({ ...waiver, by: `rule:${rule.name}`, at: iso(now) });
     else standing.push(blocker);
   }
   return { standing, granted };

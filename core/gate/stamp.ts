@@ -1,10 +1,12 @@
+import { iso } from '../text/time.js';
+
 /** `by` for a run that was started without one. It matches nobody. */
 export const NOBODY = 'temporal';
 
 /** `<who>@<time>`, with nine fractional digits. `random`, in [0, 1), fills the six below the clock's millisecond. */
 export function makeStamp(by: string, nowMs: number, random: number): string {
   const fraction = String(Math.floor(random * 1e6)).padStart(6, '0');
-  return `${by}@${new Date(nowMs).toISOString().slice(0, -1)}${fraction}Z`;
+  return `${by}@${iso(nowMs).slice(0, -1)}${fraction}Z`;
 }
 
 /** Splits at the last `@`, since `by` may be an e-mail address. */

@@ -1,15 +1,12 @@
 // Reads a file as its author meant it, where its schema leaves one meaning. The rest stays, for `validate` to refuse.
 import * as z from 'zod';
 import { fold } from './nearest.js';
+import { type Fields, isFields } from './object.js';
 import { SHORT_FORMS } from './short-forms.js';
 
 type Schema = z.core.$ZodType;
-type Fields = Record<string, unknown>;
 
 const BOOLEANS = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }));
-
-const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 function spelling(word: string, known: readonly string[]): string {
   const alike = known.filter((each) => fold(each) === fold(word));

@@ -5,6 +5,7 @@ import type { ProbeView } from '../checks/probe-progress.js';
 import { formatDuration } from '../input/duration.js';
 import { isFinished, isReady, type KubePod, nameOf, type Wire } from '../kubernetes/objects.js';
 import type { Blocker } from '../run/blockers.js';
+import { iso } from '../text/time.js';
 import { CONTAINER, type StepJob } from './job.js';
 import { bootOf } from './reboot.js';
 
@@ -93,7 +94,7 @@ export function jobProgress(view: JobView, { armedAt, startMs, runMs, boot }: St
       ? { how: 'unstarted', cause: `${subject} did not start ${late}` }
       : { how: 'silent', cause: `${subject} gave no result ${late}` };
   }
-  const fix = `Cure the cause before ${new Date(deadline).toISOString()}, when the step fails.`;
+  const fix = `Cure the cause before ${iso(deadline)}, when the step fails.`;
   const blockers = message ? [{ type: 'StepPending', object: name, message, fix, needsDecision: false }] : [];
   return { blockers, pending, deadline };
 }

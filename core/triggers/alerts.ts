@@ -5,8 +5,9 @@ import { objectName } from '../input/fields.js';
 import type { KubeNode } from '../kubernetes/objects.js';
 import { compareText } from '../run/blockers.js';
 import { fingerprint } from '../run/checkpoint.js';
+import { iso } from '../text/time.js';
 import { DEFAULT_NODE_LABEL, staleMsOf } from './kinds/alert.js';
-import { type AlertRecord, iso, ledgerChange, readLedger } from './ledger.js';
+import { type AlertRecord, ledgerChange, readLedger } from './ledger.js';
 import { triggersOf } from './settings.js';
 import { type Policy, triggersFor } from './sight.js';
 

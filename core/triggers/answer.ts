@@ -7,10 +7,11 @@ import { objectName, text } from '../input/fields.js';
 import type { KubeNode } from '../kubernetes/objects.js';
 import { nodeFields } from '../run/inputs.js';
 import type { Origin } from '../run/origin.js';
+import { iso } from '../text/time.js';
 import { assess, type Finding, isDue, recentAttempts } from './assess.js';
 import { type Lane, LANES } from './kind.js';
 import { hasDeclared } from './kinds/missing-taint.js';
-import { type Answer, answerOf, createdAt, iso, ledgerChange, readLedger, withAnswer } from './ledger.js';
+import { type Answer, answerOf, createdAt, ledgerChange, readLedger, withAnswer } from './ledger.js';
 import { type Policy, sceneOf, triggersFor } from './sight.js';
 
 export const answerInput = z.strictObject({

@@ -4,8 +4,9 @@ import { describeHold, readGate } from '../gate/state.js';
 import { durationMs } from '../input/duration.js';
 import type { KubeNode } from '../kubernetes/objects.js';
 import { readDigest } from '../run/digest.js';
+import { iso } from '../text/time.js';
 import type { Scene } from './kind.js';
-import { answerOf, iso } from './ledger.js';
+import { answerOf } from './ledger.js';
 import { DEFAULTS } from './settings.js';
 import { type Event, eventsOf, type Policy, sceneOf } from './sight.js';
 

@@ -4,9 +4,10 @@ import { countOf } from '../budget/settings.js';
 import { durationMs } from '../input/duration.js';
 import { who } from '../input/fields.js';
 import type { KubeNode } from '../kubernetes/objects.js';
+import { listSome } from '../text/list.js';
+import { iso } from '../text/time.js';
 import { assess, type Verdict } from './assess.js';
 import type { Lane } from './kind.js';
-import { iso } from './ledger.js';
 import { DEFAULTS } from './settings.js';
 import type { Policy } from './sight.js';
 
@@ -102,10 +103,7 @@ export const reset = (state: BreakerState, by: string, force: boolean, now: numb
   excusedUntil: force ? now : state.excusedUntil,
 });
 
-export function nameSome(nodes: string[], count = nodes.length): string {
-  const shown = nodes.slice(0, NAMED);
-  return shown.join(', ') + (count > shown.length ? ` and ${count - shown.length} more` : '');
-}
+export const nameSome = (nodes: string[], count?: number): string => listSome(nodes, NAMED, count);
 
 export function describeBreaker({ open }: BreakerStatus, quote: (text: string) => string = String): string {
   if (!open) return 'The circuit breaker is closed.';

@@ -43,8 +43,6 @@ export type AlertRecord = Ledger['alerts'][number];
 
 export const MAX_TRIGGERS = 50;
 
-export const iso = (ms: number): string => new Date(ms).toISOString();
-
 export const createdAt = (node: KubeNode): number => Date.parse(node.metadata.creationTimestamp ?? '') || 0;
 
 export function readLedger(node: KubeNode): Ledger {

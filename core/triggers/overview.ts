@@ -1,9 +1,10 @@
 // What the triggers did, and what they are waiting with.
 import { memberOf } from '../input/fields.js';
 import type { KubeNode } from '../kubernetes/objects.js';
+import { iso } from '../text/time.js';
 import { assess, type Finding, isDue, type Verdict } from './assess.js';
 import { type BreakerStatus, isBraked } from './breaker.js';
-import { type Answer, iso, readLedger } from './ledger.js';
+import { type Answer, readLedger } from './ledger.js';
 import { triggersOf } from './settings.js';
 import { type Policy, triggersFor } from './sight.js';
 

@@ -4,8 +4,8 @@ import { durationMs } from '../input/duration.js';
 import { shortName } from '../input/fields.js';
 import type { RolloutInput } from '../rollout/input.js';
 import { nodeFields } from '../run/inputs.js';
+import { iso } from '../text/time.js';
 import { type BreakerStatus, describeBreaker } from './breaker.js';
-import { iso } from './ledger.js';
 import { triggersOf } from './settings.js';
 import type { Policy } from './sight.js';
 

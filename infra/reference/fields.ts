@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isFields } from '../../core/input/object.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -10,8 +11,7 @@ const LINKS: Record<string, string> = {
   profiles: 'map of [sections](#sections)',
 };
 
-const asSchema = (value: unknown): Schema | undefined =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Schema) : undefined;
+const asSchema = (value: unknown): Schema | undefined => (isFields(value) ? (value as Schema) : undefined);
 
 const variants = (schema: Schema): Schema[] => (schema.anyOf ?? schema.oneOf)?.flatMap(variants) ?? [schema];
 

@@ -2,6 +2,7 @@
 import { sweepAfter } from '../../activities/triggers/sweep.js';
 import { durationMs } from '../../core/input/duration.js';
 import { prefixOf } from '../../core/settings.js';
+import { iso } from '../../core/text/time.js';
 import { DEFAULTS } from '../../core/triggers/settings.js';
 import type { Duty, Post } from './duty.js';
 
@@ -24,7 +25,7 @@ export function sweep(post: Post): Duty {
     const to = sweptAt - graceMs;
     const query =
       `TaskQueue = ${JSON.stringify(taskQueue)} AND (ExecutionStatus = "Terminated" OR ExecutionStatus = "TimedOut") ` +
-      `AND CloseTime BETWEEN "${new Date(from).toISOString()}" AND "${new Date(Math.max(to, from)).toISOString()}"`;
+      `AND CloseTime BETWEEN "${iso(from)}" AND "${iso(Math.max(to, from))}"`;
     const temporal = await runs.deployment();
     let next = to - LAG_MS;
     const errors: unknown[] = [];

@@ -5,6 +5,7 @@ import { unloadedHandlers, unloadedSettings } from '../../../core/containerd/run
 import { mergeHandlers } from '../../../core/containerd/saved.js';
 import type { RequestFor } from '../../../core/host/request.js';
 import type { Finding, HostResult } from '../../../core/host/result.js';
+import { listSome } from '../../../core/text/list.js';
 import { criStatus, runningPods } from '../containerd/cri.js';
 import { cgroupDriverSwitch, usableHandlers } from '../containerd/loaded.js';
 import { missingBinaries } from '../containerd/needs.js';
@@ -17,7 +18,7 @@ async function handlersInUse(machine: Machine, removed: string[]): Promise<Findi
   const pods = removed.length > 0 ? await runningPods(machine) : [];
   return removed.flatMap((name) => {
     const users = pods.filter(({ handler }) => handler === name).map(({ pod }) => pod);
-    const listed = users.sort().slice(0, 5).join(', ') + (users.length > 5 ? ` and ${users.length - 5} more` : '');
+    const listed = listSome(users.sort(), 5);
     return users.length > 0 ? [{ type: 'HandlerInUse', message: `The handler "${name}" is in use by ${listed}.` }] : [];
   });
 }

@@ -3,11 +3,12 @@ import { gateTaint } from '../../../core/gate/hold.js';
 import { readGate } from '../../../core/gate/state.js';
 import { validate } from '../../../core/input/validate.js';
 import { settingsSchema } from '../../../core/settings.js';
+import { iso } from '../../../core/text/time.js';
 import { decideHear, MAX_ALERTS, sortAlerts } from '../../../core/triggers/alerts.js';
 import * as answer from '../../../core/triggers/answer.js';
 import { assess } from '../../../core/triggers/assess.js';
 import * as breaker from '../../../core/triggers/breaker.js';
-import { iso, readLedger } from '../../../core/triggers/ledger.js';
+import { readLedger } from '../../../core/triggers/ledger.js';
 import { faultsOf } from '../../../core/triggers/sight.js';
 import { applied, nodeOf, PREFIX } from '../objects.js';
 
