@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { HauloutError } from '../core/errors.js';
-import type { Temporal } from './connections.js';
+import type { Temporal } from '../client/connections.js';
 import { asRefusal, noWorker, WORKER_MS } from '../client/remote-run.js';
+import { HauloutError } from '../core/errors.js';
 
 /** Temporal lists dead workers too, so only a workflow that ends shows that one lives. */
 export async function askWorker(temporal: Temporal, cluster: string | undefined): Promise<string> {

@@ -4,8 +4,6 @@ import { LazyConnections } from '../client/connections.js';
 import { shellWord } from '../core/text/escape.js';
 import type { ClusterFlags } from './flags.js';
 
-export type { Temporal } from '../client/connections.js';
-
 /** A command's connections, and how to name them in a hint. */
 export class Connections extends LazyConnections {
   static async during<T>(

@@ -2,12 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
 import { describeIfRunning, ensureRunning } from '../activities/temporal/chain.js';
+import type { Temporal } from '../client/connections.js';
+import { asRefusal, noWorker, statusOf } from '../client/remote-run.js';
 import { HauloutError } from '../core/errors.js';
 import { describeSurvey, hasSurvey, type IsolationStatus, type Survey } from '../core/isolation/status.js';
 import { blockerSummary } from '../core/run/describe.js';
-import type { Temporal } from './connections.js';
 import type { Output } from './output.js';
-import { asRefusal, noWorker, statusOf } from '../client/remote-run.js';
 
 const WORKFLOW = 'isolateNamespaces';
 const POLL_MS = 250;

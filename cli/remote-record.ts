@@ -1,11 +1,11 @@
 // Finding a run's record in Temporal.
 import { QueryNotRegisteredError, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
+import type { Temporal } from '../client/connections.js';
+import { noWorker, statusOf } from '../client/remote-run.js';
 import { HauloutError } from '../core/errors.js';
 import { isRollout, type RolloutStatus } from '../core/rollout/status.js';
 import { type Checkpoint, MEMO_KEY } from '../core/run/checkpoint.js';
 import type { RunRecord } from '../core/run/record.js';
-import type { Temporal } from './connections.js';
-import { noWorker, statusOf } from '../client/remote-run.js';
 
 /** Temporal ends these from outside, so the run itself never learns of it. */
 const CUT_SHORT: Record<string, { type: string; verb: string } | undefined> = {
@@ -14,7 +14,7 @@ const CUT_SHORT: Record<string, { type: string; verb: string } | undefined> = {
 };
 
 const isRecord = (value: unknown): value is RunRecord | RolloutStatus =>
-  isRollout(value) ||  Array.isArray((value as Partial<RunRecord> | undefined)?.evicted);
+  isRollout(value) || Array.isArray((value as Partial<RunRecord> | undefined)?.evicted);
 
 /** The latest run with this workflow ID. One that was named after its node is passed over, as the node is meant. */
 export async function runNamed({ runs }: Temporal, name: string): Promise<WorkflowHandle | undefined> {
@@ -48,7 +48,13 @@ export async function recordOf(temporal: Temporal, handle: WorkflowHandle): Prom
   if (!cut) return record;
   const message = `The run ${cut.verb} in the phase ${record.phase}.`;
   if (isRollout(record)) {
-    return { ...record, phase: 'failed', endedAt: closeTime?.toISOString(), message, error: { type: cut.type, message } };
+    return {
+      ...record,
+      phase: 'failed',
+      endedAt: closeTime?.toISOString(),
+      message,
+      error: { type: cut.type, message },
+    };
   }
   const phases = record.phases.map((time) => ({ ...time, endedAt: time.endedAt ?? closeTime?.toISOString() }));
   return { ...record, phases, message, error: { type: cut.type, message } };

@@ -3,6 +3,8 @@ import { clusterUid } from '../../activities/kubernetes/cluster.js';
 import { writeSetting } from '../../activities/kubernetes/isolation/setting.js';
 import { watchIsolation } from '../../activities/kubernetes/isolation/view.js';
 import { Watches } from '../../activities/kubernetes/watches.js';
+import { noWorker, statusOf } from '../../client/remote-run.js';
+import { isPolled } from '../../client/start.js';
 import { messageOf } from '../../core/errors.js';
 import { parseCidrs } from '../../core/isolation/cidrs.js';
 import { planIsolation } from '../../core/isolation/plan.js';
@@ -15,8 +17,6 @@ import { Connections } from '../connections.js';
 import type { ClusterFlags, RunFlags } from '../flags.js';
 import { type IsolationOverview, overviewText, surveyText } from '../print/isolation.js';
 import { awaitOrder, ensureReconciler, misdirection, type Order, runningReconcilers } from '../reconciler.js';
-import { noWorker, statusOf } from '../../client/remote-run.js';
-import { isPolled } from '../../client/start.js';
 
 /** Saves the setting, sees that a reconciler runs, and waits until it has carried the setting out. */
 function change({ flags, output }: Invocation<RunFlags>, podCidrs: string[]): Promise<void> {

@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { NODES } from '../../activities/kubernetes/resources.js';
+import { runOfNode } from '../../client/remote-run.js';
 import { HauloutError, messageOf } from '../../core/errors.js';
 import { OWN } from '../../core/gate/keys.js';
 import { readRun } from '../../core/gate/lock.js';
@@ -15,7 +16,6 @@ import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';
 import { sheetText } from '../print/record.js';
 import { recordOf, runNamed } from '../remote-record.js';
-import { runOfNode } from '../../client/remote-run.js';
 
 interface Report {
   json: object;

@@ -1,4 +1,5 @@
 import { defaultPayloadConverter } from '@temporalio/client';
+import { runOfNode } from '../../client/remote-run.js';
 import { HauloutError } from '../../core/errors.js';
 import type { RunRecord } from '../../core/run/record.js';
 import type { Invocation } from '../action.js';
@@ -6,7 +7,6 @@ import { Connections } from '../connections.js';
 import type { RunFlags } from '../flags.js';
 import { nodeArgument } from '../input.js';
 import { recordText } from '../print/record.js';
-import { runOfNode } from '../../client/remote-run.js';
 import { startRun } from '../start.js';
 
 export async function retry({ args, flags, output }: Invocation<RunFlags & { assume?: string }>): Promise<void> {

@@ -16,12 +16,15 @@ function waitOf({ blockers: [blocker], waiting: [wait] }: RunStatus): string {
   return wait ? `waiting for ${wait.for}` : '';
 }
 
-function row({ node, state, cause, startedAt, endedAt = new Date().toISOString() }: RolloutNode, run?: RunStatus): string[] {
+function row(
+  { node, state, cause, startedAt, endedAt = new Date().toISOString() }: RolloutNode,
+  run?: RunStatus,
+): string[] {
   const time = startedAt ? lasted({ startedAt, endedAt }) : '';
   return [node, run?.phase ?? state, time, cause ? causeText(cause) : run ? waitOf(run) : ''];
 }
 
-export const heldBackLines = ({ blockers }: RolloutStatus): string[] =>
+const heldBackLines = ({ blockers }: RolloutStatus): string[] =>
   titled('Held back by', blockerLines(blockers, { quote: oneLine, allow: () => '' }));
 
 /** Nodes that are done or pending are only counted. At most `most` of the others are listed. */

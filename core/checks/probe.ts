@@ -41,7 +41,7 @@ const PASSING =
 export const isPassing = ({ key }: Taint): boolean => PASSING.test(key);
 
 /** The gate, and what the node always carries, such as a GPU or control-plane taint. */
-export function probeTolerations(node: KubeNode, prefix: string): Toleration[] {
+function probeTolerations(node: KubeNode, prefix: string): Toleration[] {
   const gate = gateKeys(prefix).taint;
   const standing = (node.spec?.taints ?? []).filter((taint) => taint.key !== gate && !isPassing(taint));
   return [

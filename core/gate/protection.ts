@@ -5,7 +5,7 @@ import { OWN } from './keys.js';
 
 const KEEP_NODE = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
 
-export const isProtected = (node: KubeNode): boolean => annotation(node, OWN.protected) !== undefined;
+const isProtected = (node: KubeNode): boolean => annotation(node, OWN.protected) !== undefined;
 
 /** Saves the earlier values in the same write. Null stands for absent. */
 export function protect(node: KubeNode): NodeChange {

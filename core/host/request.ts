@@ -8,7 +8,7 @@ export const REQUEST_VARIABLE = 'HAULOUT_HOST_REQUEST';
 
 export const fenceSchema = z.strictObject({ nodeUid: z.string().min(1), step: z.int().nonnegative() });
 
-export const hostCommandSchema = z.strictObject({
+const hostCommandSchema = z.strictObject({
   argv: argumentList,
   env: keyed(variableName, argument).default({}),
   envFiles: keyed(variableName, absolutePath)

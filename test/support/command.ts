@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { packagePath } from '../../activities/files/package.js';
 
 /** The environment, less whatever would point a test at the developer's own cluster or Temporal. */
-export function cleanEnvironment() {
+function cleanEnvironment() {
   const own = /^(TEMPORAL_|KUBE|SUDO_USER$|HAULOUT_(?!CACHE$))/;
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !own.test(name)));
 }

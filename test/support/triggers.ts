@@ -3,7 +3,7 @@ import { readLedger } from '../../core/triggers/ledger.js';
 import { eventually } from './eventually.js';
 import { unique } from './workloads.js';
 
-export const PROFILES = { quick: { burnIn: { checks: ['ready'] } }, slow: { burnIn: { checks: ['signal'] } } };
+const PROFILES = { quick: { burnIn: { checks: ['ready'] } }, slow: { burnIn: { checks: ['signal'] } } };
 
 /** Ways to make events and to see what came of them. Each test's triggers select a pool of its own. */
 export function useTriggers(world) {

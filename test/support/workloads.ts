@@ -6,7 +6,7 @@ import { eventually } from './eventually.js';
 
 export const unique = (prefix) => `${prefix}-${randomBytes(3).toString('hex')}`;
 
-export const STATEFUL_SETS = r.resource('apps/v1', 'statefulsets');
+const STATEFUL_SETS = r.resource('apps/v1', 'statefulsets');
 export const SERVICE_ACCOUNTS = r.resource('v1', 'serviceaccounts');
 
 /** A namespace, and ways to fill it. With `pool`, its pods stay on the simulated nodes that `addNode` makes. */

@@ -15,7 +15,7 @@ const STDOUT_CHARACTERS = 8 * 1024 * 1024;
 const KILL_AFTER_MS = 5000;
 const DRAIN_MS = 1000;
 
-export function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
+function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
   try {
     if (pid !== undefined) process.kill(-pid, signal);
   } catch {

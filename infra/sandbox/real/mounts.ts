@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { type Cgroup, CGROUP_ROOT, delegate, hierarchyFolder } from './cgroups.js';
 import { NODE_PROGRAMS } from './disk.js';
 
-export const NODE_RUNTIME = '/run/haulout-sandbox';
+const NODE_RUNTIME = '/run/haulout-sandbox';
 
 /** The kubelet would write these settings, which belong to the whole machine. It finds them already set. */
 const KERNEL_SETTINGS = {

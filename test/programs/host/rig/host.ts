@@ -13,7 +13,7 @@ export const MAIN = '/etc/containerd/config.toml';
 export const DROP_IN = '/etc/containerd/conf.d/zz-haulout.toml';
 export const JOURNAL = '/var/lib/haulout/journal.json';
 export const CRI = 'plugins."io.containerd.grpc.v1.cri"';
-export const ORDINARY = 'systemd-cgroup-and-sandbox-image';
+const ORDINARY = 'systemd-cgroup-and-sandbox-image';
 export const HANDLER = { type: 'io.containerd.runc.v2', binary: '/usr/local/sbin/runc' };
 
 export const rigPath = (name) => packagePath('test/programs/host/rig', name);
