@@ -4,7 +4,7 @@ import { ensurePrograms } from '../../infra/programs/index.js';
 import { freePort } from '../../infra/temporal/ports.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
-import { historyText } from '../support/machine.js';
+import { historyText } from '../support/history.js';
 import { useTriggers } from '../support/triggers.js';
 import { useWorld } from '../support/world.js';
 

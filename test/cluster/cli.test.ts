@@ -1,13 +1,12 @@
 import { NODES } from '../../activities/kubernetes/resources.js';
 import { freePort } from '../../infra/temporal/ports.js';
+import { loggedBy, NO_TEMPORAL } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { useWorld } from '../support/world.js';
 
 const world = useWorld();
-const NO_TEMPORAL = { TEMPORAL_ADDRESS: '127.0.0.1:1' };
 
 const json = async (...args) => (await world.haulout(...args, '--json')).json;
-const says = (command, text) => eventually(() => command.output.stderr.includes(text));
 async function detached(node, input = {}) {
   const { workflowId } = await json(
     'maintain',
@@ -37,7 +36,7 @@ test('maintain follows its run, and prints the commands that move it on', async 
     `work done ${node}`,
     `burn-in pass ${node}`,
   ]) {
-    await says(command, `haulout ${next}`);
+    await loggedBy(command, `haulout ${next}`);
     if (next.startsWith('work')) {
       expect(await json('burn-in', 'pass', node)).toMatchObject({ error: { type: 'NotWaiting' } });
       const status = { node, held: true, verified: false, cordoned: true, run: { phase: 'working', blockers: [] } };
@@ -64,14 +63,14 @@ test('a run that loses its only worker in its first moment waits, and is not can
   );
   const command = world.launch(['drain', node, '--dry-run=none']);
   await killed;
-  await says(command, 'The run waits').finally(() => world.startWorker());
+  await loggedBy(command, 'The run waits').finally(() => world.startWorker());
   expect(await command.ended).toMatchObject({ code: 0, stderr: expect.not.stringContaining('Warning') });
 });
 
 test('Ctrl-C only detaches', async () => {
   const node = await world.addNode();
   const command = world.launch(['maintain', node, '--reason', 'fan', '--json']);
-  await says(command, 'burning-in');
+  await loggedBy(command, 'burning-in');
   command.child.kill('SIGINT');
   const { json: result } = await command.ended;
   expect((await world.run(result.workflowId).describe()).status.name).toBe('RUNNING');

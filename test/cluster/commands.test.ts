@@ -5,7 +5,7 @@ import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { JOBS, PODS, SECRETS } from '../../activities/kubernetes/resources.js';
 import { eventually } from '../support/eventually.js';
-import { historyText } from '../support/machine.js';
+import { historyText } from '../support/history.js';
 import { useWorld } from '../support/world.js';
 
 const world = useWorld();

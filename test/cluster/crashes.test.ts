@@ -5,6 +5,7 @@ import { Watches } from '../../activities/kubernetes/watches.js';
 import { readGate } from '../../core/gate/state.js';
 import { startTemporal } from '../../infra/temporal/dev-server.js';
 import { eventually } from '../support/eventually.js';
+import { annotates, toNode } from '../support/proxy.js';
 import { PREFIX, useWorld } from '../support/world.js';
 
 const world = useWorld({ worker: false });
@@ -22,16 +23,14 @@ beforeAll(async () => {
 });
 afterAll(() => temporal.stop());
 
-const patches = (test) => (request) =>
-  request.method === 'PATCH' && request.path.includes('/nodes/') && test(request.body);
 const IN_PHASE = {
-  holding: patches(({ metadata }) => metadata.annotations?.['haulout/run']),
+  holding: annotates('haulout/run', Boolean),
   checking: ({ path }) => path.endsWith('/poddisruptionbudgets'),
   draining: ({ path }) => path.endsWith('/eviction'),
-  uncordoning: patches(({ spec }) => spec.unschedulable === null),
+  uncordoning: toNode(({ spec }) => spec.unschedulable === null),
   'burning-in': ({ method, path, query }) => method === 'POST' && path.endsWith('/jobs') && !query.dryRun,
-  releasing: patches(({ metadata }) => metadata.annotations?.[`${PREFIX}/verified`]),
-  settling: patches(({ metadata }) => metadata.annotations?.['haulout/run'] === null),
+  releasing: annotates(`${PREFIX}/verified`, Boolean),
+  settling: annotates('haulout/run', (value) => value === null),
 };
 
 test.each([

@@ -1,13 +1,12 @@
 // Haulout and the real kubectl drain, on the same pods.
 import * as r from '../../activities/kubernetes/resources.js';
-import { useDrains } from '../support/drains.js';
+import { SCRATCH, useDrains } from '../support/drains.js';
 import { eventually } from '../support/eventually.js';
 import { useWorld } from '../support/world.js';
 
 const world = useWorld();
 const { stage, removals } = useDrains(world);
 
-const SCRATCH = { volumes: [{ name: 'scratch', emptyDir: {} }] };
 const DONE = { restartPolicy: 'Never', container: { command: ['true'] } };
 // The garbage collector leaves a pod alone whose owner is of a kind that it cannot look up.
 const ownedBy = (kind, more) => ({

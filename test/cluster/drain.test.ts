@@ -1,12 +1,11 @@
 import * as r from '../../activities/kubernetes/resources.js';
 import { eventually } from '../support/eventually.js';
-import { useDrains } from '../support/drains.js';
+import { SCRATCH, useDrains } from '../support/drains.js';
 import { useWorld } from '../support/world.js';
 
 const world = useWorld();
 const { stage, preview, removals } = useDrains(world);
 
-const SCRATCH = { volumes: [{ name: 'scratch', emptyDir: {} }] };
 const UNREADY = { annotations: { 'haulout/simulated-ready-after': 'never' } };
 const allow = (run, { object, type }, more) =>
   run.executeUpdate('allow', { args: [{ pod: object, blocker: type, ...more }] });

@@ -6,17 +6,15 @@ import { connectKubernetes } from '../../activities/kubernetes/api.js';
 import { DEPLOYMENTS, JOBS, PODS } from '../../activities/kubernetes/resources.js';
 import { Runs } from '../../activities/temporal/runs.js';
 import { eventually } from '../support/eventually.js';
+import { annotates, toNode } from '../support/proxy.js';
 import { useWorld } from '../support/world.js';
 
 const world = useWorld();
 
-const toNode = (test) => (request) =>
-  request.method === 'PATCH' && request.path.includes('/nodes/') && test(request.body);
 const toDeployment = (replicas) => (request) =>
   request.path.includes('/deployments/') && request.body?.spec?.replicas === replicas;
 const toJob = (method) => (request) =>
   request.method === method && request.path.includes('/jobs') && !request.query.dryRun;
-const annotates = (key, test) => toNode(({ metadata }) => test(metadata.annotations?.[key]));
 
 const WRITES = {
   hold: annotates('haulout/run', Boolean),

@@ -1,9 +1,9 @@
 import { NODES } from '../../activities/kubernetes/resources.js';
+import { NO_TEMPORAL } from '../support/command.js';
 import { PREFIX, useWorld } from '../support/world.js';
 
 const world = useWorld();
 const KEY = `${PREFIX}/unverified`;
-const NO_TEMPORAL = { TEMPORAL_ADDRESS: '127.0.0.1:1' };
 
 describe.each([
   ['through Temporal', [], {}],

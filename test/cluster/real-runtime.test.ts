@@ -3,7 +3,8 @@ import { NEEDS, stepNeeds } from '../../activities/kubernetes/permissions.js';
 import { JOBS, NAMESPACES, PODS, RUNTIME_CLASSES, SECRETS } from '../../activities/kubernetes/resources.js';
 import { createAccount } from '../support/account.js';
 import { eventually } from '../support/eventually.js';
-import { DROP_IN, HANDLER, historyText, shellOn } from '../support/machine.js';
+import { historyText } from '../support/history.js';
+import { DROP_IN, HANDLER, shellOn } from '../support/machine.js';
 import { describeAsRoot, PREFIX, useWorld } from '../support/world.js';
 
 describeAsRoot('containerd on a real node', () => {

@@ -1,7 +1,8 @@
 import { JOBS, NAMESPACES, SECRETS } from '../../activities/kubernetes/resources.js';
 import { bootOf, rebootPending } from '../../core/steps/reboot.js';
 import { eventually } from '../support/eventually.js';
-import { historyText, shellOn } from '../support/machine.js';
+import { historyText } from '../support/history.js';
+import { shellOn } from '../support/machine.js';
 import { describeAsRoot, useWorld } from '../support/world.js';
 
 describeAsRoot('commands and reboots on real nodes', () => {

@@ -1,3 +1,4 @@
+import { loggedBy } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { useTriggers } from '../support/triggers.js';
 import { useWorld } from '../support/world.js';
@@ -8,7 +9,6 @@ let listeners;
 
 const idOf = (trigger) => `haulout-${world.taskQueue}-${trigger}`;
 const scheduleOf = (trigger) => world.temporal.schedule.getHandle(idOf(trigger));
-const logged = (text) => eventually(() => listeners.some(({ output }) => output.stderr.includes(text)));
 /** Only on a leap day, so that no turn comes unasked. */
 const rule = (hour, more) => ({
   when: { schedule: { cron: `0 ${hour} 29 2 *`, timeZone: 'Europe/Berlin' } },
@@ -47,7 +47,7 @@ test('a turn rolls through the selected nodes, unless the trigger cools down or 
   await kit.arm({ weekly: rule(2, { selector }), gpu }, { breaker: { maxFaulty: 1 } });
   await kit.setCondition(nodes[0], 'GpuBad', 'True', new Date(Date.now() + 3_600_000));
   await kit.setCondition(nodes[1], 'GpuBad', 'True', new Date(Date.now() - 3_600_000));
-  await logged('The circuit breaker opened');
+  await loggedBy(listeners, 'The circuit breaker opened');
   expect((await turn(schedule)).message).toContain('The circuit breaker opened');
   expect(await kit.list('WorkflowType = "rolloutNodes"')).toHaveLength(1);
 });
@@ -60,7 +60,7 @@ test("Schedules follow the settings, keep a person's pause, and leave other peop
   const hourOf = async (schedule) => (await schedule.describe()).spec.calendars[0].hour[0].start;
   const schedule = scheduleOf('patch');
   await kit.arm({ theirs: rule(1), patch: rule(3) });
-  await logged("is someone else's, so it stays");
+  await loggedBy(listeners, "is someone else's, so it stays");
   await eventually(async () => (await hourOf(schedule)) === 3);
   await schedule.pause('a freeze');
 
@@ -70,14 +70,14 @@ test("Schedules follow the settings, keep a person's pause, and leave other peop
     spec: { timezone: 'Europe/Berlin' },
     state: { paused: true, note: 'a freeze' },
   });
-  await logged('did not take the schedule of the trigger late');
+  await loggedBy(listeners, 'did not take the schedule of the trigger late');
   expect((await kit.status()).schedules).toMatchObject([
     { trigger: 'patch', state: 'paused' },
     { trigger: 'late', state: 'missing' },
   ]);
 
   await kit.arm({});
-  await logged(`The Schedule ${idOf('patch')} is removed`);
+  await loggedBy(listeners, `The Schedule ${idOf('patch')} is removed`);
   await expect(schedule.describe()).rejects.toMatchObject({ name: 'ScheduleNotFoundError' });
   expect(await hourOf(foreign)).toBe(9);
   await foreign.delete();

@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import { loggedBy } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { newMonitor } from '../support/monitor.js';
 import { certificate, SERVER_NAME, startFront } from '../support/temporal-front.js';
@@ -42,7 +43,6 @@ const mutual = (name, folder = name) => ({
 });
 const keyed = (more) => ({ ...trust, TEMPORAL_ADDRESS: fronts.keyed.address, ...more });
 const haulout = (env, ...args) => world.launch([...args, '--json'], { env }).ended;
-const logged = (worker, text) => eventually(() => worker.output.stderr.includes(text));
 const polled = (front, test) =>
   eventually(() => front.calls.some((call) => call.method.startsWith('Poll') && test(call)));
 
@@ -62,15 +62,15 @@ test('the whole lifecycle runs over mutual TLS, while the certificate is renewed
     burnIn: { checks: [{ job: { image: world.image, command: ['true'] } }] },
   });
   const maintain = haulout(mutual('renewed'), 'maintain', node, '--reason', 'kernel', '--file', file);
-  await logged(worker, 'The phase is working');
+  await loggedBy(worker, 'The phase is working');
 
   world.file('worker.crt', clients.renewed.cert);
-  await logged(worker, 'TEMPORAL_TLS_CLIENT_KEY_PATH is not the key of the certificate');
+  await loggedBy(worker, 'TEMPORAL_TLS_CLIENT_KEY_PATH is not the key of the certificate');
   mutual('stranger', 'worker');
-  await logged(worker, 'keeps its earlier credentials for Temporal: Temporal at');
+  await loggedBy(worker, 'keeps its earlier credentials for Temporal: Temporal at');
   expect((await monitor.get('/readyz')).status).toBe(200);
   mutual('renewed', 'worker');
-  await logged(worker, 'uses its new credentials');
+  await loggedBy(worker, 'uses its new credentials');
   fronts.mutual.admits = ({ client }) => client === 'renewed';
 
   expect(await haulout(mutual('renewed'), 'work', 'done', node)).toMatchObject({ code: 0 });
@@ -95,7 +95,7 @@ test('a worker and a command send an API key with every call, and the worker tak
 
   fronts.keyed.admits = ({ key }) => key === KEY || key === 'new-s3cr3t';
   world.file('key', 'new-s3cr3t');
-  await logged(worker, 'uses its new credentials');
+  await loggedBy(worker, 'uses its new credentials');
   fronts.keyed.admits = ({ key }) => key === 'new-s3cr3t';
   expect(await haulout(keyed({ TEMPORAL_API_KEY: 'new-s3cr3t' }), 'node', 'release', node)).toMatchObject({ code: 0 });
   expect(worker.output.stderr).not.toContain('s3cr3t');

@@ -1,6 +1,7 @@
 import { DEPLOYMENTS, JOBS } from '../../activities/kubernetes/resources.js';
 import { gateTaint } from '../../core/gate/hold.js';
 import { leftByRun } from '../../core/run/leftovers.js';
+import { loggedBy } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { startReceiver } from '../support/receiver.js';
 import { useTriggers } from '../support/triggers.js';
@@ -11,7 +12,6 @@ const kit = useTriggers(world);
 let listeners, receiver;
 
 const startListeners = async () => (listeners = await Promise.all([world.startWorker(), world.startWorker()]));
-const logged = (text) => eventually(() => listeners.some(({ output }) => output.stderr.includes(text)));
 const notifying = () => ({
   notify: { receivers: { test: { url: { file: world.file('receiver', `${receiver.url}/all`) } } } },
 });
@@ -167,7 +167,7 @@ describe('a condition', () => {
     const second = await repair(node, first);
     await breakNode(node, 10);
     await kit.told(node, 'AttemptsExhausted', '2 of 2');
-    await logged(`${node} stays held for a person`);
+    await loggedBy(listeners, `${node} stays held for a person`);
     expect(await notified(`${node} stays held`)).toMatchObject({ event: 'waiting', node });
     expect(await world.gate(node)).toMatchObject({ held: true, lock: null });
     await kit.expectRuns(node, 'fault', [first, second]);
@@ -246,7 +246,7 @@ test('the circuit breaker stops holds and runs, outlives every worker and its ow
   await Promise.all(nodes.slice(2).map((node) => breakNode(node, -60)));
   await breakNode(nodes[1]);
   await kit.told(nodes[1], 'BreakerOpened', '5 nodes turned bad, and the limit is 2');
-  await logged('The circuit breaker opened');
+  await loggedBy(listeners, 'The circuit breaker opened');
   expect(await notified('circuit breaker')).toMatchObject({ event: 'waiting' });
 
   const { runId } = await breaker().describe();

@@ -2,6 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { packagePath } from '../../activities/files/package.js';
+import { eventually } from './eventually.js';
+
+export const NO_TEMPORAL = { TEMPORAL_ADDRESS: '127.0.0.1:1' };
 
 /** The environment, less whatever would point a test at the developer's own cluster or Temporal. */
 function cleanEnvironment() {
@@ -28,3 +31,7 @@ export function launch(program, args, { env = {}, input, ...options } = {}) {
 
 export const launchHaulout = (args, { root = packagePath(), ...options } = {}) =>
   launch(process.execPath, [join(root, 'dist/cli/main.js'), ...args], options);
+
+/** Waits until one of these launched programs has written the text to stderr. */
+export const loggedBy = (programs, text) =>
+  eventually(() => [programs].flat().some(({ output }) => output.stderr.includes(text)));

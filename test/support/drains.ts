@@ -1,3 +1,7 @@
+import { NO_TEMPORAL } from './command.js';
+
+export const SCRATCH = { volumes: [{ name: 'scratch', emptyDir: {} }] };
+
 /** Ways to set a drain up and to look at what it did. */
 export function useDrains(world) {
   return {
@@ -14,7 +18,7 @@ export function useDrains(world) {
     async preview(node, drain = {}) {
       const before = world.proxy.requests.length;
       const args = ['drain', node, '--dry-run', '--json', '--file', world.file('drain.yaml', { drain })];
-      const result = await world.launch(args, { env: { TEMPORAL_ADDRESS: '127.0.0.1:1' } }).ended;
+      const result = await world.launch(args, { env: NO_TEMPORAL }).ended;
       expect(world.proxy.requests.slice(before).filter(({ method }) => method !== 'GET')).toEqual([]);
       return result;
     },

@@ -95,3 +95,9 @@ export async function startProxy(sandbox, kubeconfigPath) {
     },
   };
 }
+
+/** Matches a patch of a Node whose body passes the test. */
+export const toNode = (test) => (request) =>
+  request.method === 'PATCH' && request.path.includes('/nodes/') && test(request.body);
+
+export const annotates = (key, test) => toNode(({ metadata }) => test(metadata.annotations?.[key]));

@@ -8,13 +8,13 @@ import { call } from '../../../../activities/host/containerd/grpc.js';
 import { poll } from '../../../../activities/host/machine/poll.js';
 import { ensureContainerd, ensurePrograms } from '../../../../infra/programs/index.js';
 
+export { DROP_IN, HANDLER } from '../../../support/machine.js';
+
 export const VERSIONS = ['1.6', '1.7', '2'];
 export const MAIN = '/etc/containerd/config.toml';
-export const DROP_IN = '/etc/containerd/conf.d/zz-haulout.toml';
 export const JOURNAL = '/var/lib/haulout/journal.json';
 export const CRI = 'plugins."io.containerd.grpc.v1.cri"';
 const ORDINARY = 'systemd-cgroup-and-sandbox-image';
-export const HANDLER = { type: 'io.containerd.runc.v2', binary: '/usr/local/sbin/runc' };
 
 export const rigPath = (name) => packagePath('test/programs/host/rig', name);
 export const casePath = (...parts) => packagePath('test/fixtures/containerd', ...parts);
