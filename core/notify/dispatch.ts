@@ -1,14 +1,13 @@
 // A notice on its way: the input of the workflow `sendNotice`.
 import * as z from 'zod';
 import { positiveDuration, shortName } from '../input/fields.js';
-import { workflowTaskTimeout } from '../run/task-timeout.js';
 import { clip, oneLine } from '../text/escape.js';
 import { type Notice, noticeSchema } from './notice.js';
 import { MAX_RECEIVERS, NOTIFY_DEFAULTS, type NotifySettings, receiversOf } from './settings.js';
 
 export const SEND_NOTICE = 'sendNotice';
 
-const MOST = { title: 300, lines: 40, line: 1000, key: 500 };
+const MOST = { title: 300, lines: 40, line: 1000 };
 
 /** Receivers go by name alone, so that whoever starts this workflow cannot point a worker's secrets elsewhere. */
 export const dispatchSchema = z.strictObject({
@@ -31,12 +30,3 @@ export function dispatchOf(notify: NotifySettings | undefined, notice: Notice): 
   if (receivers.length === 0) return undefined;
   return { notice: shortened(notice), receivers, retryFor: notify?.retryFor ?? NOTIFY_DEFAULTS.retryFor };
 }
-
-/** The options of a start. Temporal refuses an ID that it remembers, so notices with one key are sent once. */
-export const startOptions = (taskQueue: string, key: string) =>
-  ({
-    workflowId: `${SEND_NOTICE}-${taskQueue}-${clip(key, MOST.key)}`,
-    workflowIdReusePolicy: 'REJECT_DUPLICATE',
-    workflowTaskTimeout,
-    taskQueue,
-  }) as const;

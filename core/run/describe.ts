@@ -1,7 +1,6 @@
 // A run's state in words, for the Temporal UI and the terminal alike.
 import { describeHold, type GateState } from '../gate/state.js';
 import { codeSpan } from '../text/escape.js';
-import { listSome } from '../text/list.js';
 import { type Blocker, groupBlockers, isWaivable } from './blockers.js';
 import type { RunStatus } from './record.js';
 
@@ -40,8 +39,8 @@ export function blockerLines(
 export function blockerSummary(blockers: Blocker[]): string {
   return groupBlockers(blockers, 2)
     .map(({ type, shown, more }) => {
-      const first = shown.map(({ object, message }) => `${object} (${message})`);
-      return `${type}: ${listSome(first, first.length, first.length + more)}`;
+      const first = shown.map(({ object, message }) => `${object} (${message})`).join(', ');
+      return `${type}: ${first}${more > 0 ? ` and ${more} more` : ''}`;
     })
     .join('; ');
 }

@@ -1,4 +1,3 @@
-import { notifyOnce } from '../../activities/temporal/notify.js';
 import { eventually } from '../support/eventually.js';
 import { startReceiver } from '../support/receiver.js';
 import { useWorld } from '../support/world.js';
@@ -146,14 +145,9 @@ test("the routine end of a rollout's node is told only to those who ask, but its
   expect(receiver.bodies(SLACK).map(({ text }) => text)).toEqual([expect.stringContaining('ended: released')]);
 });
 
-test('notices with one key are sent once, and one that nobody wants costs a run nothing', async () => {
-  const settings = configure({ hook: { events: ['warning'] } });
-  const { temporal: client, taskQueue } = world;
-  const warn = () => notifyOnce({ client, taskQueue }, settings, { event: 'warning', title: 'Look' }, 'look');
-  await Promise.all([warn(), warn()]);
-  await world.run(`sendNotice-${taskQueue}-look`).result();
-  await warn();
-  await world.run(`sendNotice-${taskQueue}-look`).result();
+test('a notice that names no run links to the list, and one that nobody wants costs a run nothing', async () => {
+  configure({ hook: { events: ['warning'] } });
+  await world.execute('sendNotice', { notice: { event: 'warning', title: 'Look' }, receivers: ['hook'] });
   expect(receiver.bodies(HOOK)).toMatchObject([{ title: 'Look', url: expect.stringMatching(/default\/workflows$/) }]);
 
   const run = await world.start('holdNode', { node: await world.addNode(), reason: 'fan' });
