@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { answerSchema, type Observation, observe } from '../../core/checks/prometheus.js';
 import type { PrometheusSettings } from '../../core/checks/settings.js';
 import { messageOf } from '../../core/errors.js';
-import { readSecretFile } from '../host/machine/secret-file.js';
+import { readSecretFile } from '../files/secret-file.js';
 import { exchange, type Request } from '../http/exchange.js';
 
 const TIMEOUT_MS = 30_000;

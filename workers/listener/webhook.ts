@@ -2,7 +2,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { readSecretFile } from '../../activities/host/machine/secret-file.js';
+import { readSecretFile } from '../../activities/files/secret-file.js';
 import { type Receipt, recordAlerts } from '../../activities/triggers/alerts.js';
 import { HauloutError, messageOf } from '../../core/errors.js';
 import { validate } from '../../core/input/validate.js';

@@ -14,8 +14,8 @@ import { parseToml, type Table } from '../../../core/containerd/toml.js';
 import { HauloutError } from '../../../core/errors.js';
 import type { Mirror } from '../../../core/host/registry.js';
 import type { Finding } from '../../../core/host/result.js';
+import { readSecretFile } from '../../files/secret-file.js';
 import type { HostFiles } from '../machine/files.js';
-import { readSecretFile } from '../machine/secret-file.js';
 import { emptyPlan, type FileChange, type Plan } from '../transaction/plan.js';
 import { ownership } from './read.js';
 

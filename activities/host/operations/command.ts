@@ -2,9 +2,9 @@ import { KEPT_CHARACTERS, UNKNOWN } from '../../../core/commands/outcome.js';
 import { hideSecrets } from '../../../core/containerd/redact.js';
 import type { RequestFor } from '../../../core/host/request.js';
 import { refusal, resultOf, type HostResult } from '../../../core/host/result.js';
+import { readSecretFile } from '../../files/secret-file.js';
 import type { Machine } from '../machine/machine.js';
 import { exitOf, howItEnded, lastLine, startTimeOf } from '../machine/process.js';
-import { readSecretFile } from '../machine/secret-file.js';
 import { begunIn, updateJournal, updateStep } from '../transaction/journal.js';
 
 export async function runCommand(machine: Machine, request: RequestFor<'command'>): Promise<HostResult> {

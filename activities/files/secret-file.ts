@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { codeOf, HauloutError } from '../../../core/errors.js';
+import { codeOf, HauloutError } from '../../core/errors.js';
 
 /** Reads a file from where this program runs, such as a mounted Secret, without the newline that editors add. */
 export function readSecretFile(path: string): string {
