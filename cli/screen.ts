@@ -15,7 +15,9 @@ export class Screen {
   /** Lines are cut rather than wrapped, so that their number is known. */
   draw(text: string): void {
     this.clear();
-    const lines = terminalText(text).split('\n').slice(1 - this.rows);
+    const lines = terminalText(text)
+      .split('\n')
+      .slice(1 - this.rows);
     const width = (this.stream.columns || 80) - 1;
     this.stream.write(lines.map((line) => `${line.slice(0, width)}\n`).join(''));
     this.height = lines.length;

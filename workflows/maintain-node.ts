@@ -80,7 +80,9 @@ export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRec
         );
         await together([() => drain.check(plan.drain), () => preflight(run, plan, site)]);
       });
-      const waited = await (origin ? origin.slot === 'before-drain' && slot.take({ held: true }) : slot.takeForPerson(true));
+      const waited = await (origin
+        ? origin.slot === 'before-drain' && slot.take({ held: true })
+        : slot.takeForPerson(true));
       await run.phase('preparing', () => prepare(run, inSection(steps, 'before')));
       await run.phase('draining', async () => {
         // The queue or the steps may have taken hours, so look again.

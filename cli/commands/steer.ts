@@ -53,7 +53,9 @@ export function retry(program: Command): void {
 }
 
 export function report(program: Command): void {
-  const command = program.command('report <node-or-run>').description("print the record of a run or a rollout, or of a node's last run");
+  const command = program
+    .command('report <node-or-run>')
+    .description("print the record of a run or a rollout, or of a node's last run");
   command.option('--html <file>', 'also write it as one self-contained page, with a timeline');
   onRun(clusterFlags(command), async (call) => (await import('../handlers/report.js')).report(call));
 }

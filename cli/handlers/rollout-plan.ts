@@ -28,7 +28,13 @@ export async function dryRun(connections: Connections, input: RolloutInput, outp
   const plan: RolloutPlan = {
     order: waves.flat(),
     nodes: fleet.members
-      .map(({ node, state, cause }) => ({ node, state, cause, wave: waveOf.get(node), blockers: found.get(node) ?? [] }))
+      .map(({ node, state, cause }) => ({
+        node,
+        state,
+        cause,
+        wave: waveOf.get(node),
+        blockers: found.get(node) ?? [],
+      }))
       .sort((a, b) => (a.wave ?? waves.length + 1) - (b.wave ?? waves.length + 1)),
     maxUnavailable: fleet.maxUnavailable,
     budget: usageOf(nodes, task.prefix, settings.budget),

@@ -20,7 +20,9 @@ export async function start({ flags, output }: Invocation<StartFlags>): Promise<
   const input = await readInput(rolloutInput, { by, selector, reason, profile, params, rollout }, flags.file);
   await Connections.during(flags, async (connections) => {
     if (flags.dryRun) return (await import('./rollout-plan.js')).dryRun(connections, input, output);
-    const started = await (await import('../start.js')).begin(connections, { workflow: 'rolloutNodes', input, flags, output });
+    const started = await (
+      await import('../start.js')
+    ).begin(connections, { workflow: 'rolloutNodes', input, flags, output });
     if (started) await (await remote()).followRollout(started, output);
   });
 }

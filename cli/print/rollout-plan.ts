@@ -33,7 +33,13 @@ export function rolloutPlanText({ order, nodes, maxUnavailable, budget, blockers
         blockersText({ node, blockers: unwaivable(own) }, hints).map((line) => `  ${line}`),
       ),
     ),
-    ...titled('Held back now', table(blockers.map(({ type, message }) => [type, message]), '  ')),
+    ...titled(
+      'Held back now',
+      table(
+        blockers.map(({ type, message }) => [type, message]),
+        '  ',
+      ),
+    ),
     ...titled('Already counted against the budget', table(down, '  ')),
     `At once: up to ${maxUnavailable}, within the cluster's budget of ${budget.size}.`,
     `Nodes that can go: ${order.length}. Blocked: ${blocked}. Nothing was changed.`,

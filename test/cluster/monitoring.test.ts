@@ -16,10 +16,10 @@ let workers;
 
 const promtool = async (args, input) => launch((await ensurePrograms(['promtool'])).promtool, args, { input }).ended;
 const shows = (monitor, wanted) =>
- eventually(async () => {
- expect(await monitor.samples()).toMatchObject(wanted);
- return true;
-});
+  eventually(async () => {
+    expect(await monitor.samples()).toMatchObject(wanted);
+    return true;
+  });
 const answers = (path, status, text) =>
   eventually(async () => {
     expect(await monitors[0].get(path)).toEqual({ status, text: expect.stringContaining(text) });

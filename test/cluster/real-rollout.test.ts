@@ -15,8 +15,14 @@ describeAsRoot('rollouts on real nodes', () => {
     const before = await footprint('node-2');
     await shellOn(world, 'node-1')('printf "#!/bin/sh\\nexit 1\\n" > /etc/broken && chmod +x /etc/broken');
     const work = [{ runtime: { handlers: { broken: { ...HANDLER, binary: '/etc/broken' } } } }];
-    const rollout = await start({ work, burnIn: { timeout: '15s', checks: [{ ready: {} }] }, rollout: { maxUnavailable: 2 } });
-    const { nodes: [canary] } = await rollout.inPhase('paused');
+    const rollout = await start({
+      work,
+      burnIn: { timeout: '15s', checks: [{ ready: {} }] },
+      rollout: { maxUnavailable: 2 },
+    });
+    const {
+      nodes: [canary],
+    } = await rollout.inPhase('paused');
     expect(canary).toMatchObject({ node: 'node-1', state: 'failed', cause: { type: 'BurnInFailed' } });
     expect((await world.gate('node-1')).held).toBe(true);
     await rollout.signal('stop');
@@ -32,7 +38,9 @@ describeAsRoot('rollouts on real nodes', () => {
     const rollout = await start({ registry, burnIn: undefined, reason: undefined });
     expect((await rollout.result()).counts.done).toBe(2);
     for (const node of nodes) {
-      expect(await shellOn(world, node)('cat /etc/containerd/certs.d/docker.io/hosts.toml')).toContain('mirror.example.test');
+      expect(await shellOn(world, node)('cat /etc/containerd/certs.d/docker.io/hosts.toml')).toContain(
+        'mirror.example.test',
+      );
     }
     expect((await world.gate('node-2')).verified).toBeNull();
     expect((await scene.pods('lone'))[0].metadata.uid).toBe(pod.metadata.uid);

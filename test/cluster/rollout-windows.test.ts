@@ -27,7 +27,10 @@ test('when the window closes, the node that is down finishes, and no other start
   const timeZone = 'Asia/Kolkata';
   const format = new Intl.DateTimeFormat('en-GB', { timeZone, timeStyle: 'short' });
   const [start, end] = [-1, 1].map((hours) => format.format(Date.now() + hours * HOUR_MS));
-  const rollout = await startRollout(world, scene, { burnIn: VERDICT, rollout: { windows: [{ start, end, timeZone }] } });
+  const rollout = await startRollout(world, scene, {
+    burnIn: VERDICT,
+    rollout: { windows: [{ start, end, timeZone }] },
+  });
   await (await rollout.child(first)).inPhase('burning-in');
 
   setClock(2);

@@ -79,7 +79,9 @@ test('a slot is kept until the pods that left are Ready, and idle nodes go first
   // From here on, the pods that the ReplicaSet makes never become Ready.
   await scene.patch(DEPLOYMENTS, 'web', { spec: { paused: true } });
   const stuck = { 'haulout/simulated-ready-after': 'never' };
-  const [set] = JSON.parse((await world.kubectl('get', 'rs', '-n', scene.namespace, '-l', 'app=web', '-o', 'json')).stdout).items;
+  const [set] = JSON.parse(
+    (await world.kubectl('get', 'rs', '-n', scene.namespace, '-l', 'app=web', '-o', 'json')).stdout,
+  ).items;
   const patch = JSON.stringify({ spec: { template: { metadata: { annotations: stuck } } } });
   await world.meddle('patch', 'rs', set.metadata.name, '-n', scene.namespace, '--type=merge', '-p', patch);
   await world.meddle('uncordon', busy);
@@ -114,7 +116,9 @@ test('a node that stays blocked can be given up on', async () => {
   const [blocked] = await addNodes(scene, 1);
   await scene.barePod('lone', { nodeName: blocked });
   const result = await (await startRollout(world, scene, { rollout: { skipBlockedAfter: '1s' } })).result();
-  expect(result.nodes).toEqual([{ node: blocked, state: 'skipped', cause: expect.objectContaining({ type: 'Unmanaged' }) }]);
+  expect(result.nodes).toEqual([
+    { node: blocked, state: 'skipped', cause: expect.objectContaining({ type: 'Unmanaged' }) },
+  ]);
 });
 
 test('nodes with long jobs have a cap of their own', async () => {
@@ -154,7 +158,9 @@ test('a failed canary pauses it; after resume, so do more failures than allowed;
 
 test('nodes that are held, busy, deleted or up to date are skipped and listed', async () => {
   const nodeInfo = (index) => ({ kernelVersion: index === 4 ? '6.12.9-1' : '6.1.0' });
-  const [first, held, busy, deleted, current, mine] = await addNodes(scene, 6, (index) => ({ status: { nodeInfo: nodeInfo(index) } }));
+  const [first, held, busy, deleted, current, mine] = await addNodes(scene, 6, (index) => ({
+    status: { nodeInfo: nodeInfo(index) },
+  }));
   await world.execute('holdNode', { node: mine, reason: 'a bad fan', by: 'ann' });
   const rollout = await startRollout(world, scene, {
     ...{ selector: undefined, nodes: [first, held, busy, deleted, current, mine, 'no-such-node'] },
@@ -225,7 +231,10 @@ test('it continues as new with a node in flight, and loses no signal on the way'
   await rollout.judge(first, false);
   expect(causeOf(await rollout.inPhase('paused'), first).type).toBe('BurnInFailed');
   await rollout.signal('stop');
-  expect(await rollout.result()).toMatchObject({ phase: 'stopped', nodes: [{ state: 'failed' }, { node: second, state: 'pending' }] });
+  expect(await rollout.result()).toMatchObject({
+    phase: 'stopped',
+    nodes: [{ state: 'failed' }, { node: second, state: 'pending' }],
+  });
 });
 
 test('cancelling it cancels the runs in flight, whose nodes stay held', async () => {
@@ -234,7 +243,10 @@ test('cancelling it cancels the runs in flight, whose nodes stay held', async ()
   const child = await rollout.child(first);
   await child.inPhase('burning-in');
   await rollout.cancel();
-  expect([(await rollout.failure()).type, (await child.failure()).type]).toEqual(['CancelledFailure', 'CancelledFailure']);
+  expect([(await rollout.failure()).type, (await child.failure()).type]).toEqual([
+    'CancelledFailure',
+    'CancelledFailure',
+  ]);
   expect([(await world.gate(first)).held, (await world.gate(second)).held]).toEqual([true, false]);
 });
 
@@ -264,10 +276,16 @@ describe('the command', () => {
     await scene.barePod('lone', { nodeName: nodes[1] });
     const env = { TEMPORAL_ADDRESS: '127.0.0.1:1' };
     const before = world.proxy.requests.length;
-    const { code, json } = await world.launch(start(READY, '--max-unavailable', '3', '--dry-run', '--json'), { env }).ended;
+    const { code, json } = await world.launch(start(READY, '--max-unavailable', '3', '--dry-run', '--json'), { env })
+      .ended;
     expect(code).toBe(1);
     expect(json.nodes.map(({ node, wave, blockers }) => [node, wave, blockers.map(({ type }) => type)])).toEqual([
-      ...[[nodes[2], 1, []], [nodes[3], 2, []], [nodes[4], 2, []], [nodes[0], 3, []]],
+      ...[
+        [nodes[2], 1, []],
+        [nodes[3], 2, []],
+        [nodes[4], 2, []],
+        [nodes[0], 3, []],
+      ],
       [nodes[1], undefined, ['Unmanaged']],
     ]);
     expect(world.proxy.requests.slice(before).filter(({ method }) => method !== 'GET')).toEqual([]);
@@ -295,16 +313,27 @@ describe('the command', () => {
     const terminal = launch('script', ['-qec', command, '/dev/null'], { env: world.env });
     await shows(() => terminal.output.stdout, /NODE +STATE[^]*burning-in[^]*About .+ of work is left[^]*\[0J/);
     expect((await world.haulout('rollout', 'stop', id, '--json')).json.phase).toBe('stopping');
-    expect(await world.haulout('rollout', 'resume', id)).toMatchObject({ code: 1, stderr: expect.stringContaining('is stopping') });
+    expect(await world.haulout('rollout', 'resume', id)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('is stopping'),
+    });
     await world.haulout('burn-in', 'pass', nodes[1]);
-    expect(await followed.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('was stopped: 2 done, 1 pending') });
+    expect(await followed.ended).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('was stopped: 2 done, 1 pending'),
+    });
     expect((await terminal.ended).code).toBe(0);
 
     const page = join(world.folder, 'fleet.html');
-    expect((await world.haulout('report', id, '--html', page)).stdout).toMatch(new RegExp(`Timeline\\n +${nodes[0]} .* done`));
+    expect((await world.haulout('report', id, '--html', page)).stdout).toMatch(
+      new RegExp(`Timeline\\n +${nodes[0]} .* done`),
+    );
     const html = readFileSync(page, 'utf8');
     expect(html.match(/class="bar"/g)).toHaveLength(2);
     expect(html).not.toContain('<b>');
-    expect(await world.haulout('rollout', 'pause', 'no-such-run')).toMatchObject({ code: 1, stderr: expect.stringContaining('NoRun') });
+    expect(await world.haulout('rollout', 'pause', 'no-such-run')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('NoRun'),
+    });
   });
 });

@@ -24,11 +24,19 @@ test('the order is idle, busy, slow, down, and then the control plane, one at a 
     ...[machine('down', { cordoned: true }), machine('slow'), machine('busy'), machine('idle')],
   ];
   const loads = { slow: { pods: 1, slow: true }, busy: { pods: 9, slow: false } };
-  expect(wavesOf(fleetFor(nodes, { maxUnavailable: 9 }, { loads }))).toEqual([['idle'], ['busy', 'slow'], ['down'], ['cp1'], ['cp2']]);
+  expect(wavesOf(fleetFor(nodes, { maxUnavailable: 9 }, { loads }))).toEqual([
+    ['idle'],
+    ['busy', 'slow'],
+    ['down'],
+    ['cp1'],
+    ['cp2'],
+  ]);
 });
 
 test('the estimate shares the work out, but for the control plane', () => {
-  const fleet = fleetFor([...'abcde'].map((name) => machine(name)).concat(machine('cp', { controlPlane: true })), { maxUnavailable: 2 });
+  const fleet = fleetFor([...'abcde'].map((name) => machine(name)).concat(machine('cp', { controlPlane: true })), {
+    maxUnavailable: 2,
+  });
   expect(remainingMs(fleet, 0)).toBeUndefined();
   Object.assign(fleet.members[0], { state: 'done', from: 0, to: 100 });
   expect(remainingMs(fleet, 100)).toBe(300);
@@ -56,7 +64,11 @@ const scenario = fc.record({
   size: fc.integer({ min: 1, max: 6 }),
   perZone: fc.integer({ min: 1, max: 4 }),
   rollouts: fc.array(
-    fc.record({ maxUnavailable: fc.integer({ min: 1, max: 6 }), canary: fc.nat(2), maxWaiting: fc.integer({ min: 1, max: 2 }) }),
+    fc.record({
+      maxUnavailable: fc.integer({ min: 1, max: 6 }),
+      canary: fc.nat(2),
+      maxWaiting: fc.integer({ min: 1, max: 2 }),
+    }),
     { minLength: 2, maxLength: 2 },
   ),
   dice: fc.infiniteStream(fc.noBias(fc.nat(9999))),
@@ -110,11 +122,15 @@ function simulate({ machines, size, perZone, rollouts, dice }) {
         expect(running.length).toBeLessThanOrEqual(options.maxUnavailable);
         expect(running.filter(({ slow }) => slow).length).toBeLessThanOrEqual(options.maxWaiting);
         if (passed < options.canary) expect(passed + running.length).toBeLessThanOrEqual(options.canary);
-        if (member.controlPlane) expect(inState(fleet, 'pending', 'running').every((each) => each.controlPlane)).toBe(true);
-        work(nodes.find(({ metadata }) => metadata.uid === member.uid), () => {
-member.state = 'done';
-turn();
-});
+        if (member.controlPlane)
+          expect(inState(fleet, 'pending', 'running').every((each) => each.controlPlane)).toBe(true);
+        work(
+          nodes.find(({ metadata }) => metadata.uid === member.uid),
+          () => {
+            member.state = 'done';
+            turn();
+          },
+        );
       }
     };
     hearers[`r${index}`] = (answer) => slots.hear(answer) ?? turn();
@@ -137,7 +153,10 @@ turn();
   }
 
   while (steps.length > 0) steps.splice(dice.next().value % steps.length, 1)[0]();
-  return { left: fleets.flatMap((fleet) => inState(fleet, 'pending', 'running')), unrepaired: owned('trigger').length - repaired.size };
+  return {
+    left: fleets.flatMap((fleet) => inState(fleet, 'pending', 'running')),
+    unrepaired: owned('trigger').length - repaired.size,
+  };
 }
 
 test('no order of events passes a limit or ends in a deadlock', () => {

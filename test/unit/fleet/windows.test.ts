@@ -27,15 +27,19 @@ test('no opening is jumped over', () => {
     fc.pre(start !== end);
     const windows = [{ start, end, timeZone, days: ['sun'] }];
     const opens = nextOpening(windows, now);
-    for (let at = now; at < Math.min(opens, now + 2 * 86_400_000); at += 3 * 3_600_000) expect(nextOpening(windows, at)).toBe(opens);
+    for (let at = now; at < Math.min(opens, now + 2 * 86_400_000); at += 3 * 3_600_000)
+      expect(nextOpening(windows, at)).toBe(opens);
     if (opens > now) expect(nextOpening(windows, opens - 60_000)).toBe(opens);
   });
   fc.assert(property, { seed: 6, numRuns: 60 });
 });
 
-test.each([{ timeZone: 'CET' }, { timeZone: 'Europe/Atlantis' }, { start: 1320 }, { end: '22:00' }, { days: ['fryday'] }])(
-  '%j is refused',
-  (change) => {
-    expect(windowSchema.safeParse({ start: '22:00', end: '06:00', timeZone: 'UTC', ...change }).success).toBe(false);
-  },
-);
+test.each([
+  { timeZone: 'CET' },
+  { timeZone: 'Europe/Atlantis' },
+  { start: 1320 },
+  { end: '22:00' },
+  { days: ['fryday'] },
+])('%j is refused', (change) => {
+  expect(windowSchema.safeParse({ start: '22:00', end: '06:00', timeZone: 'UTC', ...change }).success).toBe(false);
+});
