@@ -11,7 +11,7 @@ const LINKS: Record<string, string> = {
   profiles: 'map of [sections](#sections)',
 };
 
-const asSchema = (value: unknown): Schema | undefined => (isFields(value) ? (value as Schema) : undefined);
+const asSchema = (value: unknown): Schema | undefined => (isFields(value) ? value : undefined);
 
 const variants = (schema: Schema): Schema[] => (schema.anyOf ?? schema.oneOf)?.flatMap(variants) ?? [schema];
 

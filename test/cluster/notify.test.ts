@@ -22,7 +22,6 @@ function configure({ hook, slack, ...more } = {}) {
   };
   const notify = { temporalUi: world.sandbox.uiUrl, receivers, ...more };
   world.configure({ notify });
-  return { notify };
 }
 
 const eventsOf = async (handle) => (await handle.fetchHistory()).events;
