@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { Worker } from '@temporalio/worker';
 import { variable } from '../activities/files/environment.js';
 import { loadSettings } from '../activities/files/settings.js';
@@ -25,6 +26,8 @@ export async function runWorker(
   onReady: (log: Log) => void,
   stop?: AbortSignal,
 ): Promise<boolean> {
+  // On a large machine V8 lets a heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=40');
   const write = openLog();
   // Each run reads the file again, so an edit needs no restart. A broken file is best found now.
   const settings = await loadSettings();

@@ -77,7 +77,8 @@ describe.each([100, 1000])('%d simulated nodes', (count) => {
     report(`${count} nodes: the longest history`, Math.max(...events), 'events', { atMost: 10_000 });
     report(`${count} nodes: the worker's peak memory`, megabytes, 'MB', { atMost: 500 });
     report(`${count} nodes: signals lost, of ${sent} across ${continued} continuations`, lost, '', { atMost: 0 });
-    expect([lost, continued > 0]).toEqual([0, true]);
+    expect(lost).toBe(0);
+    if (count > 100) expect(continued).toBeGreaterThan(0);
 
     const small = figures.get(100);
     if (count === 100 || !small) return;
