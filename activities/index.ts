@@ -6,6 +6,7 @@ import { checkBurnIn, tryProbes } from './kubernetes/checks/preflight.js';
 import { awaitProbe, startProbe } from './kubernetes/checks/probe.js';
 import { awaitReady } from './kubernetes/checks/ready.js';
 import { readSelinuxMetrics } from './kubernetes/checks/kubelet.js';
+import { awaitPeers } from './kubernetes/control-plane.js';
 import { callHttp } from './http/command.js';
 import { deliverNotice, type Delivery } from './http/notice.js';
 import { checkDrain } from './kubernetes/drain/check.js';
@@ -25,7 +26,7 @@ import * as stepJob from './kubernetes/step-job.js';
 import { awaitQuery } from './prometheus/await-query.js';
 import { awaitBrakes, readBrakes } from './prometheus/brakes.js';
 import { askBudget, standInQueue } from './temporal/budget.js';
-import { awaitOutcome } from './temporal/outcome.js';
+import { awaitOutcome, workHadBegun } from './temporal/outcome.js';
 import { cancelRun } from './temporal/runs.js';
 import * as answers from './triggers/answer.js';
 import { awaitFaults } from './triggers/faults.js';
@@ -40,8 +41,8 @@ const definitions = {
   ...{ ...answers, awaitFaults, planScheduled },
   ...{ ...stepJob, ...hostNode, callHttp, checkSecrets },
   ...{ checkDrain, evictPods, surge, awaitDetach, awaitWorkloads },
-  ...{ askBudget, standInQueue, ruleOnSlots },
-  ...{ beginRollout, lookAtNodes, awaitUnblocked, readBrakes, awaitBrakes, awaitOutcome },
+  ...{ askBudget, standInQueue, ruleOnSlots, awaitPeers },
+  ...{ beginRollout, lookAtNodes, awaitUnblocked, readBrakes, awaitBrakes, awaitOutcome, workHadBegun },
   ...{ checkBurnIn, tryProbes, planLoan, takeLoan, startProbe, awaitProbe, clearProbesOf },
   ...{ awaitBoot, guardEvidence, awaitReady, readSelinuxMetrics, awaitQuery },
 };

@@ -55,14 +55,9 @@ export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRec
   const main = async (): ReturnType<typeof proveAndRelease> => {
     const input = validate(maintainInput, raw ?? {}, 'The input');
     const origin = (run.origin = validate(originSchema.optional(), rawOrigin, 'The origin'));
-    if (origin?.slot === 'before-hold') {
-      // The node may change in any way during the wait, so the run begins again after it.
-      await run.begin(input);
-      await slot.take({});
-      run.board.enter('holding');
-    }
-    const { settings, profile, earlier } = await run.begin(input);
-    const plan = resolvePlan(origin ? unattendedDrain(settings.drain) : settings.drain, profile, input);
+    const { settings, profile, earlier } = await (origin?.slot === 'before-hold' ? slot.beginInTurn(input) : run.begin(input));
+    const unattended = (run.board.checkpoint.unattended = origin ? true : earlier?.unattended);
+    const plan = resolvePlan(unattended ? unattendedDrain(settings.drain) : settings.drain, profile, input);
     steps = planSteps(settings, plan, input);
     Object.assign(run.board.checkpoint, { unknown: [], assumedDone: assumedDone(earlier, input.assume) });
     const site = siteOf(settings, plan);
@@ -88,6 +83,7 @@ export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRec
         // The queue or the steps may have taken hours, so look again.
         if (waited || plan.before.length > 0) await drain.check(plan.drain);
         await drain.empty();
+        if (done < plan.work.length) await slot.awaitPeers();
       });
       await run.phase('working', () => work(run, inSection(steps, 'work'), done));
     }

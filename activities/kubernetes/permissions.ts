@@ -48,6 +48,7 @@ export const BASE_NEEDS: Need[] = [
   { verbs: ['create'], resource: r.PODS, subresource: 'eviction' },
   { verbs: FOLLOW, resource: r.BUDGETS },
   { verbs: FOLLOW, resource: r.DAEMON_SETS },
+  { verbs: ['get'], resource: r.REPLICA_SETS },
   { verbs: ['get'], resource: r.CLAIMS },
   { verbs: ['get'], resource: r.VOLUMES },
   { verbs: FOLLOW, resource: r.ATTACHMENTS },
@@ -61,7 +62,6 @@ export const BASE_NEEDS: Need[] = [
 /** What a worker can do without, at the cost of one feature. */
 export const OPTIONAL_NEEDS = {
   surge: [
-    { verbs: ['get'], resource: r.REPLICA_SETS },
     { verbs: ['get', 'patch'], resource: r.DEPLOYMENTS },
     { verbs: ['list'], resource: r.AUTOSCALERS },
   ],

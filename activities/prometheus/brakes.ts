@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PrometheusSettings } from '../../core/checks/settings.js';
 import { alertBrakes, alertsQuery, profileBrakes, windowBrakes } from '../../core/rollout/brakes.js';
-import { profileFingerprint, type Task } from '../../core/rollout/task.js';
+import { recipeFingerprint, type Task } from '../../core/rollout/task.js';
 import type { Blocker } from '../../core/run/blockers.js';
 import { HauloutError } from '../../core/errors.js';
 import type { ActivityContext } from '../context.js';
 import { ask } from './query.js';
 
-export interface Brakes extends Pick<Task, 'windows' | 'alerts' | 'profile'> {
+export interface Brakes extends Pick<Task, 'windows' | 'alerts' | 'recipe'> {
   prometheus?: PrometheusSettings;
 }
 
@@ -16,12 +16,11 @@ type Context = Pick<ActivityContext, 'api' | 'settings'>;
 const AGAIN_MS = 2000;
 
 /** Settings that cannot be read would fail every node's run at its start. */
-async function settingsBrakes({ settings }: Context, profile: Task['profile']): Promise<Blocker[]> {
+async function settingsBrakes({ settings }: Context, recipe: Task['recipe']): Promise<Blocker[]> {
   try {
     const current = await settings();
-    return profile && profileFingerprint(current, profile.name) !== profile.fingerprint
-      ? profileBrakes(profile.name)
-      : [];
+    const edited = recipe && recipeFingerprint(current, recipe) !== recipe.fingerprint;
+    return edited ? profileBrakes(recipe.profile ?? 'commands') : [];
   } catch (error) {
     if (!(error instanceof HauloutError)) throw error;
     const fix = 'The rollout goes on once the file is repaired.';
@@ -32,11 +31,11 @@ async function settingsBrakes({ settings }: Context, profile: Task['profile']): 
 /** What holds a rollout back at this moment. */
 export async function readBrakes(
   context: Context,
-  { windows = [], alerts, prometheus, profile }: Brakes,
+  { windows = [], alerts, prometheus, recipe }: Brakes,
 ): Promise<Blocker[]> {
   const firing =
     alerts && prometheus ? alertBrakes(await ask(prometheus, alertsQuery(alerts), context.api.signal)) : [];
-  return [...(await settingsBrakes(context, profile)), ...firing, ...windowBrakes(windows, Date.now())];
+  return [...(await settingsBrakes(context, recipe)), ...firing, ...windowBrakes(windows, Date.now())];
 }
 
 /** Gives the brakes once they differ from those shown. */

@@ -17,3 +17,8 @@ export async function awaitOutcome(
     throw error;
   }
 }
+
+export async function workHadBegun({ runs }: ActivityContext, { workflowId }: { workflowId: string }): Promise<boolean> {
+  const run = await runs.describe({ temporal: await runs.deployment(), workflowId, runId: '' });
+  return run?.checkpoint?.workBegun ?? false;
+}

@@ -1,6 +1,10 @@
 // Who gets a slot. A slot is the right to take one node out of service.
-import type { KubeNode } from '../kubernetes/objects.js';
+import { annotation } from '../gate/change.js';
+import { gateKeys, OWN } from '../gate/keys.js';
+import { readLock } from '../gate/lock.js';
+import { isReady, type KubeNode } from '../kubernetes/objects.js';
 import { type Blocker, compareText } from '../run/blockers.js';
+import { triggerBy } from '../run/origin.js';
 import { type BudgetSettings, countOf, type Limit } from './settings.js';
 import { isControlPlane, outageOf, sizeOf } from './usage.js';
 
@@ -44,6 +48,27 @@ export function groupSize(nodes: KubeNode[], node: KubeNode, { label, maxUnavail
   return countOf(maxUnavailable, nodes.filter((other) => groupOf(other, label) === value).length);
 }
 
+const ONE_AT_A_TIME = 'no other control-plane node may be out of service';
+
+function blockerOf(type: string, object: string, rule: string, others: KubeNode[], prefix: string): Blocker {
+  const names = others.map((node) => `${node.metadata.name} (${outageOf(node, prefix) ?? 'has a slot'})`).sort(compareText);
+  const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : '';
+  const message = `${rule}, and these are: ${names.slice(0, NAMED).join(', ')}${more}`;
+  return { type, object, message, fix: FIX, needsDecision: false };
+}
+
+/** For a control-plane node that has its slot: a peer may have died while it drained. */
+export function peerBlockers(node: KubeNode, nodes: KubeNode[], prefix: string): Blocker[] {
+  const dead = nodes.filter((other) => other.metadata.uid !== node.metadata.uid && isControlPlane(other) && !isReady(other));
+  return isReady(node) && dead.length > 0 ? [blockerOf('ControlPlane', node.metadata.name, ONE_AT_A_TIME, dead, prefix)] : [];
+}
+
+/** A trigger's run has held it and is still checking it, so it will queue before it moves a pod. */
+function willQueue(node: KubeNode, prefix: string): boolean {
+  const byTrigger = annotation(node, gateKeys(prefix).held)?.startsWith(triggerBy('')) ?? false;
+  return byTrigger && outageOf(node, prefix) === 'held' && readLock(node) !== null && !annotation(node, OWN.token);
+}
+
 /** One ruling for each want, which come in the order in which they were asked. */
 export function decideSlots(nodes: KubeNode[], wants: Want[], { prefix, budget }: Rules): Ruling[] {
   const byUid = new Map(nodes.map((node) => [node.metadata.uid, node]));
@@ -51,38 +76,25 @@ export function decideSlots(nodes: KubeNode[], wants: Want[], { prefix, budget }
   const queued = new Set(wants.filter(({ held, granted }) => held && !granted).map(({ uid }) => uid));
   const out = new Set(nodes.filter((node) => taken.has(node.metadata.uid) || outageOf(node, prefix)));
 
-  const refuse = (type: string, object: string, rule: string, others: KubeNode[]): Refusal => {
-    const names = others
-      .map((node) => `${node.metadata.name} (${outageOf(node, prefix) ?? 'has a slot'})`)
-      .sort(compareText);
-    const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : '';
-    const message = `${rule}, and these are: ${names.slice(0, NAMED).join(', ')}${more}`;
-    return { blocker: { type, object, message, fix: FIX, needsDecision: false } };
-  };
+  const isQueued = (node: KubeNode): boolean =>
+    !taken.has(node.metadata.uid) && isReady(node) && (queued.has(node.metadata.uid) || willQueue(node, prefix));
+
+  const refuse = (type: string, object: string, rule: string, others: KubeNode[]): Refusal => ({
+    blocker: blockerOf(type, object, rule, others, prefix),
+  });
 
   const rule = (want: Want): Ruling => {
     const node = byUid.get(want.uid);
     if (!node) return 'gone';
-    const outage = outageOf(node, prefix);
-    if (want.granted || outage === 'not Ready') return 'granted';
+    if (want.granted || !isReady(node)) return 'granted';
     // Nodes that are held and queued must not keep each other waiting. They do keep healthy nodes in service.
-    const justQueued = (other: KubeNode, outages: unknown[]): boolean =>
-      want.held === true &&
-      queued.has(other.metadata.uid) &&
-      !taken.has(other.metadata.uid) &&
-      outages.includes(outageOf(other, prefix));
+    const others = [...out].filter((other) => other !== node && !(want.held && isQueued(other)));
 
-    const peers = [...out].filter((other) => other !== node && isControlPlane(other));
-    const downPeers = peers.filter((other) => !justQueued(other, ['held', 'cordoned']));
-    if (isControlPlane(node) && downPeers.length > 0) {
-      return refuse('ControlPlane', want.node, 'no other control-plane node may be out of service', downPeers);
-    }
-    // Another asker's slot on a node that is held and queued may be a free one, given because of that very hold.
-    const alreadyDown =
-      (taken.has(want.uid) && !want.held) || (outage !== undefined && !(outage === 'held' && want.held));
-    if (want.person === true || alreadyDown) return 'granted';
+    const peers = others.filter(isControlPlane);
+    if (isControlPlane(node) && peers.length > 0) return refuse('ControlPlane', want.node, ONE_AT_A_TIME, peers);
+    // A queued node still has its pods, whoever has cordoned it or has a slot for it since.
+    if (want.person === true || (!want.held && out.has(node))) return 'granted';
 
-    const others = [...out].filter((other) => other !== node && !justQueued(other, ['held']));
     const size = sizeOf(budget, nodes.length);
     if (others.length >= size) {
       return refuse('ClusterBudget', 'budget', `${size} of ${nodes.length} nodes may be out of service`, others);

@@ -8,6 +8,8 @@ export interface Workload {
   owner: string;
   /** Such as `ReplicaSet shop/web-6d4f`. */
   name: string;
+  /** Only a ReplicaSet is asked how many pods it wants. */
+  replicaSet?: { namespace?: string; name: string };
   ready: number;
   /** UIDs of its pods that were not Ready. They are not the drain's doing. */
   unready: string[];
@@ -24,13 +26,15 @@ export function podsByOwner(pods: KubePod[], owners: string[]): Map<string, Kube
 
 export function workloadsOf(moving: KubePod[], everyPod: KubePod[]): Workload[] {
   const names = new Map(
-    moving.filter(isReady).flatMap((pod): [string, string][] => {
-      const owner = controllerOf(pod);
-      return owner ? [[owner.uid, `${owner.kind} ${pod.metadata.namespace ?? ''}/${owner.name}`]] : [];
+    moving.filter(isReady).flatMap((pod): [string, Pick<Workload, 'name' | 'replicaSet'>][] => {
+      const [owner, { namespace = '' }] = [controllerOf(pod), pod.metadata];
+      if (!owner) return [];
+      const replicaSet = owner.kind === 'ReplicaSet' ? { namespace, name: owner.name } : undefined;
+      return [[owner.uid, { name: `${owner.kind} ${namespace}/${owner.name}`, replicaSet }]];
     }),
   );
   return [...podsByOwner(everyPod, [...names.keys()])].map(([owner, pods]) => ({
-    ...{ owner, name: names.get(owner) ?? owner, ready: pods.filter(isReady).length },
+    ...{ owner, name: owner, ...names.get(owner), ready: pods.filter(isReady).length },
     unready: pods
       .filter((pod) => !isReady(pod))
       .slice(0, UNREADY_KEPT)
@@ -43,14 +47,14 @@ export const newcomers = ({ unready }: Workload, pods: KubePod[]): KubePod[] =>
 
 /**
  * `awaited` are the replacements that this run saw starting. Once they are Ready, pods that other drains moved
- * since do not keep it waiting. While `early`, a replacement may have yet to be made; later, its absence means
- * that the workload was scaled down or removed.
+ * since do not keep it waiting. Where none is starting, `owed` tells a replacement that has yet to be made from a
+ * workload that was scaled down or removed.
  */
 export function workloadBlocker(
   workload: Workload,
   pods: KubePod[],
   awaited: ReadonlySet<string>,
-  early: boolean,
+  owed: boolean,
 ): Blocker | undefined {
   const ready = pods.filter(isReady).length;
   if (ready >= workload.ready) return undefined;
@@ -58,7 +62,7 @@ export function workloadBlocker(
   const arrived = pods.filter((pod) => awaited.has(pod.metadata.uid) && isReady(pod)).length;
   if (awaited.size > 0 && arrived === awaited.size) return undefined;
   const [first] = starting;
-  if (!first && !early) return undefined;
+  if (!first && !owed) return undefined;
   const cause = first ? `${nameOf(first)} is not Ready` : 'a replacement has yet to be made';
   return {
     ...{ type: 'WorkloadNotReady', object: workload.name, needsDecision: false },

@@ -54,12 +54,12 @@ export function windowBrakes(windows: Window[], now: number): Blocker[] {
   return brake('WindowClosed', 'rollout.windows', message, 'The rollout goes on then.');
 }
 
-/** Each node's run reads the profile for itself, so an edit would reach nodes with no canary before it. */
+/** Each node's run reads the settings for itself, so an edit would reach nodes with no canary before it. */
 export const profileBrakes = (name: string): Blocker[] =>
   brake(
     'ProfileChanged',
     name,
-    'the profile is no longer the one that the rollout began with',
+    'the profile or a command is no longer the one that the rollout began with',
     'Put it back as it was, or stop the rollout and start another.',
     true,
   );

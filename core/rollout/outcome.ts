@@ -4,7 +4,11 @@ import { type RolloutStatus, tally } from './status.js';
 const NAMED = 10;
 
 /** With these a run says that the node is not the rollout's, rather than that the change is bad. */
-const NOT_OURS = ['NodeBusy', 'AlreadyHeld', 'HeldMeanwhile', 'NodeNotFound', 'NodeReplaced'];
+const NOT_OURS = ['NodeBusy', 'AlreadyHeld'];
+/** So it does with these, unless the machine had been changed: then the change may be why it is gone. */
+const LOST = ['HeldMeanwhile', 'NodeNotFound', 'NodeReplaced'];
+
+export const isLoss = (cause: Cause | null): boolean => LOST.includes(cause?.type ?? '');
 
 /** From the failure of a node's run, as Temporal gives it. */
 export function causeOfFailure(failure?: Error & { type?: string | null }): Cause {
@@ -13,9 +17,9 @@ export function causeOfFailure(failure?: Error & { type?: string | null }): Caus
   return { type, message: outside ? `Its run was ${type.toLowerCase()}.` : failure?.message };
 }
 
-export function stateAfter(cause: Cause | null): NodeState {
+export function stateAfter(cause: Cause | null, changed: boolean): NodeState {
   if (!cause) return 'done';
-  return NOT_OURS.includes(cause.type) ? 'skipped' : 'failed';
+  return NOT_OURS.includes(cause.type) || (isLoss(cause) && !changed) ? 'skipped' : 'failed';
 }
 
 /** How a rollout ends. `cut` is what ended it early. */

@@ -4,6 +4,8 @@ import type { Member } from './fleet.js';
 import type { Standing } from './schedule.js';
 
 export interface SlotState extends Pick<Answer, 'granted' | 'refused' | 'unattended'> {
+  /** Nodes that the keeper found deleted, until the rollout has dealt with them. */
+  gone?: string[];
   version: number;
   /** By UID, the version in which each slot was first asked for. An older answer was about an earlier ask. */
   asked: Record<string, number>;
@@ -11,9 +13,6 @@ export interface SlotState extends Pick<Answer, 'granted' | 'refused' | 'unatten
 
 /** A rollout's side of its dealings with the keeper of the budget. */
 export class Slots {
-  /** Nodes that the keeper found deleted. */
-  readonly gone = new Set<string>();
-
   constructor(private readonly state: SlotState) {}
 
   get standing(): Standing {
@@ -28,7 +27,7 @@ export class Slots {
     state.granted = [...new Set([...state.granted, ...granted.filter(current)])];
     state.refused = refused;
     if (refused.length > 0) state.unattended = unattended;
-    for (const uid of gone) this.gone.add(uid);
+    state.gone = [...(state.gone ?? []), ...gone];
     this.forgetUnasked();
   }
 

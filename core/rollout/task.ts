@@ -18,17 +18,25 @@ import { planSteps } from '../steps/review.js';
 import type { Cause } from './fleet.js';
 import type { RolloutInput, RolloutOptions } from './input.js';
 
+interface Recipe {
+  profile?: string;
+  commands: string[];
+}
+
 export interface Task extends Pick<RolloutOptions, 'windows' | 'alerts'>, Pick<RolloutInput, 'by' | 'reason'> {
   prefix: string;
   /** Missing for a change of containerd alone. */
   maintenance?: { drain: DrainOptions; preflight: Preflight };
   /** A node that has the versions of these is skipped. */
   versions: ReadyCheck[];
-  profile?: { name: string; fingerprint: string };
+  /** Its work changes the machine with nobody there. */
+  automatic?: boolean;
+  /** What each node's run takes from the settings. */
+  recipe?: Recipe & { fingerprint: string };
 }
 
-export const profileFingerprint = ({ profiles = {} }: Settings, name: string): string =>
-  fingerprint(Object.hasOwn(profiles, name) ? (profiles[name] ?? {}) : null);
+export const recipeFingerprint = ({ profiles, commands }: Settings, recipe: Recipe): string =>
+  fingerprint([recipe.profile && profiles?.[recipe.profile], recipe.commands.map((name) => commands?.[name])]);
 
 const invalid = (problem: string): HauloutError =>
   new HauloutError('InvalidInput', `The input is invalid: ${problem}. Nothing was changed.`);
@@ -40,7 +48,7 @@ export function taskOf(settings: Settings, input: RolloutInput): Task {
   const common = { windows, alerts, by: input.by, reason: input.reason, prefix: prefixOf(settings) };
   if (input.runtime ?? input.registry) {
     hostPolicyOf(settings);
-    return { ...common, versions: [] };
+    return { ...common, versions: [], automatic: true };
   }
   const profile = profileOf(settings, input.profile);
   if (!input.burnIn?.checks && !profile.burnIn?.checks) {
@@ -50,15 +58,15 @@ export function taskOf(settings: Settings, input: RolloutInput): Task {
     );
   }
   const plan = resolvePlan(unattendedDrain(settings.drain), profile, input);
-  planSteps(settings, plan, { node: 'node', params: input.params });
+  const steps = planSteps(settings, plan, { node: 'node', params: input.params });
+  const recipe = { profile: input.profile, commands: steps.flatMap(({ step }) => step.command?.name ?? []) };
   const named = readyChecksOf(plan.burnIn.checks).filter((check) => check.kernel ?? check.kubelet ?? check.containerd);
   return {
     ...common,
     maintenance: { drain: plan.drain, preflight: preflightOf(plan, siteOf(settings, plan)) },
     versions: skipCurrent ? named : [],
-    profile: input.profile
-      ? { name: input.profile, fingerprint: profileFingerprint(settings, input.profile) }
-      : undefined,
+    automatic: plan.work.some(({ manual }) => !manual),
+    recipe: { ...recipe, fingerprint: recipeFingerprint(settings, recipe) },
   };
 }
 

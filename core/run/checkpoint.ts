@@ -15,6 +15,8 @@ export interface Checkpoint {
   hold?: Hold | null;
   /** The node as the first attempt found it. */
   found?: GateState;
+  /** A rollout or a trigger started it, so a retry too leaves alone the pods that may not be evicted. */
+  unattended?: boolean;
   drained?: boolean;
   workBegun?: boolean;
   /** Fingerprints of the work steps that are done, in order. */

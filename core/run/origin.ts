@@ -19,3 +19,6 @@ export type Origin = z.output<typeof originSchema>;
 
 /** The site's drain for a run that nobody watches: it leaves alone what an autoscaler would. */
 export const unattendedDrain = (site: DrainOptions = {}): DrainOptions => ({ honourDoNotEvict: true, ...site });
+
+/** The name that a trigger's runs go by. */
+export const triggerBy = (name: string): string => `trigger:${name}`;

@@ -5,9 +5,12 @@ import { shortName } from '../input/fields.js';
 import type { RolloutInput } from '../rollout/input.js';
 import { nodeFields } from '../run/inputs.js';
 import { iso } from '../text/time.js';
+import { triggerBy } from '../run/origin.js';
 import { type BreakerStatus, describeBreaker } from './breaker.js';
 import { triggersOf } from './settings.js';
 import type { Policy } from './sight.js';
+
+const REASON_LENGTH = 1900;
 
 export const scheduledInput = z.strictObject({ trigger: shortName, cluster: nodeFields.cluster });
 
@@ -44,5 +47,7 @@ export function planTurn(
   if (now < until) return { skipped: `The trigger cools down until ${iso(until)}.`, alarming: false };
   if (breaker.open) return { skipped: describeBreaker(breaker), alarming: true };
   const { rollout, reason = `the schedule ${name}` } = when.schedule;
-  return { input: { selector, profile, params, rollout, reason, by: `trigger:${name}` } };
+  // With a reason of its own, a turn leaves alone the nodes that an earlier one left held for a person.
+  const dated = `${reason.slice(0, REASON_LENGTH)} (${iso(now)})`;
+  return { input: { selector, profile, params, rollout, reason: dated, by: triggerBy(name) } };
 }

@@ -1,4 +1,4 @@
-import { NODES } from '../../activities/kubernetes/resources.js';
+import { NODES, PODS } from '../../activities/kubernetes/resources.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, READY, startRollout, statesOf, VERDICT, watchOutages } from '../support/fleet.js';
 import { useWorld } from '../support/world.js';
@@ -100,6 +100,37 @@ test("a person's run waits only where a second control-plane node would go down"
   await pass(running);
   await Promise.all(waiting.map((run) => run.result()));
   expect(outages.most(({ cordoned }) => cordoned)).toBe(1);
+});
+
+test('work on a control-plane node waits for a peer that died after the slot was granted', async () => {
+  const [node, peer] = await addNodes(scene, 2, () => CONTROL_PLANE);
+  const run = await world.start('maintainNode', { node, reason: 'etcd', before: ['manual'], work: ['manual'] });
+  await run.when(({ phase, waiting }) => phase === 'preparing' && waiting.length > 0);
+  await world.meddle('annotate', 'node', peer, 'haulout/simulated-power=off');
+  await world.meddle('wait', 'node', peer, '--for=condition=Ready=Unknown');
+  await run.signal('workCompleted');
+  expect((await run.blockedBy('ControlPlane')).message).toContain(`${peer} (not Ready)`);
+  await world.meddle('annotate', 'node', peer, 'haulout/simulated-power-');
+  await run.inPhase('working');
+});
+
+test('a cordon does not start a run that is queued before its hold', async () => {
+  const [down, node] = await addNodes(scene, 2);
+  await world.meddle('cordon', down);
+  const run = await maintain(node, READY, { slot: 'before-hold' });
+  await run.blockedBy('ClusterBudget');
+  await world.meddle('cordon', node);
+  expect([(await run.failure()).type, (await world.gate(node)).held]).toEqual(['AlreadyHeld', false]);
+});
+
+test('a blocked node that fills the budget is looked at again', async () => {
+  const [healthy, down] = await addNodes(scene, 2);
+  await scene.barePod('lone', { nodeName: down });
+  await world.meddle('cordon', down);
+  const rollout = await startRollout(world, scene);
+  await rollout.when((status) => statesOf(status)[down] === 'blocked' && status.blockers.length > 0);
+  await scene.remove(PODS, 'lone');
+  expect(statesOf(await rollout.inState(down, 'done'))[healthy]).toBe('pending');
 });
 
 test('control-plane nodes go last, one at a time, and only while the others are healthy', async () => {

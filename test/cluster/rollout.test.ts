@@ -193,6 +193,44 @@ test('a node that is deleted while it has a slot frees it', async () => {
   expect((await child.failure()).type).toBe('CancelledFailure');
 });
 
+test('a canary that is lost after the change has failed', async () => {
+  const [first, second] = await addNodes(scene, 2);
+  const commands = { patch: { job: { image: world.image, argv: ['true'] } } };
+  world.configure({ budget, commands });
+  const rollout = await startRollout(world, scene, { work: [{ command: { name: 'patch' } }], burnIn: VERDICT });
+  await (await rollout.child(first)).inPhase('burning-in');
+  await world.api.delete(NODES, { name: first });
+  expect(statesOf(await rollout.inPhase('paused'))).toEqual({ [first]: 'failed', [second]: 'pending' });
+
+  world.configure({ budget, commands: { patch: { job: { image: world.image, argv: ['false'] } } } });
+  await rollout.signal('resume');
+  expect((await rollout.blockedBy('ProfileChanged')).object).toBe('commands');
+});
+
+test('a slot is kept while a replacement cannot be made, until the workload is scaled down', async () => {
+  const [node] = await addNodes(scene, 1);
+  await scene.deployment('web');
+  await scene.addNode();
+  await world.meddle('label', 'namespace', scene.namespace, 'pod-security.kubernetes.io/enforce=restricted');
+  const rollout = await startRollout(world, scene, { selector: undefined, nodes: [node] });
+  expect((await (await rollout.child(node)).blockedBy('WorkloadNotReady')).message).toContain('yet to be made');
+  await scene.patch(DEPLOYMENTS, 'web', { spec: { replicas: 0 } });
+  expect((await rollout.result()).counts.done).toBe(1);
+});
+
+test("a retry of a rollout's run still waits for a pod that may not be evicted", async () => {
+  const [node] = await addNodes(scene, 1);
+  const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
+  await scene.barePod('job', { nodeName: node, annotations, restartPolicy: 'Never' });
+  const rollout = await startRollout(world, scene, { drain: { force: true } });
+  const child = await rollout.child(node);
+  await child.blockedBy('DoNotEvict');
+  await child.cancel();
+  await rollout.failure();
+  const { json } = await world.haulout('retry', node, '--detach', '--json');
+  expect((await world.run(json.workflowId).blockedBy('DoNotEvict')).object).toBe(`${scene.namespace}/job`);
+});
+
 test('a node is safe from autoscalers until its release, and gets its own annotation back', async () => {
   const key = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
   const [node] = await addNodes(scene, 1, () => ({ annotations: { [key]: 'false' } }));

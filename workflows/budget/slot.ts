@@ -1,10 +1,11 @@
 import { condition, patched, setHandler, workflowInfo } from '@temporalio/workflow';
+import type { Beginning } from '../../activities/begin.js';
 import type { Want } from '../../core/budget/grant.js';
 import type { Answer, Ask } from '../../core/budget/ledger.js';
 import { HauloutError } from '../../core/errors.js';
 import { slotsAnswered } from '../messages.js';
 import { call } from '../run/call.js';
-import type { Run } from '../run/run.js';
+import type { NodeInput, Run } from '../run/run.js';
 import { unless } from '../run/scopes.js';
 
 export const askOf = ({ version, wants }: Pick<Ask, 'version' | 'wants'>): Ask => {
@@ -29,6 +30,24 @@ export class Slot {
   private asked = false;
 
   constructor(private readonly run: Run) {}
+
+  /** Queues with no lock and no hold. The node may change in any way meanwhile, so the run begins again after. */
+  async beginInTurn(input: NodeInput): Promise<Beginning> {
+    const { run } = this;
+    const { found: before } = await run.begin(input);
+    await this.take({});
+    run.board.enter('holding');
+    const beginning = await run.begin(input);
+    const { taints, cordoned, hold } = beginning.found;
+    // Either would have given it a slot for nothing. A hold with a record is refused later, with its holder's name.
+    if ((taints.length > 0 && !hold) || (cordoned && !before.cordoned)) {
+      throw new HauloutError(
+        'AlreadyHeld',
+        `Someone took ${input.node} out of service while the run was queued. Nothing was changed.`,
+      );
+    }
+    return beginning;
+  }
 
   /** A person's run queues only on a control-plane node. Gives whether it had to wait. */
   async takeForPerson(held: boolean): Promise<boolean> {
@@ -68,6 +87,15 @@ export class Slot {
       throw new HauloutError('NodeNotFound', `${node} was deleted from the cluster while the run was queued.`);
     }
     return waited;
+  }
+
+  /** The drain may have taken hours, and the work may take this node's member of etcd down. */
+  async awaitPeers(): Promise<void> {
+    const { run } = this;
+    if (!run.beginning.controlPlane || !patched('peers-before-work')) return;
+    await run.watching('the other control-plane nodes to be Ready', (watch) =>
+      watch.follow({ summary: 'Check the control plane' }, (a, pass) => a.awaitPeers({ ...run.claim, ...pass })),
+    );
   }
 
   /** The keeper also takes back the slot of a run that ends without this. */

@@ -23,6 +23,8 @@ export class RolloutHerald {
       await notify(settings, pausedNotice(status));
     }
     const troubles = troublesOf(status, fleet);
+    // A wait that has ended must not use up the notice of a later one.
+    if (troubles.length === 0) this.pacing = undefined;
     const pacing = (this.pacing ??= new Pacing(durationMs(settings.notify.blockedFor ?? NOTIFY_DEFAULTS.blockedFor)));
     pacing.see(troubles, Date.now());
     if (pacing.due <= Date.now()) {

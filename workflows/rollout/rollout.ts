@@ -6,7 +6,7 @@ import type { Brakes } from '../../activities/prometheus/brakes.js';
 import { durationMs } from '../../core/input/duration.js';
 import { type Cause, type Fleet, inState, type Member } from '../../core/rollout/fleet.js';
 import type { RolloutInput } from '../../core/rollout/input.js';
-import { stateAfter } from '../../core/rollout/outcome.js';
+import { isLoss, stateAfter } from '../../core/rollout/outcome.js';
 import { nextNodes, pauseAfterFailure, windowOf } from '../../core/rollout/schedule.js';
 import type { Slots } from '../../core/rollout/slots.js';
 import { DELETED } from '../../core/rollout/task.js';
@@ -91,8 +91,8 @@ export class Rollout {
   }
 
   private get brakes(): Brakes {
-    const { windows, alerts, profile } = this.pinned.task;
-    return { windows, alerts, profile, prometheus: this.pinned.settings.prometheus };
+    const { windows, alerts, recipe } = this.pinned.task;
+    return { windows, alerts, recipe, prometheus: this.pinned.settings.prometheus };
   }
 
   /** Checks the brakes and the nodes a last time, since the slots may have been long in coming. */
@@ -142,8 +142,8 @@ export class Rollout {
       news.any = true;
     });
 
-    // While there are other nodes to take, a look at the blocked ones could change nothing.
-    const idle = !this.halted && members.length < windowOf(this.fleet);
+    // While other nodes can start, a look at the blocked ones could change nothing.
+    const idle = !this.halted && (members.length < windowOf(this.fleet) || state.slots.refused.length > 0);
     const blocked = idle ? inState(this.fleet, 'blocked') : [];
     const nodes = blocked.map(({ node, uid, cause }) => ({ node, uid, type: cause?.type }));
     errands.blocked.keep(nodes.length > 0 ? fingerprint(nodes) : undefined, async () => {
@@ -154,11 +154,10 @@ export class Rollout {
 
   /** A run that waits for a person would not notice by itself, and its slot must not wait for that. */
   private async dropDeleted(): Promise<void> {
-    const { gone } = this.parts.slots;
-    for (const member of inState(this.fleet, 'pending', 'running').filter(({ uid }) => gone.has(uid))) {
-      const { state } = member;
-      Object.assign(member, { state: 'skipped', cause: DELETED, to: state === 'running' ? Date.now() : undefined });
-      if (state === 'running') await cancelRun(this.runOf(member));
+    const gone = this.parts.state.slots.gone?.splice(0) ?? [];
+    for (const member of inState(this.fleet, 'pending', 'running').filter(({ uid }) => gone.includes(uid))) {
+      if (member.state === 'pending') Object.assign(member, { state: 'skipped', cause: DELETED });
+      else await this.conclude(member, DELETED).then(() => cancelRun(this.runOf(member)));
     }
   }
 
@@ -178,18 +177,20 @@ export class Rollout {
   }
 
   private follow(member: Member, outcome: Promise<Cause | null>): void {
-    outcome.then(
-      (cause) => {
-        if (member.state !== 'running') return;
-        this.end(member, cause);
-        if (stateAfter(cause) === 'failed') this.count(member);
-      },
-      (error: unknown) => this.fail(error),
-    );
+    outcome.then((cause) => this.conclude(member, cause)).catch((error: unknown) => this.fail(error));
   }
 
-  private end(member: Member, cause: Cause | null): void {
-    Object.assign(member, { state: stateAfter(cause), cause: cause ?? undefined, to: Date.now() });
+  private async conclude(member: Member, cause: Cause | null): Promise<void> {
+    const input = { ...this.pins, workflowId: this.runOf(member) };
+    const doubtful = member.state === 'running' && isLoss(cause) && this.pinned.task.automatic === true;
+    const changed = doubtful && (await this.call({ summary: `See how far ${member.node} got` }, (a) => a.workHadBegun(input)));
+    if (member.state !== 'running') return;
+    this.end(member, cause, changed);
+    if (stateAfter(cause, changed) === 'failed') this.count(member);
+  }
+
+  private end(member: Member, cause: Cause | null, changed = false): void {
+    Object.assign(member, { state: stateAfter(cause, changed), cause: cause ?? undefined, to: Date.now() });
     this.parts.news.any = true;
   }
 

@@ -6,6 +6,8 @@ import { now } from '../run/board.js';
 import { seeThrough } from './child.js';
 import { ask, readably } from './frame.js';
 
+const REFUSALS = ['InvalidInput', 'InvalidSettings', 'NodeNotFound', 'WrongCluster'];
+
 export interface TurnResult {
   message: string;
   /** The workflow ID of its rollout. */
@@ -31,6 +33,11 @@ export function scheduledRollout(raw?: unknown): Promise<TurnResult> {
     const [rollout, startedAt] = [`rolloutNodes-${trigger}-${originalExecutionRunId.slice(-8)}`, now()];
     const { failure } = await seeThrough('rolloutNodes', rollout, [{ ...turn.input, cluster }]);
     const message = `${rollout} ended${failure ? ` as ${failure.type}: ${failure.message}` : '.'}`;
+    // A rollout that is refused at its start has no settings yet, and so tells nobody.
+    if (failure && REFUSALS.includes(failure.type)) {
+      const title = `The scheduled rollout of the trigger ${trigger} could not begin.`;
+      await notify(settings, { event: 'failed', title, error: failure.type, details: [failure.message] });
+    }
     return { message, rollout, lastStartedAt: startedAt };
   });
 }

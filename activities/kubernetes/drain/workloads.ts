@@ -1,13 +1,22 @@
 import { newcomers, podsByOwner, type Workload, workloadBlocker } from '../../../core/drain/workloads.js';
-import { controllerOf } from '../../../core/kubernetes/objects.js';
+import { controllerOf, type KubePod } from '../../../core/kubernetes/objects.js';
+import type { Blocker } from '../../../core/run/blockers.js';
 import type { Pass, Report } from '../../../core/run/pass.js';
 import type { Api } from '../api.js';
 import { watchForNews } from '../pass.js';
+import { REPLICA_SETS } from '../resources.js';
 import { RUNNING_PODS } from '../shared.js';
 import { Watches } from '../watches.js';
 
-/** How long a controller gets to make a replacement. */
-const REPLACEMENT_MS = 10_000;
+/** How long a controller that is not a ReplicaSet gets to make a replacement. */
+const REPLACEMENT_MS = 120_000;
+const AGAIN_MS = 5000;
+
+async function replicasOf(api: Api, { replicaSet, owner }: Workload): Promise<number | undefined> {
+  if (!replicaSet) return undefined;
+  const found = await api.get(REPLICA_SETS, replicaSet);
+  return found?.metadata.uid === owner && !found.metadata.deletionTimestamp ? found.spec?.replicas : 0;
+}
 
 /** By controller, the replacements that the first pass saw starting. */
 export type Awaited = Record<string, string[]>;
@@ -22,15 +31,19 @@ export function awaitWorkloads(
   return Watches.during(api, async (watches) => {
     const all = await watches.shared(RUNNING_PODS, (pod) => owners.includes(controllerOf(pod)?.uid ?? ''));
     const awaited = { ...input.awaited };
-    return watchForNews(watches, input, () => {
-      const [byOwner, early] = [podsByOwner(all.items, owners), Date.now() < lateAt];
-      const blockers = input.workloads.flatMap((workload) => {
-        const pods = byOwner.get(workload.owner) ?? [];
-        const uids = (awaited[workload.owner] ??= newcomers(workload, pods).map(({ metadata }) => metadata.uid));
-        return workloadBlocker(workload, pods, new Set(uids), early) ?? [];
-      });
-      const wakeAt = early ? lateAt : undefined;
-      return { done: blockers.length === 0, routine: true, outcome: awaited, blockers, wakeAt };
+    const look = async (workload: Workload, pods: KubePod[]): Promise<Blocker | undefined> => {
+      const starting = newcomers(workload, pods).map(({ metadata }) => metadata.uid);
+      const uids = new Set((awaited[workload.owner] ??= starting));
+      const blocker = workloadBlocker(workload, pods, uids, true);
+      if (!blocker || starting.length > 0) return blocker;
+      const wanted = await replicasOf(watches.api, workload);
+      return workloadBlocker(workload, pods, uids, wanted === undefined ? Date.now() < lateAt : wanted > pods.length);
+    };
+    return watchForNews(watches, input, async () => {
+      const byOwner = podsByOwner(all.items, owners);
+      const seen = await Promise.all(input.workloads.map((each) => look(each, byOwner.get(each.owner) ?? [])));
+      const blockers = seen.filter((blocker) => blocker !== undefined);
+      return { done: blockers.length === 0, routine: true, outcome: awaited, blockers, wakeAt: Date.now() + AGAIN_MS };
     });
   });
 }
