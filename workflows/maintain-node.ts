@@ -55,7 +55,9 @@ export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRec
   const main = async (): ReturnType<typeof proveAndRelease> => {
     const input = validate(maintainInput, raw ?? {}, 'The input');
     const origin = (run.origin = validate(originSchema.optional(), rawOrigin, 'The origin'));
-    const { settings, profile, earlier } = await (origin?.slot === 'before-hold' ? slot.beginInTurn(input) : run.begin(input));
+    const { settings, profile, earlier } = await (origin?.slot === 'before-hold'
+      ? slot.beginInTurn(input)
+      : run.begin(input));
     const unattended = (run.board.checkpoint.unattended = origin ? true : earlier?.unattended);
     const plan = resolvePlan(unattended ? unattendedDrain(settings.drain) : settings.drain, profile, input);
     steps = planSteps(settings, plan, input);

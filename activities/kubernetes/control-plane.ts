@@ -11,10 +11,7 @@ import { Watches } from './watches.js';
 /** Waits until the other control-plane nodes are Ready. */
 export function awaitPeers({ api }: { api: Api }, input: Claim & Pass): Promise<Report<null>> {
   return Watches.during(api, async (watches) => {
-    const [node, all] = await Promise.all([
-      watchNode(watches, input.node),
-      watches.shared(ALL_NODES, isControlPlane),
-    ]);
+    const [node, all] = await Promise.all([watchNode(watches, input.node), watches.shared(ALL_NODES, isControlPlane)]);
     return watchForNews(watches, input, () => {
       const blockers = peerBlockers(currentNode(node(), input), all.items, input.prefix);
       return { done: blockers.length === 0, outcome: null, blockers };

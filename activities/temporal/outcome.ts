@@ -18,7 +18,10 @@ export async function awaitOutcome(
   }
 }
 
-export async function workHadBegun({ runs }: ActivityContext, { workflowId }: { workflowId: string }): Promise<boolean> {
+export async function workHadBegun(
+  { runs }: ActivityContext,
+  { workflowId }: { workflowId: string },
+): Promise<boolean> {
   const run = await runs.describe({ temporal: await runs.deployment(), workflowId, runId: '' });
   return run?.checkpoint?.workBegun ?? false;
 }

@@ -5,6 +5,7 @@ import { readLock } from '../gate/lock.js';
 import { isReady, type KubeNode } from '../kubernetes/objects.js';
 import { type Blocker, compareText } from '../run/blockers.js';
 import { triggerBy } from '../run/origin.js';
+import { listSome } from '../text/list.js';
 import { type BudgetSettings, countOf, type Limit } from './settings.js';
 import { isControlPlane, outageOf, sizeOf } from './usage.js';
 
@@ -43,7 +44,7 @@ export const groupOf = (node: KubeNode, label: string): string | undefined =>
   Object.hasOwn(node.metadata.labels ?? {}, label) ? node.metadata.labels?.[label] : undefined;
 
 /** How many nodes of this node's group may be out of service. */
-export function groupSize(nodes: KubeNode[], node: KubeNode, { label, maxUnavailable }: Limit): number {
+function groupSize(nodes: KubeNode[], node: KubeNode, { label, maxUnavailable }: Limit): number {
   const value = groupOf(node, label);
   return countOf(maxUnavailable, nodes.filter((other) => groupOf(other, label) === value).length);
 }
@@ -51,16 +52,21 @@ export function groupSize(nodes: KubeNode[], node: KubeNode, { label, maxUnavail
 const ONE_AT_A_TIME = 'no other control-plane node may be out of service';
 
 function blockerOf(type: string, object: string, rule: string, others: KubeNode[], prefix: string): Blocker {
-  const names = others.map((node) => `${node.metadata.name} (${outageOf(node, prefix) ?? 'has a slot'})`).sort(compareText);
-  const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : '';
-  const message = `${rule}, and these are: ${names.slice(0, NAMED).join(', ')}${more}`;
+  const names = others
+    .map((node) => `${node.metadata.name} (${outageOf(node, prefix) ?? 'has a slot'})`)
+    .sort(compareText);
+  const message = `${rule}, and these are: ${listSome(names, NAMED)}`;
   return { type, object, message, fix: FIX, needsDecision: false };
 }
 
 /** For a control-plane node that has its slot: a peer may have died while it drained. */
 export function peerBlockers(node: KubeNode, nodes: KubeNode[], prefix: string): Blocker[] {
-  const dead = nodes.filter((other) => other.metadata.uid !== node.metadata.uid && isControlPlane(other) && !isReady(other));
-  return isReady(node) && dead.length > 0 ? [blockerOf('ControlPlane', node.metadata.name, ONE_AT_A_TIME, dead, prefix)] : [];
+  const dead = nodes.filter(
+    (other) => other.metadata.uid !== node.metadata.uid && isControlPlane(other) && !isReady(other),
+  );
+  return isReady(node) && dead.length > 0
+    ? [blockerOf('ControlPlane', node.metadata.name, ONE_AT_A_TIME, dead, prefix)]
+    : [];
 }
 
 /** A trigger's run has held it and is still checking it, so it will queue before it moves a pod. */

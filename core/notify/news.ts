@@ -5,12 +5,15 @@ import type { RunRecord, RunStatus, Wait } from '../run/record.js';
 import { oneLine, shellWord } from '../text/escape.js';
 import type { Notice } from './notice.js';
 
-const SHOWN_OF_A_TYPE = 3;
+export const SHOWN_OF_A_TYPE = 3;
 
 const command = (args: string[]): string => ['haulout', ...args].map(shellWord).join(' ');
 
-function about({ node, phase, workflow, by, reason }: RunRecord, lines: string[]): Omit<Notice, 'event' | 'title'> {
-  return { node, phase, details: [...lines, `${workflow} by ${by}${reason ? `: ${reason}` : ''}`] };
+export const byLine = ({ workflow, by, reason }: Pick<RunRecord, 'workflow' | 'by' | 'reason'>): string =>
+  `${workflow} by ${by}${reason ? `: ${reason}` : ''}`;
+
+function about(record: RunRecord, lines: string[]): Omit<Notice, 'event' | 'title'> {
+  return { node: record.node, phase: record.phase, details: [...lines, byLine(record)] };
 }
 
 export function blockedNotice(status: RunStatus): Notice {

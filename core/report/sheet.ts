@@ -3,7 +3,7 @@ import { describeHold } from '../gate/state.js';
 import { describeStamp } from '../gate/stamp.js';
 import { formatDuration } from '../input/duration.js';
 import type { Digest } from '../run/digest.js';
-import type { CheckRecord, RunRecord, RunStatus, StepRecord } from '../run/record.js';
+import { type CheckRecord, END_PHASES, type RunRecord, type RunStatus, type StepRecord } from '../run/record.js';
 import { type Fact, factsOf } from './facts.js';
 
 export interface Span {
@@ -43,8 +43,6 @@ export interface Sheet extends Pick<RunRecord, 'node' | 'workflowId' | 'by' | 'r
   tables: Table[];
 }
 
-const END_PHASES = ['held', 'released', 'drained', 'failed', 'cancelled'];
-
 export const lasted = ({ startedAt, endedAt }: Omit<Span, 'name'>): string =>
   endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt)) : '';
 
@@ -78,7 +76,7 @@ function outline(run: RunRecord | Digest, node: string): Omit<Sheet, 'steps' | '
   const { workflow, workflowId, runId, by, reason, message, error } = run;
   const times: { phase: string; startedAt: string; endedAt?: string }[] = run.phases;
   const last = times.at(-1);
-  const ended = END_PHASES.includes(run.phase);
+  const ended = END_PHASES.some((phase) => phase === run.phase);
   const endedAt = ended ? last?.startedAt : last?.endedAt;
   const startedAt = times[0]?.startedAt ?? '';
   return {

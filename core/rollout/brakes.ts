@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { Observation } from '../checks/prometheus.js';
 import { text } from '../input/fields.js';
 import type { Blocker } from '../run/blockers.js';
+import { iso } from '../text/time.js';
 import { nextOpening, type Window } from './windows.js';
 
 /** These fire all the time, by design. */
@@ -50,7 +51,7 @@ export function alertBrakes(seen: Observation): Blocker[] {
 export function windowBrakes(windows: Window[], now: number): Blocker[] {
   const opens = nextOpening(windows, now);
   if (opens === now) return [];
-  const message = `no window is open until ${new Date(opens).toISOString().replace(':00.000', '')}`;
+  const message = `no window is open until ${iso(opens).replace(':00.000', '')}`;
   return brake('WindowClosed', 'rollout.windows', message, 'The rollout goes on then.');
 }
 

@@ -1,12 +1,11 @@
 // What a rollout tells of itself. The runs on its nodes tell of their own troubles.
+import { byLine, SHOWN_OF_A_TYPE } from '../notify/news.js';
 import type { Notice } from '../notify/notice.js';
 import type { Blocker } from '../run/blockers.js';
 import { blockerLines } from '../run/describe.js';
 import { oneLine, shellWord } from '../text/escape.js';
 import { type Fleet, inState } from './fleet.js';
 import { progressLine, type RolloutSummary } from './status.js';
-
-const SHOWN_OF_A_TYPE = 3;
 
 /** A window that is closed is no news. */
 export const troublesOf = ({ blockers }: RolloutSummary, fleet: Fleet): Blocker[] => [
@@ -18,8 +17,8 @@ export const troublesOf = ({ blockers }: RolloutSummary, fleet: Fleet): Blocker[
 ];
 
 function about(status: RolloutSummary, lines: string[]): Omit<Notice, 'event' | 'title'> {
-  const { workflow, workflowId, phase, by, reason } = status;
-  const details = [...lines, `${workflow} by ${by}${reason ? `: ${reason}` : ''}`];
+  const { workflow, workflowId, phase } = status;
+  const details = [...lines, byLine(status)];
   // With no run ID, the link opens whichever run of the chain is the latest.
   return { phase, details, run: { workflow, workflowId } };
 }

@@ -1,3 +1,4 @@
+import { listSome } from '../text/list.js';
 import type { Cause, NodeState } from './fleet.js';
 import { type RolloutStatus, tally } from './status.js';
 
@@ -28,7 +29,7 @@ export function endOf(
   cut?: 'cancelled' | { type: string; message: string },
 ): Pick<RolloutStatus, 'phase' | 'message' | 'error'> {
   const failed = nodes.filter(({ state }) => state === 'failed').map(({ node }) => node);
-  const names = `${failed.slice(0, NAMED).join(', ')}${failed.length > NAMED ? ' and more' : ''}`;
+  const names = listSome(failed, NAMED);
   const next = failed.length > 0 ? ` See "haulout report NODE" and "haulout retry NODE" for ${names}.` : '';
   const said = (how: string): string => `The rollout ${how}: ${tally(counts) || 'no nodes'}.${next}`;
   if (cut === 'cancelled') return { phase: cut, message: said('was cancelled') };

@@ -4,6 +4,7 @@ import type { Blocker } from '../run/blockers.js';
 import { blockerLines } from '../run/describe.js';
 import type { Ignored } from '../run/record.js';
 import { codeSpan } from '../text/escape.js';
+import { iso } from '../text/time.js';
 import type { Cause, Member, NodeState } from './fleet.js';
 
 export type RolloutPhase = 'checking' | 'rolling' | 'paused' | 'stopping' | 'done' | 'stopped' | 'failed' | 'cancelled';
@@ -57,11 +58,11 @@ export type RolloutSummary = Omit<RolloutStatus, 'nodes'>;
 export const isRollout = (value: unknown): value is RolloutStatus =>
   (value as Partial<RolloutStatus> | null | undefined)?.workflow === 'rolloutNodes';
 
-const iso = (ms?: number): string | undefined => (ms === undefined ? undefined : new Date(ms).toISOString());
+const timeOf = (ms?: number): string | undefined => (ms === undefined ? undefined : iso(ms));
 
 export const nodeOf = ({ node, state, cause, from, to }: Member): RolloutNode => ({
   ...{ node, state, cause },
-  ...{ startedAt: iso(from), endedAt: iso(to) },
+  ...{ startedAt: timeOf(from), endedAt: timeOf(to) },
 });
 
 export function countsOf(nodes: { state: NodeState }[]): RolloutStatus['counts'] {
@@ -90,7 +91,7 @@ export function rolloutDetails(status: RolloutSummary, members: Member[]): strin
   const list = (wanted: string): string[] => {
     const all = members.filter(({ state }) => state === wanted);
     const line = ({ node, cause, from }: Member): string =>
-      `- ${codeSpan(node)}${cause ? `: ${codeSpan(causeText(cause))}` : `, since ${iso(from) ?? ''}`}`;
+      `- ${codeSpan(node)}${cause ? `: ${codeSpan(causeText(cause))}` : `, since ${timeOf(from) ?? ''}`}`;
     return [...all.slice(0, LISTED).map(line), ...(all.length > LISTED ? [`- and ${all.length - LISTED} more`] : [])];
   };
   const parts: [string, string[]][] = [

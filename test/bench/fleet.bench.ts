@@ -9,10 +9,10 @@ import { PREFIX, useWorld } from '../support/world.js';
 import { report, seconds } from './figures.js';
 
 const AT_ONCE = 10;
-const WORKLOADS = Array.from({ length: 10 }, (_, index) => `app-${index}`);
 const PODS_PER_NODE = 3;
 const PATIENCE_MS = 900_000;
 const figures = new Map();
+const nameOf = (count, workloads) => `${count} nodes, ${workloads} ${workloads === 1 ? 'workload' : 'workloads'}`;
 
 /** Sends numbered signals for as long as the rollout lasts, and gives those that it never showed. */
 async function lostSignals(rollout, result) {
@@ -23,7 +23,13 @@ async function lostSignals(rollout, result) {
   let sent = 0;
   while (!over) {
     const name = `probe-${++sent}`;
-    if (await rollout.signal(name).then(() => true, () => false)) unseen.add(name);
+    if (
+      await rollout.signal(name).then(
+        () => true,
+        () => false,
+      )
+    )
+      unseen.add(name);
     if (sent % 15 === 0) see(await rollout.status());
     await sleep(500);
   }
@@ -31,9 +37,18 @@ async function lostSignals(rollout, result) {
   return { sent, lost: unseen.size };
 }
 
-describe.each([100, 1000])('%d simulated nodes', (count) => {
+/** Each workload has a disruption budget of one pod. The fewer they are, the more the nodes in flight compete. */
+const CASES = [
+  { count: 100, workloads: 1 },
+  { count: 100, workloads: 10 },
+  { count: 1000, workloads: 10 },
+];
+
+describe.each(CASES)('$count nodes, workloads: $workloads;', ({ count, workloads }) => {
+  const name = nameOf(count, workloads);
+  const apps = Array.from({ length: workloads }, (_, index) => `app-${index}`);
   const world = useWorld({ sandbox: { nodes: count, simulated: true }, worker: false });
-  const replicas = (count * PODS_PER_NODE) / WORKLOADS.length;
+  const replicas = (count * PODS_PER_NODE) / workloads;
   let scene;
   const settled = (app) =>
     eventually(async () => (await scene.get(DEPLOYMENTS, app)).status.readyReplicas === replicas, PATIENCE_MS);
@@ -42,7 +57,7 @@ describe.each([100, 1000])('%d simulated nodes', (count) => {
   beforeEach(async () => {
     await eventually(async () => (await world.api.list(PODS)).items.length === 0, PATIENCE_MS);
     scene = await world.scene({ pool: null });
-    for (const app of WORKLOADS) {
+    for (const app of apps) {
       const spec = { replicas, selector: { matchLabels: { app } }, template: scene.template(app) };
       await scene.create(DEPLOYMENTS, { metadata: { name: app }, spec });
       await settled(app);
@@ -53,7 +68,12 @@ describe.each([100, 1000])('%d simulated nodes', (count) => {
   test('a rollout', async () => {
     const worker = await world.startWorker();
     const before = world.proxy.requests.length;
-    const input = { nodes: world.sandbox.nodes, reason: 'benchmark', burnIn: READY, rollout: { maxUnavailable: AT_ONCE } };
+    const input = {
+      nodes: world.sandbox.nodes,
+      reason: 'benchmark',
+      burnIn: READY,
+      rollout: { maxUnavailable: AT_ONCE },
+    };
     const began = performance.now();
     const rollout = world.run((await world.start('rolloutNodes', input, { workflowTaskTimeout: '4s' })).workflowId);
     const result = rollout.result();
@@ -69,28 +89,32 @@ describe.each([100, 1000])('%d simulated nodes', (count) => {
 
     const events = runs.map(({ historyLength }) => historyLength);
     const continued = runs.filter(({ type }) => type === 'rolloutNodes').length - 1;
-    figures.set(count, { time, requests });
-    report(`${count} nodes: the rollout`, time, 's');
-    report(`${count} nodes: time for each node`, time / count, 's');
-    report(`${count} nodes: API requests for each node`, requests / count, '');
-    report(`${count} nodes: history events for each node`, events.reduce((sum, each) => sum + each) / count, '');
-    report(`${count} nodes: the longest history`, Math.max(...events), 'events', { atMost: 10_000 });
-    report(`${count} nodes: the worker's peak memory`, megabytes, 'MB', { atMost: 500 });
-    report(`${count} nodes: signals lost, of ${sent} across ${continued} continuations`, lost, '', { atMost: 0 });
+    figures.set(name, { time, requests });
+    report(`${name}: the rollout`, time, 's');
+    report(`${name}: time for each node`, time / count, 's');
+    report(`${name}: API requests for each node`, requests / count, '');
+    report(`${name}: history events for each node`, events.reduce((sum, each) => sum + each) / count, '');
+    report(`${name}: the longest history`, Math.max(...events), 'events', { atMost: 10_000 });
+    report(`${name}: the worker's peak memory`, megabytes, 'MB', { atMost: 500 });
+    report(`${name}: signals lost, of ${sent} across ${continued} continuations`, lost, '', { atMost: 0 });
     expect(lost).toBe(0);
     if (count > 100) expect(continued).toBeGreaterThan(0);
 
-    const small = figures.get(100);
+    const small = figures.get(nameOf(100, workloads));
     if (count === 100 || !small) return;
     for (const [what, figure] of Object.entries({ time, requests })) {
-      report(`${what} for each node, ${count} nodes / 100`, figure / count / (small[what] / 100), 'times', { atMost: 1.3 });
+      report(`${what} for each node, ${count} nodes / 100`, figure / count / (small[what] / 100), 'times', {
+        atMost: 1.3,
+      });
     }
   }, 3_600_000);
 
   if (count !== 100) return;
   test('a loop of kubectl', async () => {
     const kubectl = async (...args) =>
-      expect(await launch('kubectl', ['--cache-dir', world.folder, ...args], { env: world.env }).ended).toMatchObject({ code: 0 });
+      expect(await launch('kubectl', ['--cache-dir', world.folder, ...args], { env: world.env }).ended).toMatchObject({
+        code: 0,
+      });
     const taint = `${PREFIX}/unverified=true:NoSchedule`;
     const before = world.proxy.requests.length;
     const time = await seconds(() =>
@@ -101,8 +125,8 @@ describe.each([100, 1000])('%d simulated nodes', (count) => {
         await kubectl('taint', 'node', node, `${taint}-`);
       }),
     );
-    report(`${count} nodes: the loop of kubectl`, time, 's');
-    report(`${count} nodes: kubectl's API requests for each node`, (world.proxy.requests.length - before) / count, '');
-    report(`${count} nodes: kubectl / haulout`, time / figures.get(count).time, 'times', { atLeast: 2 });
+    report(`${name}: the loop of kubectl`, time, 's');
+    report(`${name}: kubectl's API requests for each node`, (world.proxy.requests.length - before) / count, '');
+    report(`${name}: kubectl / haulout`, time / figures.get(name).time, 'times', { atLeast: 2 });
   });
 });

@@ -102,6 +102,8 @@ export class Slot {
   async giveBack(): Promise<void> {
     if (!this.asked) return;
     const { cluster, run } = this.run.claim;
-    await this.run.write('Give the slot back', (a) => a.askBudget({ cluster, run, ask: askOf({ version: 2, wants: [] }) }));
+    await this.run.write('Give the slot back', (a) =>
+      a.askBudget({ cluster, run, ask: askOf({ version: 2, wants: [] }) }),
+    );
   }
 }

@@ -10,6 +10,7 @@ import type { Cause } from '../../core/rollout/fleet.js';
 import { childOf, type RolloutInput } from '../../core/rollout/input.js';
 import { causeOfFailure } from '../../core/rollout/outcome.js';
 import type { Origin } from '../../core/run/origin.js';
+import { workflowTaskTimeout } from '../../core/run/task-timeout.js';
 
 /** The outcome is null where the run succeeds. A child outlives the run that started it, which may continue as new. */
 export async function startRun(
@@ -21,7 +22,7 @@ export async function startRun(
   const origin: Origin = { slot: 'given', rollout: workflowInfo().workflowId };
   try {
     const child = await startChild(workflow, {
-      ...{ workflowId, args: [{ ...input, node }, origin], workflowTaskTimeout: '4s' },
+      ...{ workflowId, args: [{ ...input, node }, origin], workflowTaskTimeout },
       ...{ parentClosePolicy: 'ABANDON', cancellationType: 'ABANDON' },
     });
     const failed = (error: unknown): Cause => {

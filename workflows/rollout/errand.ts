@@ -13,11 +13,8 @@ export class Errand {
     this.current = undefined;
     if (key === undefined) return;
     const started = (this.current = { key, scope: new CancellationScope() });
-    started.scope.run(task).then(
-      () => {
-        if (this.current === started) this.current = undefined;
-      },
-      this.onError,
-    );
+    started.scope.run(task).then(() => {
+      if (this.current === started) this.current = undefined;
+    }, this.onError);
   }
 }

@@ -183,7 +183,8 @@ export class Rollout {
   private async conclude(member: Member, cause: Cause | null): Promise<void> {
     const input = { ...this.pins, workflowId: this.runOf(member) };
     const doubtful = member.state === 'running' && isLoss(cause) && this.pinned.task.automatic === true;
-    const changed = doubtful && (await this.call({ summary: `See how far ${member.node} got` }, (a) => a.workHadBegun(input)));
+    const changed =
+      doubtful && (await this.call({ summary: `See how far ${member.node} got` }, (a) => a.workHadBegun(input)));
     if (member.state !== 'running') return;
     this.end(member, cause, changed);
     if (stateAfter(cause, changed) === 'failed') this.count(member);

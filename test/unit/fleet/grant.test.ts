@@ -28,26 +28,28 @@ function want(text) {
 
 const ZONES = { maxUnavailable: 9, limits: [{ label: 'zone', maxUnavailable: 1 }] };
 
-test.each([
-  ['the default is at least 1', 'a b', 'a b', 'granted ClusterBudget'],
-  ...['held', 'cordoned', 'dead'].map((how) => [`a ${how} node counts`, `a:${how} b`, 'b', 'ClusterBudget']),
-  ...['held', 'cordoned', 'dead'].map((how) => [`a ${how} node needs no slot`, `a:${how} b:dead`, 'a', 'granted']),
-  ['a slot counts after the release', 'a b', 'a:granted b', 'granted ClusterBudget'],
-  ['queued nodes go in turn', 'a:held b:held c:held', 'a:held b:held c:held', 'granted ClusterBudget ClusterBudget'],
-  ['a queued node comes before a healthy one', 'a b:held', 'a b:held', 'ClusterBudget granted'],
-  ['a queued node waits for one that is only held', 'a:held b:held', 'a:held', 'ClusterBudget'],
-  ['a cordon lets no queued node pass', 'a:cordoned b:cordoned', 'a:held b:held', 'granted ClusterBudget'],
-['a faulty node that is still being checked stalls no other', 'a:checking b:held', 'b:held', 'granted'],
-['but it keeps a healthy one in service', 'a:checking b', 'b', 'ClusterBudget'],
-['a person waits for no worker', 'a:held:cp b:dead', 'a:held:person', 'granted'],
-  ['a person waits for the control plane', 'a:held:cp b:cp:dead', 'a:held:person', 'ControlPlane'],
-  ['two people take turns', 'a:held:cp b:held:cp', 'a:held:person b:held:person', 'granted ControlPlane'],
-  ['a cordon is no way past that', 'a:cordoned:cp b:cp:held', 'a', 'ControlPlane'],
-  ['a dead control-plane node can always be repaired', 'a:dead:cp b:dead:cp', 'a:held b:held', 'granted granted'],
-  ['a deleted node frees its slot', 'b', 'a:granted b', 'gone granted'],
-  ['each zone has its limit', 'a:z1 b:z1 c:z2', 'a b c', 'granted LabelLimit granted', ZONES],
-  ['nodes with no zone are one', 'a b c:z1', 'a b c', 'granted LabelLimit granted', ZONES],
-].map(([name, nodes, wants, rulings, budget]) => ({ name, nodes, wants, rulings, budget })))('$name', ({ nodes, wants, rulings, budget }) => {
+test.each(
+  [
+    ['the default is at least 1', 'a b', 'a b', 'granted ClusterBudget'],
+    ...['held', 'cordoned', 'dead'].map((how) => [`a ${how} node counts`, `a:${how} b`, 'b', 'ClusterBudget']),
+    ...['held', 'cordoned', 'dead'].map((how) => [`a ${how} node needs no slot`, `a:${how} b:dead`, 'a', 'granted']),
+    ['a slot counts after the release', 'a b', 'a:granted b', 'granted ClusterBudget'],
+    ['queued nodes go in turn', 'a:held b:held c:held', 'a:held b:held c:held', 'granted ClusterBudget ClusterBudget'],
+    ['a queued node comes before a healthy one', 'a b:held', 'a b:held', 'ClusterBudget granted'],
+    ['a queued node waits for one that is only held', 'a:held b:held', 'a:held', 'ClusterBudget'],
+    ['a cordon lets no queued node pass', 'a:cordoned b:cordoned', 'a:held b:held', 'granted ClusterBudget'],
+    ['a faulty node that is still being checked stalls no other', 'a:checking b:held', 'b:held', 'granted'],
+    ['but it keeps a healthy one in service', 'a:checking b', 'b', 'ClusterBudget'],
+    ['a person waits for no worker', 'a:held:cp b:dead', 'a:held:person', 'granted'],
+    ['a person waits for the control plane', 'a:held:cp b:cp:dead', 'a:held:person', 'ControlPlane'],
+    ['two people take turns', 'a:held:cp b:held:cp', 'a:held:person b:held:person', 'granted ControlPlane'],
+    ['a cordon is no way past that', 'a:cordoned:cp b:cp:held', 'a', 'ControlPlane'],
+    ['a dead control-plane node can always be repaired', 'a:dead:cp b:dead:cp', 'a:held b:held', 'granted granted'],
+    ['a deleted node frees its slot', 'b', 'a:granted b', 'gone granted'],
+    ['each zone has its limit', 'a:z1 b:z1 c:z2', 'a b c', 'granted LabelLimit granted', ZONES],
+    ['nodes with no zone are one', 'a b c:z1', 'a b c', 'granted LabelLimit granted', ZONES],
+  ].map(([name, nodes, wants, rulings, budget]) => ({ name, nodes, wants, rulings, budget })),
+)('$name', ({ nodes, wants, rulings, budget }) => {
   const decided = decideSlots(nodes.split(' ').map(node), wants.split(' ').map(want), { prefix: PREFIX, budget });
   expect(decided.map((ruling) => ruling.blocker?.type ?? ruling).join(' ')).toBe(rulings);
 });
@@ -55,7 +57,9 @@ test.each([
 test('a refusal names the nodes that it waits for', () => {
   const nodes = ['a', 'b:held', 'c:dead', 'd'].map(node);
   const [, { blocker }] = decideSlots(nodes, [want('d:granted'), want('a')], { prefix: PREFIX });
-  expect(blocker.message).toBe('1 of 4 nodes may be out of service, and these are: b (held), c (not Ready), d (has a slot)');
+  expect(blocker.message).toBe(
+    '1 of 4 nodes may be out of service, and these are: b (held), c (not Ready), d (has a slot)',
+  );
 });
 
 test.each([
