@@ -17,6 +17,7 @@ export function useRecorder(world) {
   const recordings: Recording[] = [];
   const begun: { title: string; at: Date }[] = [];
   let unfinished = 0;
+  let failed = false;
 
   async function keep({ workflowId, runId }, moment?: string): Promise<string> {
     const handle = world.temporal.workflow.getHandle(workflowId, runId);
@@ -40,9 +41,12 @@ export function useRecorder(world) {
       test(title, async () => {
         begun.push({ title, at: new Date() });
         world.configure({});
+        // Jest says nothing until the end, and after one failure there will be no set.
+        if (failed) throw new Error('An earlier scenario failed.');
+        failed = true;
         await play();
-        // One that has timed out may still come to its end, during another.
-        if (begun.at(-1).title === title) unfinished--;
+        failed = false;
+        unfinished--;
       });
     },
     /** Keeps the history once the run says that it waits for this. */
