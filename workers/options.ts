@@ -12,4 +12,7 @@ export const WORKER_TUNING = {
   // A waiting run keeps an activity open, which costs a watch and no CPU.
   maxConcurrentActivityTaskExecutions: 2000,
   maxCachedWorkflows: 300,
-} satisfies Partial<WorkerOptions>;
+  // Node.js aborts the whole process when this cuts workflow code short, and the SDK's five seconds are reached by a
+  // worker that is throttled or paused. The SDK reads the option, but does not declare it.
+  isolateExecutionTimeout: '2m',
+} satisfies Partial<WorkerOptions> & { isolateExecutionTimeout: string };

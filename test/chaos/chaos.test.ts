@@ -37,14 +37,24 @@ test(
   600_000 + count * 60_000,
 );
 
-describe('the checker finds that', () => {
+/** Gives the promises that one lifecycle breaks, on a copy of the product with this edit. */
+async function playEdited({ edit, script = {}, faulty = 0 }): Promise<string[]> {
   const plain: Script = { pods: ['db'], before: [], work: [], finally: [], verdicts: [true], attempts: 1 };
-  test.each(long ? BREAKS : BREAKS.slice(0, 2))('$name', async ({ edit, script, caught, faulty = 0 }) => {
-    const root = brokenCopy(world.folder, edit);
-    const options = { seed, root, weather: { reads: faulty, writes: faulty }, workers: 1, patienceMs: 45_000 };
-    const { broken } = await play(world, [{ ...plain, ...script }], options);
-    expect(broken).toContainEqual(expect.stringMatching(caught));
+  const root = brokenCopy(world.folder, edit);
+  const options = { seed, root, weather: { reads: faulty, writes: faulty }, workers: 1, patienceMs: 60_000 };
+  return (await play(world, [{ ...plain, ...script }], options)).broken;
+}
+
+describe('the checker finds that', () => {
+  test.each(long ? BREAKS : BREAKS.slice(0, 2))('$name', async (each) => {
+    expect(await playEdited(each)).toContainEqual(expect.stringMatching(each.caught));
   });
+});
+
+test('a worker outlives workflow code that is held up for six seconds', async () => {
+  const place = 'run.board.checkpoint.released = true;';
+  const stall = 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 6000);';
+  expect(await playEdited({ edit: ['workflow-bundle.js', place, stall + place] })).toEqual([]);
 });
 
 test('the checker imports nothing of the product', () => {
