@@ -25,6 +25,8 @@ test.each([
   'flag haulout maintain --take-over',
   'label or annotation haulout/run',
   'variable HAULOUT_TASK_QUEUE',
+  'export haulout Haulout',
+  'export haulout RunRecord',
 ])('the loss of %s would be found', (name) => {
   const { [name]: lost, ...rest } = present;
   expect([lost, breaks(readSnapshot(), rest)]).toEqual([
