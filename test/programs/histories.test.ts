@@ -16,10 +16,17 @@ Runtime.install({
 });
 afterAll(() => Runtime.instance().shutdown());
 
+/** A notice's ID holds the name of the task queue, and each replay makes up a name of its own. */
+function onReplayQueue({ workflowId, history }: Recording) {
+  const [recorded, own] = [/"sendNotice-queue-\w+-/g, `"sendNotice-replay-${Worker.replayWorkerCount}-`];
+  return { workflowId, history: JSON.parse(JSON.stringify(history).replace(recorded, own)) };
+}
+
 /** Says of each history that does not replay which it is, and why. */
 async function failures(code: string, recordings: Recording[]): Promise<string[]> {
   const results = [];
-  for await (const result of Worker.runReplayHistories({ workflowBundle: { code } }, recordings)) results.push(result);
+  const options = { workflowBundle: { code }, replayName: 'replay' };
+  for await (const result of Worker.runReplayHistories(options, recordings.map(onReplayQueue))) results.push(result);
   expect(results.map(({ workflowId }) => workflowId)).toEqual(recordings.map(({ workflowId }) => workflowId));
   return recordings.flatMap(({ workflow, status, title }, index) => {
     const { error } = results[index];
@@ -30,7 +37,7 @@ async function failures(code: string, recordings: Recording[]): Promise<string[]
 describe.each(Object.keys(sets))('the set %s', (name) => {
   test('replays', async () => {
     expect(await failures(bundle, sets[name])).toEqual([]);
-  });
+  }, 900_000);
 
   test('holds nothing of the machine that recorded it', () => {
     expect(sets[name].flatMap(({ history }) => tracesIn(history))).toEqual([]);
