@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import pLimit from 'p-limit';
 import { loggedBy } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { newMonitor } from '../support/monitor.js';
@@ -126,7 +127,7 @@ const without = (env, pattern) => Object.fromEntries(Object.entries(env).filter(
 /** Side by side, since each waits for the connection to time out. */
 async function expectRefusals(type, cases) {
   const node = ['node', 'hold', 'any', '--reason', 'x'];
-  const results = await Promise.all(cases.map(([env, , args = node]) => haulout(env, ...args)));
+  const results = await pLimit(2).map(cases, ([env, , args = node]) => haulout(env, ...args));
   expect(results.map(({ code, json }) => ({ code, ...json?.error }))).toEqual(
     cases.map(([, message]) => ({ code: 1, type, message: expect.stringContaining(message) })),
   );
