@@ -90,7 +90,7 @@ test('the digest is there with Temporal down', async () => {
   const dead = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
   await once(dead, 'listening');
   const json = await report(node, { TEMPORAL_ADDRESS: `127.0.0.1:${dead.address().port}` }).finally(() => dead.close());
-  expect(json).toMatchObject({ digest: true, phase: 'drained', why: expect.stringContaining('does not answer') });
+  expect(json).toMatchObject({ digest: true, phase: 'drained', why: expect.stringContaining('Temporal at 127.0.0.1') });
 });
 
 test('what has no record is refused in words', async () => {
