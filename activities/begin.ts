@@ -18,6 +18,8 @@ export interface Beginning extends Target {
   cluster: string;
   temporal: string;
   step: number;
+  /** In epoch milliseconds. Runs of the first version have none. */
+  at?: number;
   found: GateState;
   /** An earlier run left its lock, and so perhaps more. */
   wasLocked: boolean;
@@ -56,6 +58,7 @@ export async function begin(
   return {
     ...{ node: input.node, uid: node.metadata.uid, prefix, cluster, temporal, settings, profile, searchable },
     step: readStep(node),
+    at: Date.now(),
     controlPlane: isControlPlane(node),
     found: readGate(node, prefix),
     wasLocked: readLock(node) !== null,

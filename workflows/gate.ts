@@ -9,7 +9,7 @@ export function holdNode(raw?: unknown): Promise<HoldResult> {
   return briefly(['holding', 'held'], async (run) => {
     const input = validate(holdInput, raw ?? {}, 'The input');
     const { found } = await run.begin(input);
-    const hold = { stamp: run.stamp(), reason: input.reason };
+    const hold = { stamp: run.firstStamp(), reason: input.reason };
     return run.write(`Hold ${input.node}`, (a) => a.hold({ ...run.claim, found, hold }));
   });
 }
@@ -18,7 +18,7 @@ export function releaseNode(raw?: unknown): Promise<ReleaseResult> {
   return briefly(['releasing', 'released'], async (run) => {
     const input = validate(releaseInput, raw ?? {}, 'The input');
     const { found } = await run.begin(input);
-    const stamp = run.stamp();
+    const stamp = run.firstStamp();
     return run.write(`Release ${input.node}`, (a) => a.release({ ...run.claim, found, stamp, force: input.force }));
   });
 }

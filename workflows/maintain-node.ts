@@ -63,7 +63,7 @@ export function maintainNode(raw?: unknown, rawOrigin?: unknown): Promise<RunRec
     steps = planSteps(settings, plan, input);
     Object.assign(run.board.checkpoint, { unknown: [], assumedDone: assumedDone(earlier, input.assume) });
     const site = siteOf(settings, plan);
-    const hold = { stamp: run.stamp(), reason: input.reason };
+    const hold = { stamp: run.firstStamp(), reason: input.reason };
     const takeOver = !origin && (input.takeOver ?? false);
     await acquire(run, retryTerms(run) ?? { hold, takeOver, mustBeHeld: false });
 

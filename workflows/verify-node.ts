@@ -16,7 +16,7 @@ export function verifyNode(raw?: unknown): Promise<RunRecord> {
     const plan = resolvePlan(settings.drain, profile, input);
     const site = siteOf(settings, plan);
     // A node that joined with the taint has no record yet. With one, a later hold can be told from this.
-    const hold = found.hold ?? { stamp: run.stamp(), reason: 'not verified yet' };
+    const hold = found.hold ?? { stamp: run.firstStamp(), reason: 'not verified yet' };
     await acquire(run, retryTerms(run) ?? { hold, takeOver: input.takeOver ?? false, mustBeHeld: true });
     run.record.reason = hold.reason;
     return proveAndRelease(run, plan, site);

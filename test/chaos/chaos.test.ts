@@ -57,6 +57,13 @@ test('a worker outlives workflow code that is held up for six seconds', async ()
   expect(await playEdited({ edit: ['workflow-bundle.js', place, stall + place] })).toEqual([]);
 });
 
+test('a run knows its own hold, though a replay gives it another time than it had', async () => {
+  const now = 'return (0, global_attributes_1.getActivator)().now';
+  const shifted = `${now} + (global_attributes_1.getActivator().info.unsafe.isReplaying ? 1 : 0)`;
+  const script = { work: ['manual'], outage: { name: 'all workers killed', moment: 2 } };
+  expect(await playEdited({ edit: ['workflow-bundle.js', `${now};`, `${shifted};`], script })).toEqual([]);
+});
+
 test('the checker imports nothing of the product', () => {
   const folder = packagePath('test/chaos/checker');
   const sources = readdirSync(folder).map((file) => readFileSync(join(folder, file), 'utf8'));

@@ -88,6 +88,11 @@ export class Run {
     return makeStamp(by, Date.now(), Math.random());
   }
 
+  /** For what follows `begin` at once. Its time is one from the history: a replay may not give the same `Date.now()`. */
+  firstStamp(): string {
+    return makeStamp(this.record.by, this.beginning.at ?? Date.now(), Math.random());
+  }
+
   phase<T>(phase: Phase, body: () => Promise<T>): Promise<T> {
     this.board.enter(phase);
     return body();
