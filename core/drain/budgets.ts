@@ -23,6 +23,8 @@ export function budgetsOf(pod: KubePod, budgets: Budget[]): Budget[] {
   return only.spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' || healthy ? [] : covering;
 }
 
+export const budgetVersion = ({ metadata }: Budget): string => `${metadata.uid}@${metadata.resourceVersion}`;
+
 const isCurrent = ({ metadata, status }: Budget): boolean =>
   (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 

@@ -1,7 +1,7 @@
 // One round of a drain under way: which pods to remove now, and what holds up the others.
 import { isFinished, type KubePod } from '../kubernetes/objects.js';
 import { type Blocker, isWaived, type Waiver } from '../run/blockers.js';
-import { allowedBy, type Budget, budgetsOf, multipleBudgets, neverOpens } from './budgets.js';
+import { allowedBy, type Budget, budgetsOf, budgetVersion, multipleBudgets, neverOpens } from './budgets.js';
 import { isLastDns, lastDnsBlocker } from './dns.js';
 import { applyWaivers, claimsOf, track, type TrackedPod } from './ledger.js';
 import { hasReturned, returnsBlocker } from './returns.js';
@@ -16,8 +16,6 @@ export interface Sent {
   /** Evictions accepted against a budget, by its UID and resource version. */
   spent: ReadonlyMap<string, number>;
 }
-
-export const budgetVersion = ({ metadata }: Budget): string => `${metadata.uid}@${metadata.resourceVersion}`;
 
 export interface Removal {
   pod: KubePod;

@@ -1,5 +1,7 @@
 import pLimit from 'p-limit';
-import { type Removal, budgetVersion, type Sent } from '../../../core/drain/round.js';
+import { budgetVersion } from '../../../core/drain/budgets.js';
+import { Openings, TURN_MS } from '../../../core/drain/openings.js';
+import type { Removal, Sent } from '../../../core/drain/round.js';
 import { nameOf } from '../../../core/kubernetes/objects.js';
 import type { Blocker } from '../../../core/run/blockers.js';
 import type { Api } from '../api.js';
@@ -10,6 +12,8 @@ import { PODS } from '../resources.js';
 const AT_ONCE = 8;
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 60_000;
+
+const openings = new Openings();
 
 interface Refusal {
   /** The budget as it was seen at the time. Once that changes, it is worth asking again at once. */
@@ -33,19 +37,32 @@ export class Remover implements Sent {
 
   /** Sends what is due. Gives the refusals that stand, and when the next of them is due again. */
   async send(removals: Removal[]): Promise<{ blockers: Blocker[]; wakeAt: number }> {
-    const due = removals.filter((removal) => this.isDue(removal));
-    await pLimit(AT_ONCE).map(due, (removal) => this.remove(removal));
+    const began = Date.now();
+    const due = removals.filter((removal) => this.isDue(removal, began));
+    const hadTurn = await pLimit(AT_ONCE).map(due, (removal) => this.removeInTurn(removal));
     const standing = removals.flatMap(({ pod, how }) => (how === 'evict' && this.refusals.get(pod.metadata.uid)) || []);
     return {
       blockers: standing.map(({ blocker }) => blocker),
-      wakeAt: Math.min(...standing.map(({ until }) => until)),
+      wakeAt: Math.min(
+        ...standing.map(({ until }) => until).filter((until) => until > began),
+        hadTurn.every(Boolean) ? Infinity : Date.now() + TURN_MS,
+      ),
     };
   }
 
-  private isDue({ pod, how, budget }: Removal): boolean {
+  private isDue({ pod, how, budget }: Removal, now: number): boolean {
     if (how !== 'evict') return !this.once.has(`${how} ${pod.metadata.uid}`);
     const refusal = this.refusals.get(pod.metadata.uid);
-    return !refusal || Date.now() >= refusal.until || refusal.budget !== (budget && budgetVersion(budget));
+    return !refusal || now >= refusal.until || refusal.budget !== (budget && budgetVersion(budget));
+  }
+
+  /** False where another drain of this process is using the budget's opening. */
+  private async removeInTurn(removal: Removal): Promise<boolean> {
+    const { pod, how, budget } = removal;
+    const giveBack = how === 'evict' && budget ? openings.take(budget, Date.now()) : () => undefined;
+    if (!giveBack) return false;
+    await this.remove(removal).finally(() => this.removed.has(pod.metadata.uid) || giveBack());
+    return true;
   }
 
   private async remove(removal: Removal): Promise<void> {
