@@ -33,7 +33,7 @@ export function affinityTest(pod: KubePod, placed: Placement[]): (node: KubeNode
   const domainsOf = (term: Term): string[] =>
     placed.filter((other) => termSelects(term, pod, other.pod)).flatMap((other) => domain(term, other.node));
   const shunned = new Set(required(pod, 'podAntiAffinity').flatMap(domainsOf));
-  for (const other of placed) {
+  for (const other of placed.filter((each) => each.pod.spec?.affinity?.podAntiAffinity)) {
     const against = required(other.pod, 'podAntiAffinity').filter((term) => termSelects(term, other.pod, pod));
     for (const label of against.flatMap((term) => domain(term, other.node))) shunned.add(label);
   }

@@ -38,10 +38,24 @@ export function unsuited(pod: KubePod, node: KubeNode, cluster: Cluster): string
   return taint && `tainted ${taint.key}`;
 }
 
-interface Bin {
-  node: KubeNode;
-  free: Amounts;
-  ports: string[];
+/** A node and its pods. They are added up only when asked for, since most pods fit on one of the first nodes. */
+class Bin {
+  readonly pods: KubePod[] = [];
+  private counted = 0;
+  private free?: Amounts;
+  private readonly ports: string[] = [];
+
+  constructor(readonly node: KubeNode) {}
+
+  get room(): { free: Amounts; ports: string[] } {
+    this.free ??= amountsOf(this.node.status?.allocatable);
+    for (const pod of this.pods.slice(this.counted)) {
+      this.free = less(this.free, requestsOf(pod));
+      this.ports.push(...hostPortsOf(pod));
+    }
+    this.counted = this.pods.length;
+    return { free: this.free, ports: this.ports };
+  }
 }
 
 function summarise(reasons: string[]): string {
@@ -53,16 +67,10 @@ function summarise(reasons: string[]): string {
 
 /** By UID, the moving pods that fit nowhere, each with the reason. The pods compete for the same room. */
 export function findHomeless(from: string, moving: KubePod[], cluster: Cluster): Map<string, string> {
-  const bins = new Map(
-    cluster.nodes.map((node): [string, Bin] => [
-      node.metadata.name,
-      { node, free: amountsOf(node.status?.allocatable), ports: [] },
-    ]),
-  );
+  const bins = new Map(cluster.nodes.map((node) => [node.metadata.name, new Bin(node)]));
   const placed: Placement[] = [];
   const place = (pod: KubePod, bin: Bin): void => {
-    bin.free = less(bin.free, requestsOf(pod));
-    bin.ports.push(...hostPortsOf(pod));
+    bin.pods.push(pod);
     placed.push({ pod, node: bin.node });
   };
   const leaving = new Set(moving.map(({ metadata }) => metadata.uid));
@@ -94,7 +102,7 @@ export function findHomeless(from: string, moving: KubePod[], cluster: Cluster):
   for (const { pod, unfit, requests } of queue) {
     const suits = affinityTest(pod, placed);
     const ports = hostPortsOf(pod);
-    const full = ({ node, free, ports: used }: Bin): string | undefined => {
+    const full = ({ node, room: { free, ports: used } }: Bin): string | undefined => {
       const short = Object.entries(requests).find(([name, amount]) => amount > 0 && amount > (free[name] ?? 0));
       if (short) return `short of ${short[0]}`;
       if (ports.some((port) => used.includes(port))) return 'using its host port';
