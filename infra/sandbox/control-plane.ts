@@ -1,6 +1,7 @@
 import { LOOPBACK } from '../temporal/ports.js';
 import { GATEWAY, SERVICE_RANGE } from './addresses.js';
 import { auditFlags } from './audit.js';
+import { heartbeatOf } from './heartbeat.js';
 import type { Layout } from './layout.js';
 import type { Plan } from './plan.js';
 import type { Service } from './service.js';
@@ -73,6 +74,7 @@ export function controllers(layout: Layout, plan: Plan): Service[] {
   return [
     service(plan, 'kube-controller-manager', {
       ...common,
+      'node-monitor-grace-period': `${heartbeatOf(plan).grace}s`,
       'root-ca-file': layout.tls.certFile,
       'flex-volume-plugin-dir': layout.path('volume-plugins'),
     }),

@@ -5,6 +5,7 @@ import { NODES, PODS, type Resource } from '../../../activities/kubernetes/resou
 import type { Stored } from '../../../core/kubernetes/objects.js';
 import { run } from '../../programs/command.js';
 import { listen } from '../../temporal/ports.js';
+import { heartbeatOf } from '../heartbeat.js';
 import { readPlan } from '../plan.js';
 import { ownLayout } from '../processes.js';
 import { die } from '../service.js';
@@ -34,9 +35,8 @@ async function follow<T extends Stored<object>>(
 async function play(): Promise<void> {
   const version = (await run([plan.programs['kube-apiserver'], '--version'])).replace('Kubernetes', '').trim();
   const pods = new SimulatedPods(api, (name) => nodes.get(name));
-  const nodes: SimulatedNodes = new SimulatedNodes(api, { version, port: plan.simulatorPort }, (name) =>
-    pods.syncNode(name),
-  );
+  const kubelet = { version, port: plan.simulatorPort };
+  const nodes: SimulatedNodes = new SimulatedNodes(api, kubelet, heartbeatOf(plan), (name) => pods.syncNode(name));
   await listen(logServer(layout.tls, pods), plan.simulatorPort);
   // Pods first, so that every address in use is known before a new one is given out.
   const podWatch = await follow(PODS, { fieldSelector: 'spec.nodeName!=' }, pods);

@@ -2,12 +2,11 @@ import type { Api } from '../../../activities/kubernetes/api.js';
 import { tolerating } from '../../../activities/kubernetes/errors.js';
 import { NODES, resource } from '../../../activities/kubernetes/resources.js';
 import type { KubeNode } from '../../../core/kubernetes/objects.js';
+import type { Heartbeat } from '../heartbeat.js';
 import { isOff, type Kubelet, nodePatch } from './node-status.js';
 import { Queue } from './queue.js';
 
 const LEASES = resource<object>('coordination.k8s.io/v1', 'leases');
-const LEASE_SECONDS = 40;
-const RENEW_MS = 15_000;
 
 /** Keeps the status and the Lease of every simulated node. */
 export class SimulatedNodes {
@@ -19,6 +18,7 @@ export class SimulatedNodes {
   constructor(
     private readonly api: Api,
     private readonly kubelet: Kubelet,
+    private readonly heartbeat: Heartbeat,
     /** A node has appeared, or was switched on or off. */
     private readonly onPower: (name: string) => void,
   ) {}
@@ -58,11 +58,11 @@ export class SimulatedNodes {
     const renewTime = new Date().toISOString().replace('Z', '000Z');
     const lease = {
       metadata: { name, ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name, uid: node.metadata.uid }] },
-      spec: { holderIdentity: name, leaseDurationSeconds: LEASE_SECONDS, renewTime },
+      spec: { holderIdentity: name, leaseDurationSeconds: this.heartbeat.grace, renewTime },
     };
     const renewed = await tolerating([404], this.api.patch(LEASES, { namespace, name }, lease));
     if (!renewed) await this.api.create(LEASES, { namespace }, lease);
     // The jitter spreads out nodes that were registered together.
-    return Date.now() + RENEW_MS * (0.8 + 0.4 * Math.random());
+    return Date.now() + this.heartbeat.every * 1000 * (0.8 + 0.4 * Math.random());
   }
 }
