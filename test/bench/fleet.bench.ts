@@ -53,6 +53,12 @@ describe.each(CASES)('$count nodes, workloads: $workloads;', ({ count, workloads
   const settled = (app) =>
     eventually(async () => (await scene.get(DEPLOYMENTS, app)).status.readyReplicas === replicas, PATIENCE_MS);
 
+  const reportEvictions = (tool, since) => {
+    const sent = world.proxy.requests.slice(since).filter(({ path }) => path.endsWith('/eviction'));
+    const accepted = sent.filter(({ status }) => status < 300).length;
+    report(`${name}: evictions by ${tool} that were refused, beside ${accepted}`, sent.length - accepted, '');
+  };
+
   /** Each tool starts from pods that the scheduler has just spread. */
   beforeEach(async () => {
     await eventually(async () => (await world.api.list(PODS)).items.length === 0, PATIENCE_MS);
@@ -77,12 +83,13 @@ describe.each(CASES)('$count nodes, workloads: $workloads;', ({ count, workloads
     const began = performance.now();
     const rollout = world.run((await world.start('rolloutNodes', input, { workflowTaskTimeout: '4s' })).workflowId);
     const result = rollout.result();
-    const signals = lostSignals(rollout, result);
+    // They are load, which the loop of kubectl does not have, so the tightest comparison goes without.
+    const signals = workloads > 1 ? lostSignals(rollout, result) : undefined;
     expect((await result).counts.done).toBe(count);
     const time = (performance.now() - began) / 1000;
     const requests = world.proxy.requests.length - before;
     const megabytes = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${worker.child.pid}/status`, 'utf8'))[1]) / 1024;
-    const { sent, lost } = await signals;
+    const probed = await signals;
     const runs = [];
     for await (const run of world.temporal.workflow.list()) runs.push(run);
     await world.killWorkers('SIGTERM');
@@ -93,9 +100,12 @@ describe.each(CASES)('$count nodes, workloads: $workloads;', ({ count, workloads
     report(`${name}: the rollout`, time, 's');
     report(`${name}: time for each node`, time / count, 's');
     report(`${name}: API requests for each node`, requests / count, '');
+    reportEvictions('the rollout', before);
     report(`${name}: history events for each node`, events.reduce((sum, each) => sum + each) / count, '');
     report(`${name}: the longest history`, Math.max(...events), 'events', { atMost: 10_000 });
     report(`${name}: the worker's peak memory`, megabytes, 'MB', { atMost: 500 });
+    if (!probed) return;
+    const { sent, lost } = probed;
     report(`${name}: signals lost, of ${sent} across ${continued} continuations`, lost, '', { atMost: 0 });
     expect(lost).toBe(0);
     if (count > 100) expect(continued).toBeGreaterThan(0);
@@ -127,6 +137,7 @@ describe.each(CASES)('$count nodes, workloads: $workloads;', ({ count, workloads
     );
     report(`${name}: the loop of kubectl`, time, 's');
     report(`${name}: kubectl's API requests for each node`, (world.proxy.requests.length - before) / count, '');
+    reportEvictions('kubectl', before);
     report(`${name}: kubectl / haulout`, time / figures.get(name).time, 'times', { atLeast: 2 });
   });
 });
