@@ -27,6 +27,8 @@ function environment(layout: Layout): NodeJS.ProcessEnv {
     HOME: homedir(),
     HAULOUT_HOME: layout.home,
     HAULOUT_CACHE: cachePath(),
+    // The Go programs have small heaps, and would collect them several times a second.
+    GOGC: '300',
   };
 }
 

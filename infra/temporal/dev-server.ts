@@ -84,6 +84,8 @@ export async function startTemporal(options: TemporalOptions): Promise<TemporalS
     ...['server', 'start-dev', '--db-filename', 'temporal.db', '--disable-config-file', '--disable-config-env'],
     ...['--ip', LOOPBACK, '--port', String(port), '--ui-port', String(uiPort)],
     ...(await noNews(temporal)),
+    // As durable as the default, with far fewer writes.
+    ...['--sqlite-pragma', 'journal_mode=wal'],
     ...DYNAMIC_SETTINGS.flatMap((setting) => ['--dynamic-config-value', setting]),
     ...attributes.flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
   ];
