@@ -6,7 +6,7 @@ const PATIENCE_MS = Number(process.env.HAULOUT_TEST_PATIENCE ?? 90) * 1000;
 /** Polls until the probe gives something other than false, null or undefined without throwing, and gives that. */
 export async function eventually(probe, timeoutMs = PATIENCE_MS) {
   const origin = new Error();
-  const deadline = Date.now() + timeoutMs;
+  const began = Date.now();
   for (;;) {
     let cause = 'the condition stayed false';
     try {
@@ -15,7 +15,9 @@ export async function eventually(probe, timeoutMs = PATIENCE_MS) {
     } catch (error) {
       cause = error.message;
     }
-    if (Date.now() > deadline) throw Object.assign(origin, { message: `After ${timeoutMs / 1000} s: ${cause}` });
-    await sleep(100);
+    const waited = Date.now() - began;
+    if (waited > timeoutMs) throw Object.assign(origin, { message: `After ${timeoutMs / 1000} s: ${cause}` });
+    // A probe is often a query, which takes its time from the run that it waits for.
+    await sleep(Math.min(100 + waited / 4, 500));
   }
 }
