@@ -8,11 +8,10 @@ import { READY } from '../support/fleet.js';
 import { PREFIX, useWorld } from '../support/world.js';
 import { report, seconds } from './figures.js';
 
-const AT_ONCE = 10;
 const PODS_PER_NODE = 3;
 const PATIENCE_MS = 900_000;
 const figures = new Map();
-const nameOf = (count, workloads) => `${count} nodes, ${workloads} ${workloads === 1 ? 'workload' : 'workloads'}`;
+const nameOf = ({ count, atOnce, workloads }) => `${count} nodes, ${atOnce} at once, workloads: ${workloads}`;
 
 /** Sends numbered signals for as long as the rollout lasts, and gives those that it never showed. */
 async function lostSignals(rollout, result) {
@@ -39,13 +38,13 @@ async function lostSignals(rollout, result) {
 
 /** Each workload has a disruption budget of one pod. The fewer they are, the more the nodes in flight compete. */
 const CASES = [
-  { count: 100, workloads: 1 },
-  { count: 100, workloads: 10 },
-  { count: 1000, workloads: 10 },
+  { count: 100, atOnce: 10, workloads: 10 },
+  { count: 1000, atOnce: 10, workloads: 10 },
+  { count: 100, atOnce: 10, workloads: 1 },
+  { count: 100, atOnce: 2, workloads: 1 },
 ];
 
-describe.each(CASES)('$count nodes, workloads: $workloads;', ({ count, workloads }) => {
-  const name = nameOf(count, workloads);
+describe.each(CASES.map((each) => [nameOf(each), each]))('%s;', (name, { count, atOnce, workloads }) => {
   const apps = Array.from({ length: workloads }, (_, index) => `app-${index}`);
   const world = useWorld({ sandbox: { nodes: count, simulated: true }, worker: false });
   const replicas = (count * PODS_PER_NODE) / workloads;
@@ -78,7 +77,7 @@ describe.each(CASES)('$count nodes, workloads: $workloads;', ({ count, workloads
       nodes: world.sandbox.nodes,
       reason: 'benchmark',
       burnIn: READY,
-      rollout: { maxUnavailable: AT_ONCE },
+      rollout: { maxUnavailable: atOnce },
     };
     const began = performance.now();
     const rollout = world.run((await world.start('rolloutNodes', input, { workflowTaskTimeout: '4s' })).workflowId);
@@ -110,7 +109,7 @@ describe.each(CASES)('$count nodes, workloads: $workloads;', ({ count, workloads
     expect(lost).toBe(0);
     if (count > 100) expect(continued).toBeGreaterThan(0);
 
-    const small = figures.get(nameOf(100, workloads));
+    const small = figures.get(nameOf({ count: 100, atOnce, workloads }));
     if (count === 100 || !small) return;
     for (const [what, figure] of Object.entries({ time, requests })) {
       report(`${what} for each node, ${count} nodes / 100`, figure / count / (small[what] / 100), 'times', {
@@ -128,7 +127,7 @@ describe.each(CASES)('$count nodes, workloads: $workloads;', ({ count, workloads
     const taint = `${PREFIX}/unverified=true:NoSchedule`;
     const before = world.proxy.requests.length;
     const time = await seconds(() =>
-      pLimit(AT_ONCE).map(world.sandbox.nodes, async (node) => {
+      pLimit(atOnce).map(world.sandbox.nodes, async (node) => {
         await kubectl('taint', 'node', node, taint);
         await kubectl('drain', node, '--ignore-daemonsets');
         await kubectl('uncordon', node);
