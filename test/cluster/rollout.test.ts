@@ -190,7 +190,8 @@ test('a node that is deleted while it has a slot frees it', async () => {
   await world.api.delete(NODES, { name: first });
   await rollout.judge(second);
   expect(statesOf(await rollout.result())).toEqual({ [first]: 'skipped', [second]: 'done' });
-  expect((await child.failure()).type).toBe('CancelledFailure');
+  // The child or the rollout may be the first to see it.
+  expect(['NodeNotFound', 'CancelledFailure']).toContain((await child.failure()).type);
 });
 
 test('a canary that is lost after the change has failed', async () => {
