@@ -3,7 +3,11 @@ export const project = (name, more) => ({
   testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
   modulePathIgnorePatterns: ['<rootDir>/dist'],
   extensionsToTreatAsEsm: ['.ts'],
-  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  moduleNameMapper: {
+    // The build's copy leaves out the generated API, which every test file would load.
+    '^\\./client-node\\.js$': '<rootDir>/dist/activities/kubernetes/client-node.js',
+    '^(\\.{1,2}/.*)\\.js$': '$1',
+  },
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   ...more,
 });

@@ -1,0 +1,3 @@
+import { project } from '../../jest.config.js';
+
+export default { ...project('release'), rootDir: '../..' };
