@@ -123,6 +123,8 @@ export class Lifecycle {
     };
     const excuses = [
       ...(act ? EXCUSES[act.name] : []),
+      // The release of a terminated run may land after it, and then its retry has no hold to go on under.
+      ...(act?.name === 'terminate' && terms.retryOf ? ['HoldLost'] : []),
       ...(probe === 'false' || passed === false ? ['BurnInFailed'] : []),
       // Nothing can tell whether a call that was cut short took effect.
       ...(script.work.includes('call') || script.finally.length > 0 ? ['OutcomeUnknown'] : []),

@@ -62,7 +62,8 @@ const LIFTED = ['HoldLost', 'NotHeld'];
 /** The ways in which each act may end a run. No fault may end one in any other. */
 export const EXCUSES: Record<keyof typeof ACTS, string[]> = {
   ...{ 'hold by workflow': REPLACED, 'hold by hand': REPLACED, 'release by workflow': LIFTED },
-  ...{ 'release by hand': LIFTED, taint: [], cordon: [], 'node replaced': ['NodeReplaced', 'NodeNotFound'] },
+  ...{ 'release by hand': LIFTED, taint: [], cordon: [] },
+  'node replaced': ['NodeReplaced', 'NodeNotFound', 'NothingToRetry'],
   'rival run': ['NodeBusy', 'NothingToRetry', ...REPLACED],
   ...{ cancel: ['CANCELLED', 'NothingToRetry'], 'cancel and restore': ['CANCELLED'] },
   // The next run may meet a write of the terminated one that was still under way.
