@@ -1,8 +1,13 @@
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { codeOf, HauloutError, messageOf } from '../../core/errors.js';
 
 export const LOOPBACK = '127.0.0.1';
+
+/** Below those that the kernel hands out, or any connection could take the port before its program listens. */
+const QUIET_PORTS = [15_000, 30_000] as const;
+const TRIES = 50;
 
 /** Listens on loopback, and gives the port. Default: any free one. */
 export async function listen(server: Server, port = 0): Promise<number> {
@@ -12,11 +17,18 @@ export async function listen(server: Server, port = 0): Promise<number> {
 
 /** A port for a program that can't pick its own: the wanted one if it is free, or else any where none is wanted. */
 export async function freePort(wanted?: number): Promise<number> {
-  const server = createServer((socket) => socket.destroy());
-  const port = await listen(server, wanted).catch((error: unknown) => {
-    const reason = codeOf(error) === 'EADDRINUSE' ? 'another program listens there' : messageOf(error);
-    throw new HauloutError('PortUnavailable', `Port ${wanted ?? 0} on ${LOOPBACK} cannot be used: ${reason}.`);
-  });
-  await once(server.close(), 'close');
-  return port;
+  for (let tried = 1; ; tried++) {
+    const port = wanted ?? randomInt(...QUIET_PORTS);
+    const server = createServer((socket) => socket.destroy());
+    try {
+      const bound = await listen(server, port);
+      await once(server.close(), 'close');
+      return bound;
+    } catch (error) {
+      const taken = codeOf(error) === 'EADDRINUSE';
+      if (taken && wanted === undefined && tried < TRIES) continue;
+      const reason = taken ? 'another program listens there' : messageOf(error);
+      throw new HauloutError('PortUnavailable', `Port ${port} on ${LOOPBACK} cannot be used: ${reason}.`);
+    }
+  }
 }
