@@ -12,19 +12,22 @@ export const project = (name, more) => ({
   ...more,
 });
 
+export const SHARED_SANDBOX = {
+  globalSetup: '<rootDir>/test/support/global-setup.js',
+  globalTeardown: '<rootDir>/test/support/global-teardown.js',
+};
+
+export const PACE = { testTimeout: 180_000, maxWorkers: 2 };
+
 export default {
-  testTimeout: 180_000,
-  maxWorkers: 2,
+  ...PACE,
   projects: [
     // Pure rules, and code that needs nothing but this process.
     project('unit'),
     // Tests that start real programs of their own.
     project('programs'),
     // Tests of the whole product, on a sandbox.
-    project('cluster', {
-      globalSetup: '<rootDir>/test/support/global-setup.js',
-      globalTeardown: '<rootDir>/test/support/global-teardown.js',
-    }),
+    project('cluster', SHARED_SANDBOX),
     // Lifecycles under faults, on a sandbox of their own.
     project('chaos'),
   ],

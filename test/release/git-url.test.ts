@@ -7,7 +7,7 @@ import { eventually } from '../support/eventually.js';
 import { INSTALL_MS, newFolder, QUIETLY, run } from '../support/install.js';
 import { useWorld } from '../support/world.js';
 
-const world = useWorld({ sandbox: { nodes: 1, simulated: true }, worker: false });
+const world = useWorld({ worker: false });
 
 /** The files as they are now, committed or not. */
 async function repository() {

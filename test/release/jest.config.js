@@ -1,3 +1,4 @@
-import { project } from '../../jest.config.js';
+import { PACE, project, SHARED_SANDBOX } from '../../jest.config.js';
 
-export default { ...project('release'), rootDir: '../..' };
+// Installs and set-ups, which would take CI past half an hour on two cores.
+export default { ...project('release', SHARED_SANDBOX), ...PACE, rootDir: '../..' };

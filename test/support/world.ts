@@ -155,7 +155,7 @@ export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
   }, 600_000);
 
   afterEach(async () => {
-    world.proxy.reset();
+    world.proxy?.reset();
     await Promise.all(runs.splice(0).map((run) => run.terminate().catch(() => undefined)));
     await Promise.all(scenes.splice(0).map((scene) => scene.close()));
   });

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { startTemporal } from '../../../infra/temporal/dev-server.js';
+import { startTemporal } from '../../infra/temporal/dev-server.js';
 
 const START = { taskQueue: 'nobody', workflowId: 'kept', searchAttributes: { HauloutNode: ['node-1'] } };
 
