@@ -2,6 +2,7 @@ import { Client, Connection } from '@temporalio/client';
 import { variable } from '../files/environment.js';
 import { type Credentials, credentialsFromEnvironment } from './credentials.js';
 import { isRefusal, unreachable } from './diagnosis.js';
+import { retries } from './retries.js';
 
 export interface TemporalTarget {
   namespace: string;
@@ -46,7 +47,12 @@ async function causeOfFailure(options: TemporalTarget['connection']): Promise<un
 export async function connectTemporal({ connection: options, namespace }: TemporalTarget): Promise<Client> {
   let connection: Connection | undefined;
   try {
-    connection = Connection.lazy({ ...options, connectTimeout: CONNECT_MS, channelArgs: CHANNEL });
+    connection = Connection.lazy({
+      ...options,
+      connectTimeout: CONNECT_MS,
+      channelArgs: CHANNEL,
+      interceptors: [retries],
+    });
     await connection.ensureConnected();
     // Temporal lets anyone connect, and judges credentials only at a call that names a namespace.
     if (options.tls || options.apiKey) {

@@ -1,12 +1,11 @@
 import { join } from 'node:path';
-import { Client, Connection } from '@temporalio/client';
 import { JOBS, NODES } from '../../activities/kubernetes/resources.js';
 import { Watches } from '../../activities/kubernetes/watches.js';
 import { readGate } from '../../core/gate/state.js';
 import { startTemporal } from '../../infra/temporal/dev-server.js';
 import { eventually } from '../support/eventually.js';
 import { annotates, toNode } from '../support/proxy.js';
-import { PREFIX, useWorld } from '../support/world.js';
+import { clientOf, PREFIX, useWorld } from '../support/world.js';
 
 const world = useWorld({ worker: false });
 let temporal;
@@ -17,7 +16,7 @@ beforeAll(async () => {
   options = { directory: join(world.folder, 'temporal'), searchAttributes: false };
   temporal = await startTemporal(options);
   await world.temporal.connection.close();
-  world.temporal = new Client({ connection: await Connection.connect({ address: temporal.address }) });
+  world.temporal = await clientOf(temporal.address);
   world.env.TEMPORAL_ADDRESS = temporal.address;
   await world.startWorker();
 });

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
+import { connectTemporal } from '../../activities/temporal/connection.js';
 import { startTemporal } from '../../infra/temporal/dev-server.js';
 
 const START = { taskQueue: 'nobody', workflowId: 'kept', searchAttributes: { HauloutNode: ['node-1'] } };
@@ -39,6 +40,15 @@ test('can leave the search attributes out', async () => {
   server = await startTemporal({ directory, searchAttributes: false });
   const refusal = await withClient((workflows) => workflows.start('any', START)).catch((error) => error);
   expect(refusal.cause.message).toContain('HauloutNode');
+});
+
+test('a call that waits to be tried again fails when its connection is closed, and does not end the process', async () => {
+  server = await startTemporal({ directory });
+  const client = await connectTemporal({ namespace: 'default', connection: { address: server.address } });
+  await server.stop();
+  const asked = client.workflow.getHandle('any').describe();
+  await client.connection.close();
+  await expect(asked).rejects.toMatchObject({ cause: { details: 'The connection to Temporal was closed.' } });
 });
 
 test('says why it cannot start', async () => {

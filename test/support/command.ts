@@ -20,6 +20,8 @@ export function launch(program, args, { env = {}, input, ...options } = {}) {
     child[stream].setEncoding('utf8').on('data', (text) => (output[stream] += text));
   child.stdin.on('error', () => undefined).end(input);
   const ended = once(child, 'close').then(([code]) => {
+    // A test that expected another exit code would not show the crash.
+    if (/^Node\.js v\d/m.test(output.stderr)) console.error(`${program} ${args.join(' ')} crashed:\n${output.stderr}`);
     try {
       return { code, ...output, json: JSON.parse(output.stdout) };
     } catch {

@@ -5,6 +5,7 @@ import { Client, Connection } from '@temporalio/client';
 import { parse, stringify } from 'yaml';
 import { connectKubernetes } from '../../activities/kubernetes/api.js';
 import { NODES } from '../../activities/kubernetes/resources.js';
+import { retries } from '../../activities/temporal/retries.js';
 import { readGate } from '../../core/gate/state.js';
 import { startSandbox, stopSandbox } from '../../infra/sandbox/index.js';
 import { launch, launchHaulout } from './command.js';
@@ -17,6 +18,9 @@ export const PREFIX = 'stratum.ciq.com';
 /** `describe`, for tests that need real kubelets. */
 export const describeAsRoot = (name, body) =>
   process.getuid?.() === 0 ? describe(name, body) : describe.skip(`${name} (skipped: real nodes need root)`, body);
+
+export const clientOf = async (address) =>
+  new Client({ connection: await Connection.connect({ address, interceptors: [retries] }) });
 
 /** A run, with ways to wait for it. */
 function runOf(handle, runId) {
@@ -144,7 +148,7 @@ export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
     world.image = env.HAULOUT_SANDBOX_IMAGE;
     world.api = connectKubernetes({ kubeconfig: env.KUBECONFIG });
     world.proxy = await startProxy(world.sandbox, join(folder(), 'kubeconfig.json'));
-    world.temporal = new Client({ connection: await Connection.connect({ address: env.TEMPORAL_ADDRESS }) });
+    world.temporal = await clientOf(env.TEMPORAL_ADDRESS);
     world.env = {
       ...env,
       ...{ KUBECONFIG: world.proxy.kubeconfig, HAULOUT_TASK_QUEUE: world.taskQueue },
