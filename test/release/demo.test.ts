@@ -3,14 +3,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packagePath } from '../../activities/files/package.js';
 import { NAMESPACES } from '../../activities/kubernetes/resources.js';
-import { demo, DEMO_MS } from '../support/demo.js';
+import { demo, DEMO_MS } from './demo.js';
 import { describeAsRoot, useWorld } from '../support/world.js';
 
-let folder;
-beforeAll(() => void (folder = mkdtempSync(join(tmpdir(), 'haulout-demo-'))));
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
-
 describeAsRoot('as root', () => {
+  let folder;
+  beforeAll(() => void (folder = mkdtempSync(join(tmpdir(), 'haulout-demo-'))));
+  afterAll(() => rmSync(folder, { recursive: true, force: true }));
+
   test(
     'npm run demo passes on real kubelets',
     async () => {
@@ -28,7 +28,7 @@ describe('on a cluster that is named on purpose', () => {
 
   test('the demo passes with one node, and takes its workloads away again', async () => {
     const args = [packagePath('dist/infra/demo/main.js'), '--kubeconfig', world.sandbox.env.KUBECONFIG];
-    await demo(process.execPath, args, { home: join(folder, 'named') });
+    await demo(process.execPath, args, { home: join(world.folder, 'demo') });
     const { items } = await world.api.list(NAMESPACES);
     expect(
       items.filter(({ metadata }) => metadata.name.startsWith('haulout-demo') && !metadata.deletionTimestamp),

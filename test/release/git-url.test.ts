@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { packagePath } from '../../activities/files/package.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
-import { INSTALL_MS, newFolder, QUIETLY, run } from '../support/install.js';
+import { INSTALL_MS, newFolder, QUIETLY, run } from './install.js';
 import { useWorld } from '../support/world.js';
 
 const world = useWorld({ worker: false });

@@ -3,8 +3,8 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { packagePath } from '../../activities/files/package.js';
 import { launch } from '../support/command.js';
-import { demo, DEMO_MS } from '../support/demo.js';
-import { INSTALL_MS, newFolder, QUIETLY, run } from '../support/install.js';
+import { demo, DEMO_MS } from './demo.js';
+import { INSTALL_MS, newFolder, QUIETLY, run } from './install.js';
 import { unique } from '../support/workloads.js';
 import { describeAsRoot, useWorld } from '../support/world.js';
 

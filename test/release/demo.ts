@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { openSandbox } from '../../infra/sandbox/index.js';
-import { launch } from './command.js';
+import { launch } from '../support/command.js';
 
 export const DEMO_MS = 600_000;
 

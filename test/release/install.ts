@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { launch } from './command.js';
+import { launch } from '../support/command.js';
 
 export const INSTALL_MS = 900_000;
 export const QUIETLY = ['--no-audit', '--no-fund', '--prefer-offline'];
