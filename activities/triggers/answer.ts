@@ -2,11 +2,14 @@
 import { Context, log } from '@temporalio/activity';
 import type { Target } from '../../core/gate/change.js';
 import { makeStamp } from '../../core/gate/stamp.js';
+import { triggerBy } from '../../core/run/origin.js';
 import { prefixOf, type Settings } from '../../core/settings.js';
 import {
+  adviceAfterFailure,
   type AnswerInput,
   decideClaim,
   decideClose,
+  decideFailure,
   decideReturn,
   isClaimed,
   type Order,
@@ -82,9 +85,14 @@ export async function closeEvent(
   context: ActivityContext,
   input: Target & { order: Order; outcome: string; alarm?: string },
 ): Promise<void> {
-  const { order, outcome, alarm } = input;
-  await changeNode(context.api, input, (node) => decideClose(node, order, outcome));
-  if (alarm) await tell(context, input, order, { reason: 'TriggerFailed', message: alarm, warning: true });
+  const { order, outcome, alarm, prefix } = input;
+  const stamp = makeStamp(triggerBy(order.answer.trigger), Date.now(), Math.random());
+  const { node } = await changeNode(context.api, input, (current) =>
+    alarm ? decideFailure(current, order, { outcome, prefix, stamp }) : decideClose(current, order, outcome),
+  );
+  if (!alarm) return;
+  const message = `${alarm} ${adviceAfterFailure(node, order, prefix)}`;
+  await tell(context, input, order, { reason: 'TriggerFailed', message, warning: true });
 }
 
 export async function returnEvent({ api }: ActivityContext, input: Target & { order: Order }): Promise<void> {

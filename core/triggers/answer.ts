@@ -3,12 +3,13 @@ import * as z from 'zod';
 import { annotation, combine, type NodeChange } from '../gate/change.js';
 import { holdChange } from '../gate/hold.js';
 import { OWN } from '../gate/keys.js';
+import { readGate } from '../gate/state.js';
 import { objectName, text } from '../input/fields.js';
 import type { KubeNode } from '../kubernetes/objects.js';
 import { nodeFields } from '../run/inputs.js';
 import type { Origin } from '../run/origin.js';
 import { iso } from '../text/time.js';
-import { assess, type Finding, isDue, recentAttempts } from './assess.js';
+import { assess, type Finding, isDue, recentAttempts, taken } from './assess.js';
 import { type Lane, LANES } from './kind.js';
 import { hasDeclared } from './kinds/missing-taint.js';
 import { type Answer, answerOf, createdAt, ledgerChange, readLedger, withAnswer } from './ledger.js';
@@ -52,6 +53,8 @@ export interface Moment {
   stamp: (by: string) => string;
 }
 
+const takeOverHint = (node: string): string => `haulout maintain ${node} --take-over --reason REASON`;
+
 const nameOf = ({ trigger }: Finding): string => `trigger:${trigger.name}`;
 
 function startOf(node: string, finding: Finding, token: string): Start {
@@ -90,7 +93,7 @@ export function planOrder(node: KubeNode, lane: Lane, policy: Policy, moment: Mo
   }
   if (finding.state === 'exhausted') {
     const hold = { stamp: moment.stamp(nameOf(finding)), reason: `${what}, and ${why}` };
-    const message = `${name} stays held for a person: ${hold.reason}. Next: haulout maintain ${name} --take-over --reason REASON`;
+    const message = `${name} stays held for a person: ${hold.reason}. Next: ${takeOverHint(name)}`;
     // Whoever releases it gives it a fresh start.
     const held = order({ outcome: `held, since ${why}` }, [], holdChange(node, scene.prefix, hold));
     return { ...held, news: { reason: 'AttemptsExhausted', message, warning: true } };
@@ -118,6 +121,28 @@ export function decideClose(node: KubeNode, order: Order, outcome: string): Node
   if (!isClaimed(node, order)) return undefined;
   const { answer } = order;
   return ledgerChange(withAnswer(readLedger(node), answer.trigger, { ...answer, outcome: outcome.slice(0, 300) }));
+}
+
+/** A faulty node must take no more pods, whatever is wrong with its run. Only the write that closes the event holds. */
+export function decideFailure(
+  node: KubeNode,
+  order: Order,
+  { outcome, prefix, stamp }: { outcome: string; prefix: string; stamp: string },
+): NodeChange | undefined {
+  const close = decideClose(node, order, outcome);
+  if (!close || answerOf(readLedger(node), order.answer.trigger)?.outcome !== undefined) return undefined;
+  const hold = { stamp, reason: `${order.answer.what}, and its run could not begin` };
+  return order.lane === 'fault' && !taken(order, { node, prefix })
+    ? combine(close, holdChange(node, prefix, hold))
+    : close;
+}
+
+/** What a person does about a run that could not begin, given the node as that left it. */
+export function adviceAfterFailure(node: KubeNode, { lane }: Order, prefix: string): string {
+  const { name } = node.metadata;
+  return lane === 'fault' && readGate(node, prefix).hold
+    ? `${name} is held. Once that is cured: ${takeOverHint(name)}`
+    : `Once that is cured: haulout triggers reset ${name}`;
 }
 
 /** Someone else took the node before the run could, so the event waits again. A newer request stands. */

@@ -38,7 +38,10 @@ const answered: Rule = ({ trigger, since }, { ledger }) => {
 const refused: Rule = ({ refusal }) => (refusal === undefined ? undefined : { state: 'refused', why: refusal });
 
 /** A cordon counts: whoever set it may be rebooting the machine, or have its lid off. */
-const taken: Rule = ({ lane }, { node, prefix }) => {
+export function taken(
+  { lane }: Pick<Finding, 'lane'>,
+  { node, prefix }: Pick<Scene, 'node' | 'prefix'>,
+): Verdict | undefined {
   if (lane === 'warning') return undefined;
   const lock = readLock(node);
   if (lock) return { state: 'busy', why: `the run ${lock.workflowId} has the node` };
@@ -47,7 +50,7 @@ const taken: Rule = ({ lane }, { node, prefix }) => {
   if (hold) return { state: 'held', why: `the node is held by ${describeHold(hold)}` };
   if (taints.length > 0) return { state: 'held', why: "the node has the gate's taint" };
   return cordoned ? { state: 'held', why: 'the node is cordoned' } : undefined;
-};
+}
 
 /** A run's own work may be the cause of a fault that began before the run ended, so its time starts only then. */
 const young: Rule = ({ lane, since = 0, forMs = 0, lagMs = 0 }, { node, now }) => {

@@ -173,15 +173,20 @@ describe('a condition', () => {
     await kit.expectRuns(node, 'fault', [first, second]);
   });
 
-  test('whose run cannot begin calls for a person, and fires again once the node is reset', async () => {
+  test('whose run cannot begin leaves the node held for a person, and fires again once it is released and reset', async () => {
     const settings = { profiles: { slow: { work: [{ command: { name: 'absent' } }] } } };
     const scene = await kit.arm(onFault(), { settings });
     const node = await scene.addNode();
     await breakNode(node);
     const failed = await kit.runOn(node);
-    await kit.told(node, 'TriggerFailed', `haulout triggers reset ${node}`);
-    await kit.expectRuns(node, 'fault', [failed]);
+    await kit.told(node, 'TriggerFailed', `haulout maintain ${node} --take-over`);
+    expect(await world.gate(node)).toMatchObject({
+      ...{ held: true, cordoned: false, lock: null },
+      hold: { reason: expect.stringContaining('its run could not begin') },
+    });
     await kit.arm(onFault({ selector: `pool=${scene.pool}` }));
+    await world.execute('releaseNode', { node });
+    await kit.expectRuns(node, 'fault', [failed]);
     expect((await world.haulout('triggers', 'reset', node)).code).toBe(0);
     await repair(node, failed);
   });

@@ -38,10 +38,7 @@ async function carryOut(claimed: Claimed, { workflow, workflowId, input, origin 
     return `The event waits again. ${unheld.message}`;
   }
   const outcome = failure ? `${failure.type}: ${failure.message}` : 'released';
-  const alarm =
-    unheld && !UNALARMING.includes(unheld.type)
-      ? `${workflowId} could not begin (${outcome}) Once that is cured: haulout triggers reset ${input.node}`
-      : undefined;
+  const alarm = unheld && !UNALARMING.includes(unheld.type) ? `${workflowId} could not begin (${outcome})` : undefined;
   await ask('Note how the run ended', (a, run) => a.closeEvent({ ...claimed, outcome, alarm, run }));
   return `${workflowId} ended: ${outcome}`;
 }
