@@ -50,7 +50,7 @@ serviceAccount:
 logFormat: json
 
 resources:
-  requests: { cpu: 100m, memory: 256Mi }
+  requests: { cpu: 100m, memory: 512Mi }
   limits: { memory: 1Gi }
 
 env: []
