@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { packagePath } from '../../activities/files/package.js';
 import { PODS } from '../../activities/kubernetes/resources.js';
 import { ensurePrograms } from '../../infra/programs/index.js';
+import { serveMonitor } from '../../workers/monitor/server.js';
+import { Sources } from '../../workers/monitor/sources.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { newMonitor } from '../support/monitor.js';
@@ -104,6 +106,12 @@ test('without the API server a worker is alive but not ready, and shows no figur
   await world.execute('holdNode', { node: await world.addNode(), reason: 'fan' });
   await answers('/readyz', 200, 'kubernetes: ok');
   await shows(monitors[0], { held_nodes: 1 });
+});
+
+test('a worker that has failed is not alive', async () => {
+  const monitor = await newMonitor();
+  await serveMonitor(monitor.env.HAULOUT_METRICS_ADDRESS, new Sources(world.api, world.taskQueue), () => 'FAILED');
+  expect(await monitor.get('/healthz')).toEqual({ status: 503, text: 'worker: failed\n' });
 });
 
 test('with broken settings a worker is not ready', async () => {

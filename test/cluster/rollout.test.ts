@@ -256,10 +256,10 @@ test('an edit of the profile holds it back, so that nothing passes by the canary
   expect((await rollout.result()).counts.done).toBe(2);
 });
 
-test('it continues as new with a node in flight, and loses no signal on the way', async () => {
-  const [first, second] = await addNodes(scene, 2);
-  const rollout = await startRollout(world, scene, { burnIn: VERDICT });
-  await (await rollout.child(first)).inPhase('burning-in');
+test('it continues as new with nodes in flight, and loses no signal and no deletion on the way', async () => {
+  const [first, second, third] = await addNodes(scene, 3);
+  const rollout = await startRollout(world, scene, { burnIn: VERDICT, rollout: { canary: 0, maxUnavailable: 2 } });
+  for (const node of [first, second]) await (await rollout.child(node)).inPhase('burning-in');
   const { runId } = await rollout.describe();
   for (let turn = 0; (await rollout.describe()).runId === runId; turn++) {
     await Promise.all(Array.from({ length: 100 }, () => rollout.signal('noise')));
@@ -269,10 +269,11 @@ test('it continues as new with a node in flight, and loses no signal on the way'
   await rollout.signal('resume');
   await rollout.judge(first, false);
   expect(causeOf(await rollout.inPhase('paused'), first).type).toBe('BurnInFailed');
+  await world.api.delete(NODES, { name: second });
   await rollout.signal('stop');
   expect(await rollout.result()).toMatchObject({
     phase: 'stopped',
-    nodes: [{ state: 'failed' }, { node: second, state: 'pending' }],
+    nodes: [{ state: 'failed' }, { node: second, state: 'skipped' }, { node: third, state: 'pending' }],
   });
 });
 

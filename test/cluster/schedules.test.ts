@@ -1,5 +1,7 @@
+import { NODES } from '../../activities/kubernetes/resources.js';
 import { loggedBy } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
+import { startReceiver } from '../support/receiver.js';
 import { useTriggers } from '../support/triggers.js';
 import { useWorld } from '../support/world.js';
 
@@ -50,6 +52,24 @@ test('a turn rolls through the selected nodes, unless the trigger cools down or 
   await loggedBy(listeners, 'The circuit breaker opened');
   expect((await turn(schedule)).message).toContain('The circuit breaker opened');
   expect(await kit.list('WorkflowType = "rolloutNodes"')).toHaveLength(1);
+
+  // With no faults left to open it again, this closes the breaker for the next test.
+  await Promise.all(nodes.map((name) => world.api.delete(NODES, { name })));
+  await world.temporal.workflow.getHandle(`keepBreaker-${world.taskQueue}`).terminate();
+});
+
+test('a turn whose rollout is refused at its start tells of it', async () => {
+  const receiver = await startReceiver();
+  const notify = { receivers: { test: { url: { file: world.file('receiver', `${receiver.url}/all`) } } } };
+  await kit.arm({ empty: rule(5) }, { settings: { notify } });
+  try {
+    expect((await turn(scheduleOf('empty'))).message).toContain('ended as NodeNotFound');
+    expect((await receiver.heard('/all', { event: 'failed', error: 'NodeNotFound' })).title).toContain(
+      'the trigger empty could not begin',
+    );
+  } finally {
+    receiver.close();
+  }
 });
 
 test("Schedules follow the settings, keep a person's pause, and leave other people's alone", async () => {
