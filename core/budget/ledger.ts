@@ -130,8 +130,11 @@ export function answersDue(ledger: Ledger, rulings: Ruling[], unattended: string
 }
 
 export function judge(ledger: Ledger, nodes: KubeNode[], rules: Rules, now: number): Due {
-  const unattended = nodes.filter((node) => outageOf(node, rules.prefix) && !readLock(node)).slice(0, UNATTENDED);
   const rulings = decideSlots(nodes, ledger.queue, rules);
+  const refused = rulings.some((ruling) => typeof ruling !== 'string');
+  const unattended = (refused ? nodes : [])
+    .filter((node) => outageOf(node, rules.prefix) && !readLock(node))
+    .slice(0, UNATTENDED);
   return answersDue(
     ledger,
     rulings,

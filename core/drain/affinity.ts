@@ -28,12 +28,14 @@ const domain = ({ topologyKey }: Term, node: KubeNode): string[] => {
   return value === undefined ? [] : [`${topologyKey}=${value}`];
 };
 
-/** A test of whether a node suits the pod, given where the other pods are. */
-export function affinityTest(pod: KubePod, placed: Placement[]): (node: KubeNode) => boolean {
+export const repels = (pod: KubePod): boolean => pod.spec?.affinity?.podAntiAffinity !== undefined;
+
+/** A test of whether a node suits the pod, given where the other pods are, and which of them repel any. */
+export function affinityTest(pod: KubePod, placed: Placement[], repelling: Placement[]): (node: KubeNode) => boolean {
   const domainsOf = (term: Term): string[] =>
     placed.filter((other) => termSelects(term, pod, other.pod)).flatMap((other) => domain(term, other.node));
   const shunned = new Set(required(pod, 'podAntiAffinity').flatMap(domainsOf));
-  for (const other of placed.filter((each) => each.pod.spec?.affinity?.podAntiAffinity)) {
+  for (const other of repelling) {
     const against = required(other.pod, 'podAntiAffinity').filter((term) => termSelects(term, other.pod, pod));
     for (const label of against.flatMap((term) => domain(term, other.node))) shunned.add(label);
   }

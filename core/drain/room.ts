@@ -3,7 +3,7 @@ import type { V1NodeSelector } from '@kubernetes/client-node';
 import { isReady, type KubeNode, type KubePod, type Wire } from '../kubernetes/objects.js';
 import { selects, selectsNode } from '../kubernetes/selector.js';
 import { CORDON_TAINT, repellingTaint, tolerates } from '../kubernetes/taints.js';
-import { affinityTest, type Placement } from './affinity.js';
+import { affinityTest, type Placement, repels } from './affinity.js';
 import { type Amounts, amountsOf, hostPortsOf, less, requestsOf } from './requests.js';
 
 export const NOT_MODELLED = [
@@ -69,9 +69,11 @@ function summarise(reasons: string[]): string {
 export function findHomeless(from: string, moving: KubePod[], cluster: Cluster): Map<string, string> {
   const bins = new Map(cluster.nodes.map((node) => [node.metadata.name, new Bin(node)]));
   const placed: Placement[] = [];
+  const repelling: Placement[] = [];
   const place = (pod: KubePod, bin: Bin): void => {
     bin.pods.push(pod);
     placed.push({ pod, node: bin.node });
+    if (repels(pod)) repelling.push({ pod, node: bin.node });
   };
   const leaving = new Set(moving.map(({ metadata }) => metadata.uid));
   for (const pod of cluster.pods) {
@@ -100,7 +102,7 @@ export function findHomeless(from: string, moving: KubePod[], cluster: Cluster):
 
   const homeless = new Map<string, string>();
   for (const { pod, unfit, requests } of queue) {
-    const suits = affinityTest(pod, placed);
+    const suits = affinityTest(pod, placed, repelling);
     const ports = hostPortsOf(pod);
     const full = ({ node, room: { free, ports: used } }: Bin): string | undefined => {
       const short = Object.entries(requests).find(([name, amount]) => amount > 0 && amount > (free[name] ?? 0));
@@ -125,7 +127,7 @@ export function trimForRoom({ metadata, spec, status }: KubePod): KubePod {
     metadata: { name, namespace, uid, resourceVersion, labels, deletionTimestamp, ownerReferences },
     spec: {
       ...{ nodeName: spec?.nodeName, overhead: spec?.overhead, resources: spec?.resources },
-      affinity: { podAntiAffinity: spec?.affinity?.podAntiAffinity },
+      affinity: spec?.affinity?.podAntiAffinity && { podAntiAffinity: spec.affinity.podAntiAffinity },
       containers: trim(spec?.containers),
       initContainers: trim(spec?.initContainers),
     },

@@ -29,7 +29,15 @@ export function awaitWorkloads(
   const owners = input.workloads.map(({ owner }) => owner);
   const lateAt = input.drainedAt + REPLACEMENT_MS;
   return Watches.during(api, async (watches) => {
-    const all = await watches.shared(RUNNING_PODS, (pod) => owners.includes(controllerOf(pod)?.uid ?? ''));
+    // Each look then costs what these workloads have, and not what the cluster has.
+    const theirs = new Map<string, KubePod>();
+    const note = (pod: KubePod, deleted = false): boolean => {
+      const { uid } = pod.metadata;
+      if (deleted || !owners.includes(controllerOf(pod)?.uid ?? '')) return theirs.delete(uid);
+      theirs.set(uid, pod);
+      return true;
+    };
+    for (const pod of (await watches.shared(RUNNING_PODS, note)).items) note(pod);
     const awaited = { ...input.awaited };
     const look = async (workload: Workload, pods: KubePod[]): Promise<Blocker | undefined> => {
       const starting = newcomers(workload, pods).map(({ metadata }) => metadata.uid);
@@ -40,7 +48,7 @@ export function awaitWorkloads(
       return workloadBlocker(workload, pods, uids, wanted === undefined ? Date.now() < lateAt : wanted > pods.length);
     };
     return watchForNews(watches, input, async () => {
-      const byOwner = podsByOwner(all.items, owners);
+      const byOwner = podsByOwner([...theirs.values()], owners);
       const seen = await Promise.all(input.workloads.map((each) => look(each, byOwner.get(each.owner) ?? [])));
       const blockers = seen.filter((blocker) => blocker !== undefined);
       return { done: blockers.length === 0, routine: true, outcome: awaited, blockers, wakeAt: Date.now() + AGAIN_MS };
