@@ -1,11 +1,15 @@
+import { setMaxListeners } from 'node:events';
 import type { Api } from '../activities/kubernetes/api.js';
 import type { KubeconfigChoice } from '../activities/kubernetes/kubeconfig.js';
 import type { TemporalTarget } from '../activities/temporal/connection.js';
 import type { Runs } from '../activities/temporal/runs.js';
+import { HauloutError } from '../core/errors.js';
 
 export interface Temporal {
   runs: Runs;
   target: TemporalTarget;
+  /** Ends, with a HauloutError, when the connection is closed. */
+  closed: AbortSignal;
 }
 
 export interface ConnectOptions extends KubeconfigChoice {
@@ -17,8 +21,11 @@ export interface ConnectOptions extends KubeconfigChoice {
 export class LazyConnections {
   protected api?: Api;
   private opened?: Promise<Temporal>;
+  private readonly closing = new AbortController();
 
-  constructor(protected readonly options: ConnectOptions) {}
+  constructor(protected readonly options: ConnectOptions) {
+    setMaxListeners(0, this.closing.signal);
+  }
 
   async kubernetes(): Promise<Api> {
     const { connectKubernetes } = await import('../activities/kubernetes/api.js');
@@ -33,11 +40,12 @@ export class LazyConnections {
       const usual = temporalFromEnvironment();
       const { namespace = usual.namespace, taskQueue = usual.taskQueue, connection } = this.options.temporal ?? {};
       const target = { namespace, taskQueue, connection: connection ?? usual.connection };
-      return { target, runs: new Runs(await connectTemporal(target)) };
+      return { target, closed: this.closing.signal, runs: new Runs(await connectTemporal(target)) };
     })());
   }
 
   async close(): Promise<void> {
+    this.closing.abort(new HauloutError('TemporalUnreachable', 'The client was closed. The run goes on.'));
     await this.opened?.then(({ runs }) => runs.client.connection.close()).catch(() => undefined);
   }
 }

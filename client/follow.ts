@@ -68,12 +68,12 @@ export async function followRun<T, Status = RunStatus>(
   handle: WorkflowHandle,
   follower: Follower<Status>,
 ): Promise<T> {
-  follower.signal?.throwIfAborted();
+  const stops = [temporal.closed, ...(follower.signal ? [follower.signal] : [])];
+  for (const stop of stops) stop.throwIfAborted();
   const ended = new AbortController();
   const stopped = new Promise<never>((_, reject) => {
-    follower.signal?.addEventListener('abort', () => reject(follower.signal?.reason as Error), {
-      signal: ended.signal,
-    });
+    for (const stop of stops)
+      stop.addEventListener('abort', () => reject(stop.reason as Error), { signal: ended.signal });
   });
   try {
     return await Promise.race([

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { connectTemporal } from '../../activities/temporal/connection.js';
+import { Haulout } from '../../client/index.js';
 import { startTemporal } from '../../infra/temporal/dev-server.js';
 
 const START = { taskQueue: 'nobody', workflowId: 'kept', searchAttributes: { HauloutNode: ['node-1'] } };
@@ -49,6 +50,21 @@ test('a call that waits to be tried again fails when its connection is closed, a
   const asked = client.workflow.getHandle('any').describe();
   await client.connection.close();
   await expect(asked).rejects.toMatchObject({ cause: { details: 'The connection to Temporal was closed.' } });
+});
+
+test('closing a client ends its following of a run, and not the run', async () => {
+  server = await startTemporal({ directory });
+  await withClient((workflows) => workflows.start('any', START));
+  const haulout = await Haulout.connect({
+    temporal: { namespace: 'default', connection: { address: server.address } },
+  });
+  const outcome = haulout
+    .run('kept')
+    .follow()
+    .catch((error) => error);
+  await haulout.close();
+  expect(await outcome).toMatchObject({ type: 'TemporalUnreachable', message: expect.stringContaining('was closed') });
+  expect((await withClient((workflows) => workflows.getHandle('kept').describe())).status.name).toBe('RUNNING');
 });
 
 test('says why it cannot start', async () => {
