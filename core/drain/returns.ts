@@ -8,7 +8,7 @@ import { ignoresCordon, isPinned, podBlocker } from './verdict.js';
 const LATE_ARRIVALS = 3;
 
 /** A StatefulSet makes its new pod only once the old one is gone, so an empty node proves nothing at first. */
-export const RETURN_MS = 3000;
+export const RETURN_MS = 10_000;
 
 /** `left` is the tracked pods that are terminating or gone. */
 export function hasReturned(pod: KubePod, tracked: TrackedPod | undefined, left: TrackedPod[]): boolean {
