@@ -53,13 +53,13 @@ async function readJson(request: IncomingMessage, maxBytes: number): Promise<unk
 }
 
 async function receive(post: Post, request: IncomingMessage): Promise<Receipt> {
+  // An alert that is refused or ignored may not come again for hours, so settings that were just saved must count.
+  await post.refresh().catch(() => undefined);
   const webhook = post.settings().triggers?.webhook;
   if (!webhook || request.url?.split('?')[0] !== PATH) throw new HauloutError('NotFound', `Alerts go to ${PATH}.`);
   if (request.method !== 'POST') throw new HauloutError('MethodNotAllowed', 'Alerts come by POST.');
   authorize(request, webhook);
   const delivery = validate(deliverySchema, await readJson(request, webhook.maxBytes ?? DEFAULTS.maxBytes), 'The body');
-  // An alert that is ignored is not sent again for hours, so a trigger that was just added must count.
-  await post.refresh().catch(() => undefined);
   const { nodes, ignored } = await recordAlerts(post.api, delivery, post.settings());
   if (ignored.length > 0) post.log.warn(`The webhook ignored alerts: ${ignored.slice(0, LISTED).join('; ')}`);
   return { nodes, ignored };
