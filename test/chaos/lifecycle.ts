@@ -26,6 +26,7 @@ export class Lifecycle {
   private readonly waitsSeen = new Set<string>();
   private moments = 0;
   private over = false;
+  private outageCame = false;
 
   constructor(
     readonly stage: Stage,
@@ -49,6 +50,8 @@ export class Lifecycle {
       terms = retry ? { retryOf: runId, assume: 'done' } : { takeOver: true };
     }
     this.over = true;
+    // Its moment may never have come, and the other lifecycles can still meet it.
+    this.others.push(this.causeOutage());
     await Promise.all(this.others);
   }
 
@@ -66,7 +69,7 @@ export class Lifecycle {
     const { act, outage } = this.script;
     if (this.over || !this.current) return;
     const moment = ++this.moments;
-    if (outage?.moment === moment) this.others.push(this.stage.cause(outage.name));
+    if (outage?.moment === moment) this.others.push(this.causeOutage());
     if (act?.moment !== moment) return;
     this.stage.count(`operator: ${act.name}`);
     const acting = Promise.resolve(ACTS[act.name](this));
@@ -75,11 +78,13 @@ export class Lifecycle {
   }
 
   async onCall(): Promise<void> {
-    const { outage } = this.script;
-    if (outage?.moment === 'call' && !this.waitsSeen.has('call')) {
-      this.waitsSeen.add('call');
-      await this.stage.cause(outage.name);
-    }
+    if (this.script.outage?.moment === 'call') await this.causeOutage();
+  }
+
+  private async causeOutage(): Promise<void> {
+    if (!this.script.outage || this.outageCame) return;
+    this.outageCame = true;
+    await this.stage.cause(this.script.outage.name);
   }
 
   /** A person's hold or release, which goes on beside the run. */

@@ -48,6 +48,12 @@ async function reconciling(cidrs = '10.244.0.0/16') {
   return run;
 }
 
+/** An earlier test's reconciler works on until its next heartbeat, which would race a test that counts on one writer. */
+async function replaceWorker() {
+  await world.killWorkers();
+  await world.startWorker();
+}
+
 async function command(...args) {
   const ended = await world.haulout('isolation', ...args, '--json');
   if (ended.json?.workflowId) world.run(ended.json.workflowId);
@@ -93,6 +99,7 @@ test('enable gives a policy that, read back raw, lets only the right traffic thr
 });
 
 test("disable removes only our own, and status lists a policy that isn't ours; the Secret's other keys stay", async () => {
+  await replaceWorker();
   const [tenant, theirs] = [await addNamespace(), await addNamespace()];
   const body = { metadata: { name: NAME }, spec: { podSelector: {} } };
   const foreign = await world.api.create(NETWORK_POLICIES, { namespace: theirs }, body);
@@ -140,6 +147,7 @@ test('a new namespace gets the policy, and an edited or deleted one is put back'
 });
 
 test('a policy that someone takes over just before our write is not changed', async () => {
+  await replaceWorker();
   const address = { namespace: await addNamespace(), name: NAME };
   const run = await reconciling();
   const raced = world.proxy.next(

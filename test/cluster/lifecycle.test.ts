@@ -211,6 +211,7 @@ describe('other people', () => {
     const scene = await world.scene();
     const node = await scene.addNode();
     const run = await awaitingVerdict(node);
+    await run.when(({ checks }) => checks.some(({ kind }) => kind === 'ready'));
     await world.meddle('delete', 'node', node);
     await scene.addNode({
       name: node,

@@ -66,7 +66,10 @@ test('every worker gives the same figures, also one that never saw the runs, and
   lateWorker.child.kill('SIGTERM');
   await lateWorker.ended;
 
-  const { text } = await monitors[0].get('/metrics');
+  const text = await eventually(async () => {
+    const scraped = (await monitors[0].get('/metrics')).text;
+    return !/^haulout_source_up\{.*\} 0$/m.test(scraped) && scraped;
+  });
   expect(await promtool(['check', 'metrics'], text)).toEqual({ code: 0, stdout: '', stderr: '' });
   const alertedOn = new Set(readFileSync(ALERTS, 'utf8').match(/haulout_\w+/g));
   expect([...alertedOn].filter((name) => !text.includes(`\n${name}{`))).toEqual([

@@ -39,7 +39,8 @@ beforeAll(async () => {
   };
   const global = { evaluation_interval: '200ms' };
   const alerts = [
-    { alert: 'Unhealthy', expr: 'health == 0' },
+    // On a busy machine a scrape times out now and then, which leaves a gap.
+    { alert: 'Unhealthy', expr: 'last_over_time(health[1m]) == 0' },
     { alert: 'Watchdog', expr: 'health' },
   ];
   const rules = world.file('rules.yaml', { groups: [{ name: 'site', rules: alerts }] });
@@ -61,7 +62,7 @@ afterAll(async () => {
   await prometheus?.ended;
 });
 
-const query = 'health{node="{{node}}"} == 0';
+const query = 'last_over_time(health{node="{{node}}"}[1m]) == 0';
 const burnIn = (node, check) =>
   world.start('maintainNode', {
     node,
@@ -86,7 +87,7 @@ test('a query must hold for its whole period, and no data does not hold', async 
 
 test.each([
   ['absent_metric == 0', 'failed', 'no data'],
-  ['up == bool 0', 'failed', 'it gives 0'],
+  ['vector(1) == bool 0', 'failed', 'it gives 0'],
   ['up[1m]', 'not-exercised', 'matrix'],
   ['up{', 'not-exercised', 'parse error'],
 ])('%s is no pass', async (text, outcome, cause) => {

@@ -1,6 +1,7 @@
 import { CLAIMS, resource, VOLUMES } from '../../activities/kubernetes/resources.js';
 import { execOnNode } from '../../infra/sandbox/index.js';
 import { eventually } from '../support/eventually.js';
+import { reboot } from '../support/machine.js';
 import { describeAsRoot, useWorld } from '../support/world.js';
 
 describeAsRoot('checks on a real kubelet', () => {
@@ -98,7 +99,7 @@ describeAsRoot('checks on a real kubelet', () => {
     const run = await maintain(['signal']);
     await run.when(({ checks }) => checks.length === 1);
     const { bootID } = (await world.node(node)).status.nodeInfo;
-    await onNode('systemctl reboot');
+    await reboot(world, node);
     const bootId = () => execOnNode(world.sandbox, node, ['cat', '/proc/sys/kernel/random/boot_id']);
     await eventually(async () => (await bootId().catch(() => undefined))?.stdout.trim() !== bootID);
     // On a loaded machine the run may have seen the reboot first, and be closed.

@@ -2,7 +2,7 @@ import { JOBS, NAMESPACES, SECRETS } from '../../activities/kubernetes/resources
 import { bootOf, rebootPending } from '../../core/steps/reboot.js';
 import { eventually } from '../support/eventually.js';
 import { historyText } from '../support/history.js';
-import { shellOn } from '../support/machine.js';
+import { reboot, shellOn } from '../support/machine.js';
 import { describeAsRoot, useWorld } from '../support/world.js';
 
 describeAsRoot('commands and reboots on real nodes', () => {
@@ -84,7 +84,7 @@ describeAsRoot('commands and reboots on real nodes', () => {
     const run = await maintain({ work: [{ reboot: { ifRequired: true } }, { reboot: {} }] });
     expect((await run.blockedBy('Rebooting')).message).toContain('still reports the boot ID');
     await world.killWorkers();
-    await sh('systemctl reboot');
+    await reboot(world, node);
     await world.startWorker();
     const { steps } = await run.result();
     const bootId = await sh('cat /proc/sys/kernel/random/boot_id');
@@ -98,7 +98,7 @@ describeAsRoot('commands and reboots on real nodes', () => {
     const { type, message } = await (await maintain({ work: [{ reboot: { timeout: '8s' } }] })).failure();
     expect([type, message]).toEqual(['RebootFailed', expect.stringContaining('still reports the boot ID')]);
     const { bootId } = bootOf(await world.node(node));
-    await sh('systemctl reboot');
+    await reboot(world, node);
     await eventually(async () => !rebootPending(bootOf(await world.node(node)), bootId));
     expect((await world.haulout('retry', node)).code).toBe(0);
     expect(await sh('wc -l </var/lib/slow')).toBe('1');

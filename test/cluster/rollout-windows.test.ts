@@ -1,4 +1,3 @@
-import { renameSync } from 'node:fs';
 import { addNodes, startRollout, VERDICT } from '../support/fleet.js';
 import { startReceiver } from '../support/receiver.js';
 import { useWorld } from '../support/world.js';
@@ -9,7 +8,7 @@ const HOUR_MS = 3_600_000;
 let receiver;
 
 /** The worker's clock runs this many hours ahead. Temporal's and the cluster's do not. */
-const setClock = (hours) => renameSync(world.file('next', String(hours * HOUR_MS)), `${world.folder}/ahead`);
+const setClock = (hours) => world.file('ahead', String(hours * HOUR_MS));
 
 beforeAll(async () => {
   receiver = await startReceiver();

@@ -95,6 +95,10 @@ test('a slot is kept until the pods that left are Ready, and idle nodes go first
 
   const ready = JSON.stringify({ spec: { template: { metadata: { annotations: null } } } });
   await world.meddle('patch', 'rs', set.metadata.name, '-n', scene.namespace, '--type=merge', '-p', ready);
+  await eventually(async () => {
+    const { json } = await world.kubectl('get', 'rs', set.metadata.name, '-n', scene.namespace, '-o', 'json');
+    return json.status.observedGeneration === json.metadata.generation;
+  });
   await scene.remove(PODS, (await scene.pods('web'))[0].metadata.name);
   expect((await rollout.result()).counts.done).toBe(3);
 });

@@ -9,3 +9,6 @@ export const shellOn = (world, node) => async (script) => {
   if (code !== 0) throw new Error(`${script} exited with ${code}: ${stderr}`);
   return stdout.trim();
 };
+
+/** The node may go down before the command has ended, so its exit code says nothing. */
+export const reboot = (world, node) => execOnNode(world.sandbox, node, ['systemctl', 'reboot']);

@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
@@ -21,6 +21,12 @@ export const describeAsRoot = (name, body) =>
 
 export const clientOf = async (address) =>
   new Client({ connection: await Connection.connect({ address, interceptors: [retries] }) });
+
+/** A worker that reads the file meanwhile never finds it empty. */
+function replaceFile(path, content) {
+  writeFileSync(`${path}.next`, content);
+  renameSync(`${path}.next`, path);
+}
 
 /** A run, with ways to wait for it. */
 function runOf(handle, runId) {
@@ -70,10 +76,10 @@ export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
       const base = parse(readFileSync(world.sandbox.env.HAULOUT_CONFIG, 'utf8'));
       // Each test's runs are terminated, and clearing up after them would show among a later test's requests.
       const triggers = { cleanUpAfter: '365d' };
-      writeFileSync(world.env.HAULOUT_CONFIG, stringify({ ...base, triggers, ...changes }));
+      replaceFile(world.env.HAULOUT_CONFIG, stringify({ ...base, triggers, ...changes }));
     },
     file(name, content) {
-      writeFileSync(
+      replaceFile(
         join(folder(), name),
         typeof content === 'string' || Buffer.isBuffer(content) ? content : stringify(content),
       );

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { HOST_IMAGE } from '../../../infra/sandbox/sandbox.js';
 import { listen } from '../../../infra/temporal/ports.js';
 import { eventually } from '../../support/eventually.js';
-import { HANDLER, shellOn } from '../../support/machine.js';
+import { HANDLER, reboot, shellOn } from '../../support/machine.js';
 import type { Recorder } from '../recorder.js';
 
 export function steps({ world, scenario, waitsFor, blockedBy }: Recorder): void {
@@ -57,7 +57,7 @@ export function steps({ world, scenario, waitsFor, blockedBy }: Recorder): void 
     const run = await maintain({ work });
     await waitsFor(run, "changes containerd's handlers");
     await blockedBy(run, 'Rebooting');
-    await sh('systemctl reboot');
+    await reboot(world, node);
     await run.result();
   });
 
