@@ -41,6 +41,8 @@ const DYNAMIC_SETTINGS = [
 ];
 // A graceful stop waits for seconds on peers and pollers. All state is in the database by then, so it may be cut short.
 const STOP_MS = 1000;
+/** Temporal picks its inner ports before it listens on them, and exits where another program took one meanwhile. */
+const STARTS = 3;
 
 function serverEnvironment(): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'));
@@ -71,6 +73,28 @@ async function serving(address: string, uiUrl: string, attributes: string[], sig
   );
 }
 
+interface Launched extends Pick<TemporalServer, 'exited' | 'stop'> {
+  ended: AbortSignal;
+}
+
+function launch(argv: string[], cwd: string, logFile: string): Launched {
+  const log = openSync(logFile, 'w');
+  // Left behind, it would keep its port from the next start.
+  const tethered = [packagePath('dist/infra/temporal/tether.js'), ...argv];
+  const child = spawn(process.execPath, tethered, { cwd, env: serverEnvironment(), stdio: ['pipe', log, log] });
+  closeSync(log);
+  const ended = new AbortController();
+  child.on('error', (error) => ended.abort(error)).on('exit', () => ended.abort(new Error('It exited.')));
+  const exited = new Promise<void>((done) => ended.signal.addEventListener('abort', () => done()));
+  const stop = async (): Promise<void> => {
+    child.kill('SIGTERM');
+    const timer = setTimeout(() => child.stdin?.destroy(), STOP_MS);
+    await exited;
+    clearTimeout(timer);
+  };
+  return { ended: ended.signal, exited, stop };
+}
+
 /** Starts Temporal's development server on loopback, for as long as this process lives. */
 export async function startTemporal(options: TemporalOptions): Promise<TemporalServer> {
   const { temporal } = await ensurePrograms(['temporal'], options);
@@ -90,29 +114,18 @@ export async function startTemporal(options: TemporalOptions): Promise<TemporalS
     ...attributes.flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
   ];
 
-  options.onProgress?.('Starting Temporal…');
   mkdirSync(cwd, { recursive: true, mode: 0o700 });
-  const log = openSync(logFile, 'w');
-  // Left behind, it would keep its port from the next start.
-  const tethered = [packagePath('dist/infra/temporal/tether.js'), temporal, ...args];
-  const child = spawn(process.execPath, tethered, { cwd, env: serverEnvironment(), stdio: ['pipe', log, log] });
-  closeSync(log);
-  const ended = new AbortController();
-  child.on('error', (error) => ended.abort(error)).on('exit', () => ended.abort(new Error('It exited.')));
-  const exited = new Promise<void>((done) => ended.signal.addEventListener('abort', () => done()));
-  const stop = async (): Promise<void> => {
-    child.kill('SIGTERM');
-    const timer = setTimeout(() => child.stdin?.destroy(), STOP_MS);
-    await exited;
-    clearTimeout(timer);
-  };
-
-  try {
-    await serving(address, uiUrl, attributes, ended.signal);
-  } catch (error) {
-    await stop();
-    const tail = lastLines(readFileSync(logFile, 'utf8'));
-    throw new HauloutError('TemporalFailed', `Temporal did not start. ${messageOf(error)} From ${logFile}:\n${tail}`);
+  for (let start = 1; ; start++) {
+    options.onProgress?.('Starting Temporal…');
+    const { ended, exited, stop } = launch([temporal, ...args], cwd, logFile);
+    try {
+      await serving(address, uiUrl, attributes, ended);
+      return { address, uiUrl, ports: { port, uiPort }, exited, stop };
+    } catch (error) {
+      if (ended.aborted && start < STARTS) continue;
+      await stop();
+      const tail = lastLines(readFileSync(logFile, 'utf8'));
+      throw new HauloutError('TemporalFailed', `Temporal did not start. ${messageOf(error)} From ${logFile}:\n${tail}`);
+    }
   }
-  return { address, uiUrl, ports: { port, uiPort }, exited, stop };
 }

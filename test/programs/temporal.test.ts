@@ -1,10 +1,12 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { connectTemporal } from '../../activities/temporal/connection.js';
 import { Haulout } from '../../client/index.js';
 import { startTemporal } from '../../infra/temporal/dev-server.js';
+import { freePort, listen } from '../../infra/temporal/ports.js';
 
 const START = { taskQueue: 'nobody', workflowId: 'kept', searchAttributes: { HauloutNode: ['node-1'] } };
 
@@ -65,6 +67,19 @@ test('closing a client ends its following of a run, and not the run', async () =
   await haulout.close();
   expect(await outcome).toMatchObject({ type: 'TemporalUnreachable', message: expect.stringContaining('was closed') });
   expect((await withClient((workflows) => workflows.getHandle('kept').describe())).status.name).toBe('RUNNING');
+});
+
+test('starts again where another program took a port from under it', async () => {
+  const port = await freePort();
+  const other = createServer((socket) => socket.destroy());
+  let starts = 0;
+  const onProgress = (line) => {
+    if (line.startsWith('Starting') && ++starts === 1) void listen(other, port);
+    else other.close();
+  };
+  server = await startTemporal({ directory, port, onProgress });
+  expect(starts).toBeGreaterThan(1);
+  expect(await withClient((workflows) => workflows.count())).toMatchObject({ count: 0 });
 });
 
 test('says why it cannot start', async () => {
