@@ -2,6 +2,7 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
+import { noImportCycles } from './infra/lint/no-import-cycles.js';
 
 const folders = (...names) => `^(\\.\\./)+(${names.join('|')})/`;
 const upward = (...names) => ({
@@ -43,7 +44,9 @@ export default defineConfig(
     files: ['{core,workflows,activities,workers,client,cli,infra}/**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { haulout: { rules: { 'no-import-cycles': noImportCycles } } },
     rules: {
+      'haulout/no-import-cycles': 'error',
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-confusing-void-expression': [
         'error',

@@ -1,11 +1,11 @@
 export const project = (name, more) => ({
   displayName: name,
-  testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
+  testMatch: [`<rootDir>/test/**/*.${name}.test.ts`],
   modulePathIgnorePatterns: ['<rootDir>/dist'],
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: {
     // The build's copy leaves out the generated API, which every test file would load.
-    '^\\./client-node\\.js$': '<rootDir>/dist/activities/kubernetes/client-node.js',
+    '^\\./client-node\\.js$': '<rootDir>/dist/activities/clients/kubernetes/client-node.js',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
@@ -23,12 +23,10 @@ export default {
   ...PACE,
   projects: [
     // Pure rules, and code that needs nothing but this process.
-    project('unit'),
+    project('unit', { testMatch: ['<rootDir>/test/**/+([^.]).test.ts'] }),
     // Tests that start real programs of their own.
-    project('programs'),
+    project('system'),
     // Tests of the whole product, on a sandbox.
     project('cluster', SHARED_SANDBOX),
-    // Lifecycles under faults, on a sandbox of their own.
-    project('chaos'),
   ],
 };

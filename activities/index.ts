@@ -1,50 +1,117 @@
-import { begin, describeWorker } from './begin.js';
-import { ruleOnSlots } from './kubernetes/budget.js';
-import { awaitBoot, guardEvidence } from './kubernetes/checks/baseline.js';
-import { planLoan, takeLoan } from './kubernetes/checks/loan.js';
-import { checkBurnIn, tryProbes } from './kubernetes/checks/preflight.js';
-import { awaitProbe, startProbe } from './kubernetes/checks/probe.js';
-import { awaitReady } from './kubernetes/checks/ready.js';
-import { readSelinuxMetrics } from './kubernetes/checks/kubelet.js';
-import { awaitPeers } from './kubernetes/control-plane.js';
-import { callHttp } from './http/command.js';
-import { deliverNotice, type Delivery } from './http/notice.js';
-import { checkDrain } from './kubernetes/drain/check.js';
-import { evictPods } from './kubernetes/drain/evict.js';
-import { surge } from './kubernetes/drain/surge.js';
-import { awaitDetach } from './kubernetes/drain/volumes.js';
-import { awaitWorkloads } from './kubernetes/drain/workloads.js';
-import { hold, release } from './kubernetes/gate.js';
-import { pinCluster, reconcileIsolation } from './kubernetes/isolation/reconcile.js';
-import * as hostNode from './kubernetes/host-node.js';
-import { clearLeftovers, clearProbesOf } from './kubernetes/leftovers.js';
-import * as ownedNode from './kubernetes/owned-node.js';
-import { awaitUnblocked, lookAtNodes } from './kubernetes/rollout/look.js';
-import { beginRollout } from './kubernetes/rollout/survey.js';
-import { checkSecrets } from './kubernetes/secrets.js';
-import * as stepJob from './kubernetes/step-job.js';
-import { awaitQuery } from './prometheus/await-query.js';
-import { awaitBrakes, readBrakes } from './prometheus/brakes.js';
-import { askBudget, standInQueue } from './temporal/budget.js';
-import { awaitOutcome, workHadBegun } from './temporal/outcome.js';
-import { cancelRun } from './temporal/runs.js';
-import * as answers from './triggers/answer.js';
-import { awaitFaults } from './triggers/faults.js';
+import { awaitPeers } from './budget/control-plane.js';
+import { ruleOnSlots } from './budget/decide.js';
+import { askBudget, standInQueue } from './budget/request.js';
+import { awaitBoot, guardEvidence } from './checks/baseline.js';
+import { awaitFaults } from './checks/faults.js';
+import { readSelinuxMetrics } from './checks/kubelet.js';
+import { planLoan, takeLoan } from './checks/namespace-loan.js';
+import { checkBurnIn, tryProbes } from './checks/preflight.js';
+import { awaitProbe, startProbe } from './checks/probe.js';
+import { awaitQuery } from './checks/prometheus.js';
+import { awaitReady } from './checks/ready.js';
+import { releaseVerified, uncordonNode } from './checks/release.js';
+import { cancelRun } from './clients/temporal/runs.js';
+import { callHttp } from './commands/http.js';
+import { checkSecrets } from './commands/secrets.js';
+import { holdBrokenNode, publishRuntime } from './containerd/publish.js';
+import { checkDrain } from './drain/check.js';
+import { cordonNode, markPoweredOff } from './drain/cordon.js';
+import { evictPods } from './drain/evict.js';
+import { surge } from './drain/surge.js';
+import { awaitDetach } from './drain/volumes.js';
+import { awaitWorkloads } from './drain/workloads.js';
+import { hold, release } from './gate/hold.js';
+import { acquireNode, advanceStep, confirmNode, guardNode, letGoOfNode, restoreNode } from './gate/lock.js';
+import { pinCluster, reconcileIsolation } from './isolation/reconcile.js';
+import { awaitStepJob, endStepJob, readStepLog, startCommandJob, startHostPod } from './jobs/step-job.js';
+import { deliverNotice, type Delivery } from './notify/deliver.js';
+import { awaitUnblocked, lookAtNodes } from './rollout/assess.js';
+import { awaitBrakes, readBrakes } from './rollout/brakes.js';
+import { awaitOutcome, workHadBegun } from './rollout/outcome.js';
+import { beginRollout } from './rollout/plan.js';
+import { begin } from './run/begin.js';
+import { clearLeftovers, clearProbesOf } from './run/clean-up.js';
+import { describeWorker } from './run/describe-worker.js';
+import { type Dependencies, wrapActivities, type Wrapped } from './runtime/wrap.js';
+import { awaitReboot, readBoot } from './steps/reboot.js';
+import { announceBreaker, claimEvent, closeEvent, planAnswer, returnEvent } from './triggers/claim.js';
 import { planScheduled } from './triggers/schedules.js';
-import { type Dependencies, wrapActivities, type Wrapped } from './wrap.js';
 
 /** The names are part of every history, so they never change. */
 const definitions = {
-  ...{ begin, cancelRun, describeWorker, hold, release, clearLeftovers },
-  ...{ pinCluster, reconcileIsolation },
-  ...ownedNode,
-  ...{ ...answers, awaitFaults, planScheduled },
-  ...{ ...stepJob, ...hostNode, callHttp, checkSecrets },
-  ...{ checkDrain, evictPods, surge, awaitDetach, awaitWorkloads },
-  ...{ askBudget, standInQueue, ruleOnSlots, awaitPeers },
-  ...{ beginRollout, lookAtNodes, awaitUnblocked, readBrakes, awaitBrakes, awaitOutcome, workHadBegun },
-  ...{ checkBurnIn, tryProbes, planLoan, takeLoan, startProbe, awaitProbe, clearProbesOf },
-  ...{ awaitBoot, guardEvidence, awaitReady, readSelinuxMetrics, awaitQuery },
+  // A run's start and end
+  begin,
+  cancelRun,
+  clearLeftovers,
+  clearProbesOf,
+  describeWorker,
+  // The gate
+  hold,
+  release,
+  acquireNode,
+  confirmNode,
+  guardNode,
+  advanceStep,
+  restoreNode,
+  letGoOfNode,
+  // The budget
+  askBudget,
+  standInQueue,
+  ruleOnSlots,
+  awaitPeers,
+  // The drain
+  checkDrain,
+  cordonNode,
+  evictPods,
+  surge,
+  markPoweredOff,
+  awaitDetach,
+  awaitWorkloads,
+  // Steps
+  startHostPod,
+  startCommandJob,
+  awaitStepJob,
+  readStepLog,
+  endStepJob,
+  callHttp,
+  checkSecrets,
+  readBoot,
+  awaitReboot,
+  publishRuntime,
+  holdBrokenNode,
+  // Checks
+  checkBurnIn,
+  tryProbes,
+  uncordonNode,
+  awaitBoot,
+  guardEvidence,
+  awaitReady,
+  planLoan,
+  takeLoan,
+  startProbe,
+  awaitProbe,
+  readSelinuxMetrics,
+  awaitQuery,
+  awaitFaults,
+  releaseVerified,
+  // Rollouts
+  beginRollout,
+  lookAtNodes,
+  awaitUnblocked,
+  readBrakes,
+  awaitBrakes,
+  awaitOutcome,
+  workHadBegun,
+  // Triggers
+  planAnswer,
+  claimEvent,
+  closeEvent,
+  returnEvent,
+  announceBreaker,
+  planScheduled,
+  // Isolation
+  pinCluster,
+  reconcileIsolation,
 };
 
 export type Activities = Wrapped<typeof definitions> & { deliverNotice: (delivery: Delivery) => Promise<void> };

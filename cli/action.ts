@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { HauloutError } from '../core/errors.js';
+import { HauloutError } from '../core/base/errors.js';
 import { Output } from './output.js';
 
 /** A mistake on the command line or in its input file, found before connecting. Exit 2. */

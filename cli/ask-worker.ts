@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Temporal } from '../client/connections.js';
 import { asRefusal, noWorker, WORKER_MS } from '../client/remote-run.js';
-import { HauloutError } from '../core/errors.js';
+import { HauloutError } from '../core/base/errors.js';
 
 /** Temporal lists dead workers too, so only a workflow that ends shows that one lives. */
 export async function askWorker(temporal: Temporal, cluster: string | undefined): Promise<string> {
@@ -10,7 +10,9 @@ export async function askWorker(temporal: Temporal, cluster: string | undefined)
   if (pollers.length === 0) throw noWorker(temporal, 'None has polled it.');
   try {
     const server = await runs.client.workflow.execute<(input: object) => Promise<string>>('checkWorker', {
-      ...{ workflowId: `checkWorker-${randomUUID()}`, taskQueue: target.taskQueue, args: [{ cluster }] },
+      workflowId: `checkWorker-${randomUUID()}`,
+      taskQueue: target.taskQueue,
+      args: [{ cluster }],
       workflowExecutionTimeout: WORKER_MS,
     });
     return `a worker answers on the task queue ${target.taskQueue}, and reaches ${server}`;

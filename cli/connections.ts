@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { loadEnvironment, variable } from '../activities/files/environment.js';
+import { loadEnvironment, variable } from '../activities/clients/files/environment.js';
 import { LazyConnections } from '../client/connections.js';
-import { shellWord } from '../core/text/escape.js';
+import { shellWord } from '../core/base/escape.js';
 import type { ClusterFlags } from './flags.js';
 
 /** A command's connections, and how to name them in a hint. */

@@ -1,20 +1,21 @@
 // For commands that read or write the cluster themselves, with no Temporal.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { loadSettings } from '../activities/files/settings.js';
-import type { Api } from '../activities/kubernetes/api.js';
-import { clusterUid } from '../activities/kubernetes/cluster.js';
-import { refusalOf } from '../activities/kubernetes/errors.js';
-import { findNode } from '../activities/kubernetes/node.js';
-import { HauloutError } from '../core/errors.js';
-import type { Target } from '../core/gate/change.js';
-import type { KubeNode } from '../core/kubernetes/objects.js';
-import { prefixOf, type Settings } from '../core/settings.js';
+import { loadSettings } from '../activities/clients/files/settings.js';
+import type { KubernetesApi } from '../activities/clients/kubernetes/api.js';
+import { clusterUid } from '../activities/clients/kubernetes/cluster.js';
+import { refusalOf } from '../activities/clients/kubernetes/errors.js';
+import { findNode } from '../activities/clients/kubernetes/node.js';
+import { HauloutError } from '../core/base/errors.js';
+import type { KubeNode } from '../core/base/kubernetes/objects.js';
+import type { Settings } from '../core/contract/settings.js';
+import type { NodeRef } from '../core/gate/change.js';
+import { prefixOf } from '../core/gate/settings.js';
 import type { Connections } from './connections.js';
 
 export async function lookAround(
   connections: Connections,
   input: { cluster?: string },
-): Promise<{ api: Api; settings: Settings }> {
+): Promise<{ api: KubernetesApi; settings: Settings }> {
   const settings = await loadSettings();
   const api = await connections.kubernetes();
   if (input.cluster && input.cluster !== (await clusterUid(api))) {
@@ -26,7 +27,7 @@ export async function lookAround(
 export async function lookAt(
   connections: Connections,
   input: { node: string; cluster?: string },
-): Promise<{ api: Api; node: KubeNode; target: Target; settings: Settings }> {
+): Promise<{ api: KubernetesApi; node: KubeNode; target: NodeRef; settings: Settings }> {
   const { api, settings } = await lookAround(connections, input);
   const node = await findNode(api, input.node);
   return { api, node, settings, target: { node: input.node, uid: node.metadata.uid, prefix: prefixOf(settings) } };

@@ -1,7 +1,7 @@
 import type { WorkflowHandle } from '@temporalio/client';
 import type { Temporal } from '../client/connections.js';
 import { type Follower, followRun } from '../client/follow.js';
-import type { RunStatus } from '../core/run/record.js';
+import type { RunStatus } from '../core/contract/record.js';
 import type { Output } from './output.js';
 
 /** Follows a run to its end, with live progress. Gives undefined where Ctrl-C detached from it. */

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { awaitStepJob, endStepJob, readStepLog, startHostPod } from '../activities/kubernetes/step-job.js';
-import { causeOf, noResult, wholeResult } from '../core/host/answer.js';
+import { awaitStepJob, endStepJob, readStepLog, startHostPod } from '../activities/jobs/step-job.js';
+import { NOTHING_SHOWN } from '../core/base/watch.js';
 import type { HostCall } from '../core/host/call.js';
+import { causeOf, missingResult, readPodResult } from '../core/host/pod-result.js';
 import { hostPolicyOf } from '../core/host/policy.js';
 import type { HostResult } from '../core/host/result.js';
-import { NOTHING_SHOWN } from '../core/run/pass.js';
 import type { Connections } from './connections.js';
 import { lookAt } from './direct.js';
 import type { Output } from './output.js';
@@ -24,8 +24,8 @@ export async function previewOnHost(
     for (let shown = NOTHING_SHOWN; ;) {
       const { outcome, blockers, digest } = await awaitStepJob({ api }, { ...claim, job, shown, quietMs: 1000 });
       if (outcome) {
-        const result = await wholeResult(outcome, (log) => readStepLog({ api }, log));
-        return result ?? noResult(call, causeOf(outcome), false);
+        const result = await readPodResult(outcome, (log) => readStepLog({ api }, log));
+        return result ?? missingResult(call, causeOf(outcome), false);
       }
       for (const { object, message } of blockers) output.progress(`Waiting for the Job ${object}: ${message}`);
       shown = digest;

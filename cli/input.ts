@@ -1,12 +1,12 @@
 import { userInfo } from 'node:os';
 import type * as z from 'zod';
-import { variable } from '../activities/files/environment.js';
-import { readDocument } from '../activities/files/read.js';
-import { HauloutError } from '../core/errors.js';
-import { NOBODY } from '../core/gate/stamp.js';
-import { objectName } from '../core/input/fields.js';
-import { type Fields, isFields } from '../core/input/object.js';
-import { validate } from '../core/input/validate.js';
+import { variable } from '../activities/clients/files/environment.js';
+import { readDocument } from '../activities/clients/files/read.js';
+import { HauloutError } from '../core/base/errors.js';
+import { objectName } from '../core/base/input/fields.js';
+import { type Fields, isFields } from '../core/base/input/object.js';
+import { validate } from '../core/base/input/validate.js';
+import { UNKNOWN_USER } from '../core/gate/stamp.js';
 import { asUsage } from './action.js';
 
 export function currentUser(): string {
@@ -15,7 +15,7 @@ export function currentUser(): string {
     name ??= userInfo().username;
   } catch {
     // A container's user often has no name.
-    name = variable('USER', 'USERNAME') ?? NOBODY;
+    name = variable('USER', 'USERNAME') ?? UNKNOWN_USER;
   }
   return name.replace(/\s+/g, '_');
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { codeOf, messageOf } from '../core/errors.js';
+import { codeOf, messageOf } from '../core/base/errors.js';
 import { UsageError } from './action.js';
 import { commands } from './commands/index.js';
 import { Output } from './output.js';
@@ -27,7 +27,7 @@ async function report(error: unknown): Promise<number> {
     output.failure({ type: 'InvalidInput', message });
     return 2;
   }
-  const { refusalOf } = await import('../activities/kubernetes/errors.js');
+  const { refusalOf } = await import('../activities/clients/kubernetes/errors.js');
   const type = refusalOf(error)?.type ?? (error instanceof Error ? error.name : 'Error');
   output.failure({ type, message: [messageOf(error), FLAG_HINTS[type]].filter(Boolean).join(' ') });
   return error instanceof UsageError ? 2 : 1;

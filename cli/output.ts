@@ -1,4 +1,4 @@
-import { terminalText } from '../core/text/escape.js';
+import { terminalText } from '../core/base/escape.js';
 
 /** Results go to stdout and progress to stderr. */
 export class Output {

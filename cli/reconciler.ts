@@ -1,12 +1,17 @@
 // Finding, starting and waiting for `isolateNamespaces`.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
-import { describeIfRunning, ensureRunning } from '../activities/temporal/chain.js';
+import { describeIfRunning, ensureRunning } from '../activities/clients/temporal/chain.js';
 import type { Temporal } from '../client/connections.js';
 import { asRefusal, noWorker, statusOf } from '../client/remote-run.js';
-import { HauloutError } from '../core/errors.js';
-import { describeSurvey, hasSurvey, type IsolationStatus, type Survey } from '../core/isolation/status.js';
-import { blockerSummary } from '../core/run/describe.js';
+import { blockerSummary } from '../core/base/blocker-text.js';
+import { HauloutError } from '../core/base/errors.js';
+import {
+  describeIsolation,
+  hasSummary,
+  type IsolationStatus,
+  type IsolationSummary,
+} from '../core/isolation/status.js';
 import type { Output } from './output.js';
 
 const WORKFLOW = 'isolateNamespaces';
@@ -38,7 +43,7 @@ export async function ensureReconciler(temporal: Temporal, cluster: string): Pro
   });
 }
 
-export interface Order extends Pick<Survey, 'secret' | 'state' | 'podCidrs'> {
+export interface Order extends Pick<IsolationSummary, 'secret' | 'state' | 'podCidrs'> {
   cluster: string;
 }
 
@@ -71,7 +76,7 @@ export async function awaitOrder(
   handle: WorkflowHandle,
   order: Order,
   output: Output,
-): Promise<IsolationStatus & Survey> {
+): Promise<IsolationStatus & IsolationSummary> {
   for (let said = ''; ;) {
     await sleep(POLL_MS);
     if (!(await describeIfRunning(handle))) throw asRefusal(await handle.result().catch((error: unknown) => error));
@@ -79,7 +84,8 @@ export async function awaitOrder(
     if (!status) throw noWorker(temporal, 'The setting is saved, and takes effect when one does.');
     const astray = misdirection(status, order);
     if (astray) throw astray;
-    const heard = hasSurvey(status) && status.state === order.state && status.podCidrs.join() === order.podCidrs.join();
+    const heard =
+      hasSummary(status) && status.state === order.state && status.podCidrs.join() === order.podCidrs.join();
     const blockers = obstacles(status, heard);
     if (blockers.length > 0) {
       const message = `The setting is saved, and the reconciler keeps trying, but: ${blockerSummary(blockers)}`;
@@ -87,7 +93,7 @@ export async function awaitOrder(
     }
     if (!heard) continue;
     if (status.pending === 0) return status;
-    const progress = describeSurvey(status, String);
+    const progress = describeIsolation(status, String);
     if (progress !== said) output.progress(progress);
     said = progress;
   }

@@ -2,10 +2,10 @@
 import { QueryNotRegisteredError, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
 import type { Temporal } from '../client/connections.js';
 import { noWorker, statusOf } from '../client/remote-run.js';
-import { HauloutError } from '../core/errors.js';
+import { HauloutError } from '../core/base/errors.js';
+import { type Checkpoint, MEMO_KEY } from '../core/contract/checkpoint.js';
+import type { RunRecord } from '../core/contract/record.js';
 import { isRollout, type RolloutStatus } from '../core/rollout/status.js';
-import { type Checkpoint, MEMO_KEY } from '../core/run/checkpoint.js';
-import type { RunRecord } from '../core/run/record.js';
 
 /** Temporal ends these from outside, so the run itself never learns of it. */
 const CUT_SHORT: Record<string, { type: string; verb: string } | undefined> = {

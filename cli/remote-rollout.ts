@@ -3,7 +3,7 @@ import type { WorkflowHandle } from '@temporalio/client';
 import type { Temporal } from '../client/connections.js';
 import { statusOf } from '../client/remote-run.js';
 import { cancelUnlessBegun, type Started } from '../client/start.js';
-import { HauloutError } from '../core/errors.js';
+import { HauloutError } from '../core/base/errors.js';
 import { isRollout, type RolloutStatus } from '../core/rollout/status.js';
 import { follow } from './follow.js';
 import type { Output } from './output.js';

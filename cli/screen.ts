@@ -1,6 +1,6 @@
 import { clearScreenDown, moveCursor } from 'node:readline';
 import type { WriteStream } from 'node:tty';
-import { terminalText } from '../core/text/escape.js';
+import { terminalText } from '../core/base/escape.js';
 
 /** A block of lines at the foot of a terminal, which each drawing replaces. */
 export class Screen {

@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import type { Api } from '../activities/kubernetes/api.js';
-import type { KubeconfigChoice } from '../activities/kubernetes/kubeconfig.js';
-import type { TemporalTarget } from '../activities/temporal/connection.js';
-import type { Runs } from '../activities/temporal/runs.js';
-import { HauloutError } from '../core/errors.js';
+import type { KubernetesApi } from '../activities/clients/kubernetes/api.js';
+import type { KubeconfigChoice } from '../activities/clients/kubernetes/kubeconfig.js';
+import type { TemporalTarget } from '../activities/clients/temporal/connection.js';
+import type { Runs } from '../activities/clients/temporal/runs.js';
+import { HauloutError } from '../core/base/errors.js';
 
 export interface Temporal {
   runs: Runs;
@@ -19,7 +19,7 @@ export interface ConnectOptions extends KubeconfigChoice {
 
 /** Each connection is opened, and its library loaded, only when it is first asked for. */
 export class LazyConnections {
-  protected api?: Api;
+  protected api?: KubernetesApi;
   private opened?: Promise<Temporal>;
   private readonly closing = new AbortController();
 
@@ -27,16 +27,16 @@ export class LazyConnections {
     setMaxListeners(0, this.closing.signal);
   }
 
-  async kubernetes(): Promise<Api> {
-    const { connectKubernetes } = await import('../activities/kubernetes/api.js');
+  async kubernetes(): Promise<KubernetesApi> {
+    const { connectKubernetes } = await import('../activities/clients/kubernetes/api.js');
     const { kubeconfig, context } = this.options;
     return (this.api ??= connectKubernetes({ kubeconfig, context }));
   }
 
   temporal(): Promise<Temporal> {
     return (this.opened ??= (async () => {
-      const { connectTemporal, temporalFromEnvironment } = await import('../activities/temporal/connection.js');
-      const { Runs } = await import('../activities/temporal/runs.js');
+      const { connectTemporal, temporalFromEnvironment } = await import('../activities/clients/temporal/connection.js');
+      const { Runs } = await import('../activities/clients/temporal/runs.js');
       const usual = temporalFromEnvironment();
       const { namespace = usual.namespace, taskQueue = usual.taskQueue, connection } = this.options.temporal ?? {};
       const target = { namespace, taskQueue, connection: connection ?? usual.connection };

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ServiceError, type WorkflowHandle } from '@temporalio/client';
-import { HauloutError } from '../core/errors.js';
-import type { RunStatus } from '../core/run/record.js';
+import { HauloutError } from '../core/base/errors.js';
+import type { RunStatus } from '../core/contract/record.js';
 import type { Temporal } from './connections.js';
 import { asRefusal, noWorker, statusOf } from './remote-run.js';
 

@@ -1,8 +1,8 @@
 import type * as z from 'zod';
-import { HauloutError } from '../core/errors.js';
-import { didYouMean } from '../core/input/nearest.js';
-import { validate } from '../core/input/validate.js';
-import { type InputOf, INPUTS, type WorkflowName } from '../core/schemas.js';
+import { HauloutError } from '../core/base/errors.js';
+import { didYouMean } from '../core/base/input/suggest.js';
+import { validate } from '../core/base/input/validate.js';
+import { type InputOf, INPUTS, type WorkflowName } from '../core/contract/schemas.js';
 import { type ConnectOptions, LazyConnections, type Temporal } from './connections.js';
 import { runOfNode } from './remote-run.js';
 import { Run } from './run.js';

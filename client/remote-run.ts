@@ -11,11 +11,11 @@ import {
   WorkflowUpdateFailedError,
   WorkflowUpdateRPCTimeoutOrCancelledError,
 } from '@temporalio/client';
-import { findNode } from '../activities/kubernetes/node.js';
-import { HauloutError } from '../core/errors.js';
-import { OWN } from '../core/gate/keys.js';
+import { findNode } from '../activities/clients/kubernetes/node.js';
+import { HauloutError } from '../core/base/errors.js';
+import type { RunStatus } from '../core/contract/record.js';
+import { ANNOTATIONS } from '../core/gate/keys.js';
 import { readRun, type RunRef } from '../core/gate/lock.js';
-import type { RunStatus } from '../core/run/record.js';
 import type { LazyConnections, Temporal } from './connections.js';
 
 /** How long a live worker may take to answer. */
@@ -65,7 +65,7 @@ export async function runOfNode(
     connections.temporal(),
     connections.kubernetes().then((api) => findNode(api, name)),
   ]);
-  const run = readRun(node, which === 'open' ? OWN.lock : OWN.lastRun);
+  const run = readRun(node, which === 'open' ? ANNOTATIONS.lock : ANNOTATIONS.lastRun);
   if (!run)
     throw new HauloutError('NoRun', which === 'open' ? `No run is working on ${name}.` : `${name} has had no run.`);
   const summary = await temporal.runs.describe(run);

@@ -1,6 +1,6 @@
 import { type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
-import { HauloutError } from '../core/errors.js';
-import type { WorkflowName } from '../core/schemas.js';
+import { HauloutError } from '../core/base/errors.js';
+import type { WorkflowName } from '../core/contract/schemas.js';
 import type { Temporal } from './connections.js';
 import { type Follower, followRun } from './follow.js';
 import { noWorker, sendUpdate, statusOf } from './remote-run.js';

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
-import { clusterUid } from '../activities/kubernetes/cluster.js';
-import { HauloutError } from '../core/errors.js';
-import { workflowTaskTimeout } from '../core/run/task-timeout.js';
+import { clusterUid } from '../activities/clients/kubernetes/cluster.js';
+import { HauloutError } from '../core/base/errors.js';
+import { workflowTaskTimeout } from '../core/contract/temporal.js';
 import type { LazyConnections, Temporal } from './connections.js';
 import { noWorker } from './remote-run.js';
 

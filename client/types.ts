@@ -1,9 +1,9 @@
 // The types of results and messages, read from the workflows' own definitions so that they cannot drift.
 import type { SignalDefinition, UpdateDefinition } from '@temporalio/common';
+import type { RunStatus } from '../core/contract/record.js';
+import type { WorkflowName } from '../core/contract/schemas.js';
 import type { IsolationStatus } from '../core/isolation/status.js';
 import type { RolloutStatus } from '../core/rollout/status.js';
-import type { RunStatus } from '../core/run/record.js';
-import type { WorkflowName } from '../core/schemas.js';
 import type * as workflows from '../workflows/index.js';
 import type * as messages from '../workflows/messages.js';
 

@@ -47,10 +47,14 @@ const withoutGeneratedApi = {
 /** As it comes, client-node's kubeconfig reader loads its whole generated API, which adds 0.7 s to every command. */
 function bundleKubeconfigReader(esbuild) {
   return esbuild.build({
-    entryPoints: ['activities/kubernetes/client-node.ts'],
-    outfile: 'dist/activities/kubernetes/client-node.js',
+    entryPoints: ['activities/clients/kubernetes/client-node.ts'],
+    outfile: 'dist/activities/clients/kubernetes/client-node.js',
     plugins: [withoutGeneratedApi],
-    ...{ bundle: true, format: 'esm', platform: 'node', target: 'node20', legalComments: 'eof' },
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    legalComments: 'eof',
     banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
   });
 }

@@ -1,13 +1,13 @@
 // haulout/worker: what a worker of your own needs in order to run Haulout's workflows.
 import type { Client } from '@temporalio/client';
 import type * as z from 'zod';
-import { loadSettings } from '../activities/files/settings.js';
+import { loadSettings } from '../activities/clients/files/settings.js';
+import { connectKubernetes } from '../activities/clients/kubernetes/api.js';
+import type { KubeconfigChoice } from '../activities/clients/kubernetes/kubeconfig.js';
+import { Runs } from '../activities/clients/temporal/runs.js';
 import { type Activities, createActivities } from '../activities/index.js';
-import { connectKubernetes } from '../activities/kubernetes/api.js';
-import type { KubeconfigChoice } from '../activities/kubernetes/kubeconfig.js';
-import { Runs } from '../activities/temporal/runs.js';
-import { validate } from '../core/input/validate.js';
-import { settingsSchema } from '../core/settings.js';
+import { validate } from '../core/base/input/validate.js';
+import { settingsSchema } from '../core/contract/settings.js';
 
 export type { Activities };
 export { WORKER_TUNING, workflowBundle } from './options.js';

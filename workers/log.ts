@@ -1,8 +1,8 @@
 // A worker's log: one line on stderr for each entry, as text or as JSON.
 import type { LogEntry, LogLevel } from '@temporalio/worker';
-import { variable } from '../activities/files/environment.js';
-import { HauloutError, messageOf } from '../core/errors.js';
-import { oneLine, terminalText } from '../core/text/escape.js';
+import { variable } from '../activities/clients/files/environment.js';
+import { HauloutError, messageOf } from '../core/base/errors.js';
+import { oneLine, terminalText } from '../core/base/escape.js';
 
 type Entry = Pick<LogEntry, 'level' | 'message' | 'meta'>;
 type Line = { time: string; level: LogLevel; message: string } & Record<string, string | number | undefined>;

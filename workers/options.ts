@@ -1,6 +1,6 @@
 // What every worker that runs Haulout's workflows is made with, whoever's it is.
 import type { WorkerOptions } from '@temporalio/worker';
-import { packagePath } from '../activities/files/package.js';
+import { packagePath } from '../activities/clients/files/package.js';
 
 /** Haulout's workflows, bundled ahead. It loads only in the version of `@temporalio/worker` that Haulout depends on. */
 export const workflowBundle = { codePath: packagePath('dist', 'workflow-bundle.js') };

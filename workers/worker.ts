@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { Worker } from '@temporalio/worker';
-import { variable } from '../activities/files/environment.js';
-import { loadSettings } from '../activities/files/settings.js';
+import { variable } from '../activities/clients/files/environment.js';
+import { loadSettings } from '../activities/clients/files/settings.js';
+import type { KubernetesApi } from '../activities/clients/kubernetes/api.js';
+import type { TemporalTarget } from '../activities/clients/temporal/connection.js';
 import { createActivities } from '../activities/index.js';
-import type { Api } from '../activities/kubernetes/api.js';
-import type { TemporalTarget } from '../activities/temporal/connection.js';
-import { Link } from './link.js';
 import { listen } from './listener/index.js';
 import { type Log, openLog } from './log.js';
 import { Sources } from './monitor/sources.js';
 import { WORKER_TUNING, workflowBundle } from './options.js';
 import { logTheNode } from './runtime.js';
+import { TemporalConnection } from './temporal-connection.js';
 
 /** How long the last activities get to tell Temporal that they were cut short, if it is there to be told. */
 const HAND_OVER_MS = 2000;
@@ -21,7 +21,7 @@ const HAND_OVER_MS = 2000;
  * poll.
  */
 export async function runWorker(
-  api: Api,
+  api: KubernetesApi,
   target: TemporalTarget,
   onReady: (log: Log) => void,
   stop?: AbortSignal,
@@ -49,7 +49,7 @@ export async function runWorker(
 
   // Where /readyz can show that it waits, waiting serves better than a loop of restarts.
   const link = await Promise.race([
-    monitor ? Link.openInTheEnd(target, log) : Link.open(target, log),
+    monitor ? TemporalConnection.openInTheEnd(target, log) : TemporalConnection.open(target, log),
     ended.then(() => undefined),
   ]);
   if (!link) return signalled.signal.aborted;
@@ -57,7 +57,9 @@ export async function runWorker(
     const { runs } = link;
     sources.link = link;
     worker = await Worker.create({
-      ...{ connection: link.native, namespace: target.namespace, taskQueue: target.taskQueue },
+      connection: link.native,
+      namespace: target.namespace,
+      taskQueue: target.taskQueue,
       ...WORKER_TUNING,
       workflowBundle,
       activities: createActivities({ api, runs, settings: loadSettings }),
@@ -65,7 +67,7 @@ export async function runWorker(
     });
     const running = worker.run();
     void link.followRotation(worker, log, ending);
-    void listen({ api: api.until(ending), runs, taskQueue: target.taskQueue }, log, settings);
+    void listen({ api: api.withSignal(ending), runs, taskQueue: target.taskQueue }, log, settings);
     onReady(log);
     await Promise.race([running, ended]);
     worker.shutdown();

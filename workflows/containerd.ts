@@ -1,12 +1,18 @@
 // Checks and changes of containerd on a node that stays in service.
-import { HauloutError } from '../core/errors.js';
-import { applyRegistryInput, applyRuntimeInput, checkRuntimeInput, restartRuntimeInput } from '../core/host/inputs.js';
+import { HauloutError } from '../core/base/errors.js';
+import { validate } from '../core/base/input/validate.js';
+import {
+  applyRegistryInput,
+  applyRuntimeInput,
+  checkRuntimeInput,
+  restartRuntimeInput,
+} from '../core/contract/inputs.js';
+import type { RunRecord } from '../core/contract/record.js';
 import { hostPolicyOf } from '../core/host/policy.js';
 import type { HostResult } from '../core/host/result.js';
 import { summaryOf } from '../core/host/summary.js';
-import { validate } from '../core/input/validate.js';
-import type { RunRecord, StepResult } from '../core/run/record.js';
 import type { Step } from '../core/steps/index.js';
+import type { StepResult } from '../core/steps/result.js';
 import { briefly } from './run/brief.js';
 import { acquire, owning } from './run/own.js';
 import { type NodeInput, Run } from './run/run.js';

@@ -1,9 +1,9 @@
 import { CancellationScope, condition, setHandler } from '@temporalio/workflow';
-import { HauloutError } from '../core/errors.js';
-import { NOBODY } from '../core/gate/stamp.js';
-import { validate } from '../core/input/validate.js';
-import { isWaivable, isWaived, type Waiver } from '../core/run/blockers.js';
-import { type Allow, allowSchema, type Decision, decisionSchema } from '../core/run/messages.js';
+import { isWaivable, isWaived, type Waiver } from '../core/base/blockers.js';
+import { HauloutError } from '../core/base/errors.js';
+import { validate } from '../core/base/input/validate.js';
+import { type Allow, allowSchema, type Decision, decisionSchema } from '../core/contract/messages.js';
+import { UNKNOWN_USER } from '../core/gate/stamp.js';
 import { allow, poweredOff } from './messages.js';
 import { now } from './run/board.js';
 import { asTemporalFailure, type Failure, failureOf, refusing } from './run/failure.js';
@@ -62,7 +62,7 @@ export class DrainDecisions {
   }
 
   private waiverFor(payload: unknown): Waiver {
-    const { pod, blocker: type, by = NOBODY, note } = validate(allowSchema, payload ?? {}, 'The payload');
+    const { pod, blocker: type, by = UNKNOWN_USER, note } = validate(allowSchema, payload ?? {}, 'The payload');
     const { waivers } = this.run.record;
     const own = this.watch.blockers.filter(isWaivable).filter(({ object }) => object === pod);
     const blocker = own.find((each) => each.type === type);
@@ -92,7 +92,7 @@ export class DrainDecisions {
     return `${this.run.record.node} is marked out of service, until Haulout uncordons it or you remove the taint.`;
   };
 
-  private async applyPoweredOff({ by = NOBODY, note }: Decision): Promise<'applied' | Failure> {
+  private async applyPoweredOff({ by = UNKNOWN_USER, note }: Decision): Promise<'applied' | Failure> {
     const { run } = this;
     const stamp = run.stamp(by);
     try {

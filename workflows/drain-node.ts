@@ -1,8 +1,8 @@
+import { validate } from '../core/base/input/validate.js';
+import { drainInput } from '../core/contract/inputs.js';
+import type { RunRecord } from '../core/contract/record.js';
 import { OUT_OF_SERVICE } from '../core/gate/cordon.js';
-import { validate } from '../core/input/validate.js';
-import { drainInput } from '../core/run/inputs.js';
-import type { RunRecord } from '../core/run/record.js';
-import { resolvePlan } from '../core/run/sections.js';
+import { resolvePlan } from '../core/profile/plan.js';
 import { Slot } from './budget/slot.js';
 import { Drain } from './drain.js';
 import { acquire, owning } from './run/own.js';

@@ -1,13 +1,13 @@
-import type { EvictionProgress } from '../activities/kubernetes/drain/evict.js';
-import type { DrainRequest } from '../activities/kubernetes/drain/view.js';
-import type { Awaited } from '../activities/kubernetes/drain/workloads.js';
-import type { Ledger } from '../core/drain/ledger.js';
+import type { EvictionProgress } from '../activities/drain/evict.js';
+import type { DrainRequest } from '../activities/drain/snapshot.js';
+import type { Awaited } from '../activities/drain/workloads.js';
+import { blockerSummary } from '../core/base/blocker-text.js';
+import { durationMs } from '../core/base/duration.js';
+import { HauloutError } from '../core/base/errors.js';
 import type { DrainOptions } from '../core/drain/options.js';
+import type { DrainState } from '../core/drain/state.js';
 import type { Workload } from '../core/drain/workloads.js';
-import { HauloutError } from '../core/errors.js';
-import type { Claim } from '../core/gate/lock.js';
-import { durationMs } from '../core/input/duration.js';
-import { blockerSummary } from '../core/run/describe.js';
+import type { Fence } from '../core/gate/lock.js';
 import { DrainDecisions } from './drain-decisions.js';
 import type { Run } from './run/run.js';
 import { within } from './run/scopes.js';
@@ -17,7 +17,7 @@ import { Watch } from './run/watch.js';
 export class Drain {
   private readonly watch: Watch;
   private readonly decisions: DrainDecisions;
-  private readonly ledger: Ledger;
+  private readonly ledger: DrainState;
   private options: DrainOptions = {};
   /** The timeout covers the check and the drain together. */
   private spentMs = 0;
@@ -88,7 +88,7 @@ export class Drain {
     );
   }
 
-  private get request(): Claim & DrainRequest {
+  private get request(): Fence & DrainRequest {
     return { ...this.run.claim, options: this.options, ledger: this.ledger };
   }
 

@@ -1,8 +1,8 @@
 // A person's hold and release. They ignore the lock.
+import { validate } from '../core/base/input/validate.js';
+import { holdInput, releaseInput } from '../core/contract/inputs.js';
 import type { HoldResult } from '../core/gate/hold.js';
 import type { ReleaseResult } from '../core/gate/release.js';
-import { validate } from '../core/input/validate.js';
-import { holdInput, releaseInput } from '../core/run/inputs.js';
 import { briefly } from './run/brief.js';
 
 export function holdNode(raw?: unknown): Promise<HoldResult> {

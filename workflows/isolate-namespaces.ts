@@ -6,11 +6,11 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { IsolationReport } from '../activities/kubernetes/isolation/reconcile.js';
-import { validate } from '../core/input/validate.js';
+import type { IsolationReport } from '../activities/isolation/reconcile.js';
+import type { Blocker } from '../core/base/blockers.js';
+import { validate } from '../core/base/input/validate.js';
+import { isolateInput } from '../core/contract/inputs.js';
 import { isolationDetails, type IsolationStatus } from '../core/isolation/status.js';
-import type { Blocker } from '../core/run/blockers.js';
-import { isolateInput } from '../core/run/inputs.js';
 import { isolationStatus } from './messages.js';
 import { now } from './run/board.js';
 import { call, type Display } from './run/call.js';

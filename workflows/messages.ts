@@ -1,13 +1,13 @@
 // The signals, updates and queries of runs. Their names are public.
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
-import type { Answer, Ask } from '../core/budget/ledger.js';
+import type { Waiver } from '../core/base/blockers.js';
+import type { SlotRequest, SlotResponse } from '../core/budget/state.js';
 import type { BudgetStatus } from '../core/budget/status.js';
+import type { Allow, Decision, Verdict } from '../core/contract/messages.js';
+import type { RunStatus } from '../core/contract/record.js';
 import type { IsolationStatus } from '../core/isolation/status.js';
 import type { RolloutStatus } from '../core/rollout/status.js';
-import type { Waiver } from '../core/run/blockers.js';
-import type { Allow, Decision, Verdict } from '../core/run/messages.js';
-import type { RunStatus } from '../core/run/record.js';
-import type { BreakerStatus, Petition, Reset } from '../core/triggers/breaker.js';
+import type { AdmissionRequest, BreakerStatus, Reset } from '../core/triggers/breaker.js';
 
 export const status = defineQuery<RunStatus>('status');
 export const isolationStatus = defineQuery<IsolationStatus>(status.name);
@@ -19,11 +19,11 @@ export const resume = defineSignal<[Decision?]>('resume');
 export const stop = defineSignal<[Decision?]>('stop');
 
 /** Between runs and the keeper of the budget. */
-export const askForSlots = defineSignal<[Ask]>('askForSlots');
-export const slotsAnswered = defineSignal<[Answer?]>('slotsAnswered');
+export const askForSlots = defineSignal<[SlotRequest]>('askForSlots');
+export const slotsAnswered = defineSignal<[SlotResponse?]>('slotsAnswered');
 
 export const breakerStatus = defineQuery<BreakerStatus>(status.name);
-export const admitFault = defineUpdate<boolean, [Petition]>('admit');
+export const admitFault = defineUpdate<boolean, [AdmissionRequest]>('admit');
 export const resetBreaker = defineUpdate<BreakerStatus, [Reset?]>('reset');
 
 export const burnInCompleted = defineSignal<[Verdict]>('burnInCompleted');

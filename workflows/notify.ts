@@ -7,10 +7,10 @@ import {
   uuid4,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { Settings } from '../core/contract/settings.js';
+import { workflowTaskTimeout } from '../core/contract/temporal.js';
 import { dispatchOf, SEND_NOTICE } from '../core/notify/dispatch.js';
 import type { Notice } from '../core/notify/notice.js';
-import { workflowTaskTimeout } from '../core/run/task-timeout.js';
-import type { Settings } from '../core/settings.js';
 
 /**
  * Hands a notice to a workflow that outlives this one, and so never waits for a receiver. Await it before ending or

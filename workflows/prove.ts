@@ -1,14 +1,13 @@
 // The second half of the lifecycle, which maintainNode and verifyNode share.
 import { uuid4 } from '@temporalio/workflow';
+import { blockerSummary } from '../core/base/blocker-text.js';
+import { durationMs } from '../core/base/duration.js';
+import { HauloutError } from '../core/base/errors.js';
 import { type Check, readyChecksOf } from '../core/checks/index.js';
+import type { ProbeEnvironment } from '../core/checks/probe-environment.js';
 import type { ReadyCheck } from '../core/checks/ready.js';
-import type { Site } from '../core/checks/site.js';
-import { HauloutError } from '../core/errors.js';
-import type { Hold } from '../core/gate/state.js';
-import { describeHold, sameHold } from '../core/gate/state.js';
-import { durationMs } from '../core/input/duration.js';
-import { blockerSummary } from '../core/run/describe.js';
-import type { Plan } from '../core/run/sections.js';
+import { describeHold, type Hold, sameHold } from '../core/gate/state.js';
+import type { Plan } from '../core/profile/plan.js';
 import { Evidence } from './checks/evidence.js';
 import { faultPolicy, refuseFaults } from './checks/faults.js';
 import { runChecks } from './checks/index.js';
@@ -59,7 +58,12 @@ async function release(run: Run, { baseline }: Evidence, ready: ReadyCheck[]): P
   return message;
 }
 
-async function burnInAndRelease(run: Run, evidence: Evidence, checks: Check[], site: Site): Promise<string> {
+async function burnInAndRelease(
+  run: Run,
+  evidence: Evidence,
+  checks: Check[],
+  site: ProbeEnvironment,
+): Promise<string> {
   const ready = readyChecksOf(checks);
   // A soak that is over is not owed again.
   const again = ready.map(({ for: soak, ...check }) => ({ ready: check }));
@@ -78,7 +82,7 @@ async function burnInAndRelease(run: Run, evidence: Evidence, checks: Check[], s
 export async function proveAndRelease(
   run: Run,
   plan: Plan,
-  site: Site,
+  site: ProbeEnvironment,
 ): Promise<{ phase: 'released'; message: string }> {
   let message = `${run.claim.node} was released by the earlier attempt.`;
   if (!run.board.checkpoint.released) {

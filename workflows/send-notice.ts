@@ -1,7 +1,7 @@
 import { isCancellation, log, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
-import { durationMs } from '../core/input/duration.js';
-import { validate } from '../core/input/validate.js';
+import { durationMs } from '../core/base/duration.js';
+import { validate } from '../core/base/input/validate.js';
 import { dispatchSchema } from '../core/notify/dispatch.js';
 import { asTemporalFailure, failureOf, refusing } from './run/failure.js';
 

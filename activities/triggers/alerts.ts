@@ -1,9 +1,9 @@
-import { HauloutError } from '../../core/errors.js';
-import { decideHear, type Delivery, sortAlerts } from '../../core/triggers/alerts.js';
-import type { AlertRecord } from '../../core/triggers/ledger.js';
-import { type Policy, triggersFor } from '../../core/triggers/sight.js';
-import type { Api } from '../kubernetes/api.js';
-import { changeNode, findNode } from '../kubernetes/node.js';
+import { HauloutError } from '../../core/base/errors.js';
+import { decideRecordAlerts, type Delivery, sortAlerts } from '../../core/triggers/alerts.js';
+import { type TriggerPolicy, triggersFor } from '../../core/triggers/events.js';
+import type { AlertRecord } from '../../core/triggers/history.js';
+import type { KubernetesApi } from '../clients/kubernetes/api.js';
+import { changeNode, findNode } from '../clients/kubernetes/node.js';
 
 const AT_ONCE = 10;
 
@@ -14,7 +14,7 @@ export interface Receipt {
 }
 
 /** Writes each alert on its Node, where every listener sees it and a restart does not lose it. */
-export async function recordAlerts(api: Api, delivery: Delivery, policy: Policy): Promise<Receipt> {
+export async function recordAlerts(api: KubernetesApi, delivery: Delivery, policy: TriggerPolicy): Promise<Receipt> {
   const { heard, ignored } = sortAlerts(delivery, policy, Date.now());
   const nodes: string[] = [];
   const record = async ([name, alerts]: [string, AlertRecord[]]): Promise<void> => {
@@ -24,8 +24,10 @@ export async function recordAlerts(api: Api, delivery: Delivery, policy: Policy)
         alerts.some((each) => each.trigger === trigger.name),
       );
       if (!selected) return void ignored.push(`${name}: the selector of no trigger for its alerts takes it`);
-      if (decideHear(node, alerts, policy)) {
-        await changeNode(api, { node: name, uid: node.metadata.uid }, (current) => decideHear(current, alerts, policy));
+      if (decideRecordAlerts(node, alerts, policy)) {
+        await changeNode(api, { node: name, uid: node.metadata.uid }, (current) =>
+          decideRecordAlerts(current, alerts, policy),
+        );
       }
       nodes.push(name);
     } catch (error) {

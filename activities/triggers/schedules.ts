@@ -8,10 +8,15 @@ import {
   ScheduleNotFoundError,
   type ScheduleSummary,
 } from '@temporalio/client';
-import { HauloutError, messageOf } from '../../core/errors.js';
-import type { Settings } from '../../core/settings.js';
-import { planTurn, scheduleId, type Turn, type WantedSchedule } from '../../core/triggers/schedules.js';
-import type { ActivityContext } from '../context.js';
+import { HauloutError, messageOf } from '../../core/base/errors.js';
+import type { Settings } from '../../core/contract/settings.js';
+import {
+  planScheduledRollout,
+  type ScheduledPlan,
+  scheduleId,
+  type WantedSchedule,
+} from '../../core/triggers/schedules.js';
+import type { ActivityContext } from '../runtime/context.js';
 import { readBreaker } from './breaker.js';
 
 export interface Queue {
@@ -53,8 +58,12 @@ export async function putSchedule(queue: Queue, cluster: string, wanted: WantedS
     spec: { cronExpressions: [cron], timezone: timeZone },
     policies: { overlap: 'SKIP', catchupWindow: '1 hour' } as const,
     action: {
-      ...{ type: 'startWorkflow' as const, workflowType: 'scheduledRollout', workflowId: id, taskQueue },
-      ...{ args: [{ trigger, cluster }], memo: { [SOURCE]: source } },
+      type: 'startWorkflow' as const,
+      workflowType: 'scheduledRollout',
+      workflowId: id,
+      taskQueue,
+      args: [{ trigger, cluster }],
+      memo: { [SOURCE]: source },
     },
   };
   try {
@@ -87,10 +96,10 @@ export async function removeSchedulesBut(queue: Queue, wanted: WantedSchedule[])
 export async function planScheduled(
   context: ActivityContext,
   { trigger, lastStartedAt }: { trigger: string; lastStartedAt?: string },
-): Promise<{ turn: Turn; settings: Pick<Settings, 'notify'> }> {
+): Promise<{ turn: ScheduledPlan; settings: Pick<Settings, 'notify'> }> {
   const settings = await context.settings();
   const breaker = await readBreaker(context.runs.client, Context.current().info.taskQueue);
-  const turn = planTurn(trigger, settings, { breaker, lastStartedAt, now: Date.now() });
+  const turn = planScheduledRollout(trigger, settings, { breaker, lastStartedAt, now: Date.now() });
   if ('skipped' in turn) log[turn.alarming ? 'warn' : 'info'](`The trigger ${trigger} skips a turn. ${turn.skipped}`);
   return { turn, settings: { notify: settings.notify } };
 }

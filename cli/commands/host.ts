@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { HostRequest } from '../../core/host/request.js';
-import { asUsage, onRun, type Invocation } from '../action.js';
+import { asUsage, type Invocation, onRun } from '../action.js';
 
 interface Flags {
   file?: string;
@@ -21,11 +21,11 @@ type Operation = HostRequest['operation'];
 async function readRequest(operation: Operation, flags: Flags): Promise<HostRequest> {
   const [{ readDocument }, { hostRequestSchema }, { validate }, { registryFilesSchema }, { runtimeSchema }] =
     await Promise.all([
-      import('../../activities/files/read.js'),
+      import('../../activities/clients/files/read.js'),
       import('../../core/host/request.js'),
-      import('../../core/input/validate.js'),
-      import('../../core/host/registry.js'),
-      import('../../core/host/runtime.js'),
+      import('../../core/base/input/validate.js'),
+      import('../../core/containerd/registry-schema.js'),
+      import('../../core/containerd/runtime-schema.js'),
     ]);
   const absolute = (path?: string): string | undefined => path && resolve(path);
   const settings = {
@@ -51,7 +51,7 @@ async function readRequest(operation: Operation, flags: Flags): Promise<HostRequ
 
 async function run(operation: Operation, { flags, output }: Invocation<Flags>): Promise<void> {
   const request = await asUsage(() => readRequest(operation, flags));
-  const { perform } = await import('../../activities/host/perform.js');
+  const { perform } = await import('../../workers/host/perform.js');
   const { summaryOf } = await import('../../core/host/summary.js');
   const result = await perform(request, 'direct');
   for (const warning of result.warnings) output.progress(`Warning: ${warning}`);

@@ -13,9 +13,24 @@ import { up } from './up.js';
 
 /** Every command, in the order of `--help`. */
 export const commands: ((program: Command) => void)[] = [
-  ...[maintain, drain, verify, rollout, node, runtime, registry, host],
-  ...[burnIn, work, allow, cancel, retry, report],
+  maintain,
+  drain,
+  verify,
+  rollout,
+  node,
+  runtime,
+  registry,
+  host,
+  burnIn,
+  work,
+  allow,
+  cancel,
+  retry,
+  report,
   isolation,
   triggers,
-  ...[up, worker, doctor, sandbox],
+  up,
+  worker,
+  doctor,
+  sandbox,
 ];

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { HauloutError } from '../../core/errors.js';
-import { shellWord } from '../../core/text/escape.js';
+import { HauloutError } from '../../core/base/errors.js';
+import { shellWord } from '../../core/base/escape.js';
 import { asUsage, onRun } from '../action.js';
 
 type Sandbox = import('../../infra/sandbox/index.js').Sandbox;

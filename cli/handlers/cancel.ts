@@ -1,11 +1,11 @@
-import { clearRun } from '../../activities/kubernetes/leftovers.js';
-import { changeNode } from '../../activities/kubernetes/node.js';
-import { HauloutError } from '../../core/errors.js';
-import { decideBreakLock } from '../../core/gate/acquire.js';
+import { changeNode } from '../../activities/clients/kubernetes/node.js';
+import { clearRun } from '../../activities/run/clean-up.js';
+import { HauloutError } from '../../core/base/errors.js';
+import { describeNodeAfterRun } from '../../core/contract/describe.js';
+import { type Decision, decisionSchema } from '../../core/contract/messages.js';
 import { readLock } from '../../core/gate/lock.js';
 import { readGate } from '../../core/gate/state.js';
-import { aftermath } from '../../core/run/describe.js';
-import { type Decision, decisionSchema } from '../../core/run/messages.js';
+import { decideBreakLock } from '../../core/gate/unlock.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import { againUnlessRefused, lookAt } from '../direct.js';
@@ -27,7 +27,7 @@ async function breakLock(connections: Connections, name: string): Promise<Cancel
     changeNode(api, target, (current) => decideBreakLock(current, target.prefix, lock)),
   );
   await againUnlessRefused(() => clearRun(api, lock.runId));
-  const state = aftermath(name, readGate(changed.node, target.prefix), false);
+  const state = describeNodeAfterRun(name, readGate(changed.node, target.prefix), false);
   const { workflowId } = lock;
   return { workflowId, message: `The lock of ${workflowId} is freed; that run stops when it next looks. ${state}` };
 }

@@ -1,19 +1,19 @@
 import type * as z from 'zod';
-import { readDocument } from '../../activities/files/read.js';
-import { HauloutError } from '../../core/errors.js';
-import { asPreflight, type HostCall, registryCall } from '../../core/host/call.js';
+import { readDocument } from '../../activities/clients/files/read.js';
+import { HauloutError } from '../../core/base/errors.js';
+import { validate } from '../../core/base/input/validate.js';
+import { registrySchema } from '../../core/containerd/registry-schema.js';
+import { runtimeSchema } from '../../core/containerd/runtime-schema.js';
 import {
   applyRegistryInput,
   applyRuntimeInput,
   checkRuntimeInput,
   restartRuntimeInput,
-} from '../../core/host/inputs.js';
-import { registrySchema } from '../../core/host/registry.js';
-import { runtimeSchema } from '../../core/host/runtime.js';
+} from '../../core/contract/inputs.js';
+import type { RunRecord } from '../../core/contract/record.js';
+import { asPreflight, type HostCall, registryCall } from '../../core/host/call.js';
 import type { HostResult } from '../../core/host/result.js';
 import { summaryOf } from '../../core/host/summary.js';
-import { validate } from '../../core/input/validate.js';
-import type { RunRecord } from '../../core/run/record.js';
 import { asUsage, type Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import type { RunFlags } from '../flags.js';

@@ -1,7 +1,7 @@
 // A person's decisions, sent to the run that owns the node.
 import type * as z from 'zod';
-import type { Waiver } from '../../core/run/blockers.js';
-import { allowSchema, decisionSchema, verdictSchema } from '../../core/run/messages.js';
+import type { Waiver } from '../../core/base/blockers.js';
+import { allowSchema, decisionSchema, verdictSchema } from '../../core/contract/messages.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';

@@ -1,16 +1,16 @@
-import { loadSettings } from '../../activities/files/settings.js';
-import { clusterUid } from '../../activities/kubernetes/cluster.js';
+import { loadSettings } from '../../activities/clients/files/settings.js';
+import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
 import {
   BASE_NEEDS,
-  OPTIONAL_NEEDS,
   isolationNeeds,
   missingPermissions,
   type Need,
+  OPTIONAL_NEEDS,
   stepNeeds,
-} from '../../activities/kubernetes/permissions.js';
-import { messageOf } from '../../core/errors.js';
-import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
-import { namespaceOf } from '../../core/settings.js';
+} from '../../activities/permissions.js';
+import { messageOf } from '../../core/base/errors.js';
+import { namespaceOf } from '../../core/base/kubernetes/objects.js';
+import { SEARCH_ATTRIBUTES } from '../../core/contract/temporal.js';
 import type { Invocation } from '../action.js';
 import { askWorker } from '../ask-worker.js';
 import { Connections } from '../connections.js';

@@ -1,13 +1,11 @@
-import { previewBurnIn } from '../../activities/kubernetes/checks/preflight.js';
-import { previewDrain } from '../../activities/kubernetes/drain/check.js';
-import { preflightOf } from '../../core/checks/preflight.js';
-import { siteOf } from '../../core/checks/site.js';
+import { previewBurnIn } from '../../activities/checks/preflight.js';
+import { previewDrain } from '../../activities/drain/check.js';
+import type { MaintainInput } from '../../core/contract/inputs.js';
 import { startBlockers } from '../../core/gate/acquire.js';
 import { gateTaint } from '../../core/gate/hold.js';
-import type { MaintainInput } from '../../core/run/inputs.js';
-import { resolvePlan } from '../../core/run/sections.js';
-import { profileOf } from '../../core/settings.js';
-import { planSteps } from '../../core/steps/review.js';
+import { profileOf, resolvePlan } from '../../core/profile/plan.js';
+import { burnInPreflightOf, probeEnvironmentOf } from '../../core/profile/preflight.js';
+import { planSteps } from '../../core/steps/plan.js';
 import type { Connections } from '../connections.js';
 import { lookAt } from '../direct.js';
 import type { Output } from '../output.js';
@@ -23,7 +21,7 @@ export async function dryRun(connections: Connections, input: Previewed, output:
   const holds = input.reason !== undefined;
   const drain = await previewDrain(api, node, resolved.drain, holds ? [gateTaint(target.prefix)] : []);
   const burnIn = holds
-    ? await previewBurnIn(api, node, target, preflightOf(resolved, siteOf(settings, resolved)))
+    ? await previewBurnIn(api, node, target, burnInPreflightOf(resolved, probeEnvironmentOf(settings, resolved)))
     : undefined;
   const plan = {
     ...drain,

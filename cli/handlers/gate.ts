@@ -1,9 +1,9 @@
-import type { Target } from '../../core/gate/change.js';
+import { holdInput, releaseInput } from '../../core/contract/inputs.js';
+import type { NodeRef } from '../../core/gate/change.js';
 import type { HoldResult } from '../../core/gate/hold.js';
 import type { ReleaseResult } from '../../core/gate/release.js';
-import { makeStamp, NOBODY } from '../../core/gate/stamp.js';
+import { makeStamp, UNKNOWN_USER } from '../../core/gate/stamp.js';
 import { type GateState, readGate } from '../../core/gate/state.js';
-import { holdInput, releaseInput } from '../../core/run/inputs.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import { againUnlessRefused, lookAt } from '../direct.js';
@@ -12,20 +12,20 @@ import { readInput } from '../input.js';
 import type { Start } from '../start.js';
 
 type GateFlags = RunFlags & { direct?: boolean; reason?: string; force?: boolean };
-type Gate = typeof import('../../activities/kubernetes/gate.js');
+type Gate = typeof import('../../activities/gate/hold.js');
 type Context = Parameters<Gate['hold']>[0];
 
 /** Through the workflow, or with --direct by calling its activity from here. */
 function throughGate<T>(
   start: Start<T> & { flags: GateFlags; input: { by?: string } },
   connections: Connections,
-  write: (gate: Gate, context: Context, pinned: Target & { found: GateState }, stamp: string) => Promise<T>,
+  write: (gate: Gate, context: Context, pinned: NodeRef & { found: GateState }, stamp: string) => Promise<T>,
 ): Promise<void> {
   const direct = async (): Promise<void> => {
     const { api, node, target } = await lookAt(connections, start.input);
-    const gate = await import('../../activities/kubernetes/gate.js');
+    const gate = await import('../../activities/gate/hold.js');
     const pinned = { ...target, found: readGate(node, target.prefix) };
-    const stamp = makeStamp(start.input.by ?? NOBODY, Date.now(), Math.random());
+    const stamp = makeStamp(start.input.by ?? UNKNOWN_USER, Date.now(), Math.random());
     const result = await againUnlessRefused(() => write(gate, { api }, pinned, stamp));
     start.output.result(result, start.print(result));
   };

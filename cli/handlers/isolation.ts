@@ -1,16 +1,16 @@
-import { loadSettings } from '../../activities/files/settings.js';
-import { clusterUid } from '../../activities/kubernetes/cluster.js';
-import { writeSetting } from '../../activities/kubernetes/isolation/setting.js';
-import { watchIsolation } from '../../activities/kubernetes/isolation/view.js';
-import { Watches } from '../../activities/kubernetes/watches.js';
+import { loadSettings } from '../../activities/clients/files/settings.js';
+import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
+import { Watches } from '../../activities/clients/kubernetes/watches.js';
+import { writeSetting } from '../../activities/isolation/secret.js';
+import { watchIsolation } from '../../activities/isolation/snapshot.js';
 import { noWorker, statusOf } from '../../client/remote-run.js';
 import { isPolled } from '../../client/start.js';
-import { messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/base/errors.js';
+import { namespaceOf } from '../../core/base/kubernetes/objects.js';
 import { parseCidrs } from '../../core/isolation/cidrs.js';
 import { planIsolation } from '../../core/isolation/plan.js';
-import { SETTING_SECRET } from '../../core/isolation/setting.js';
-import { type IsolationStatus, surveyBlockers } from '../../core/isolation/status.js';
-import { namespaceOf } from '../../core/settings.js';
+import { SETTING_SECRET } from '../../core/isolation/secret.js';
+import { isolationBlockers, type IsolationStatus } from '../../core/isolation/status.js';
 import { type Invocation, UsageError } from '../action.js';
 import { askWorker } from '../ask-worker.js';
 import { Connections } from '../connections.js';
@@ -78,7 +78,7 @@ export function status({ flags, output }: Invocation<ClusterFlags>): Promise<voi
       (reconcilers) => ({ reconcilers }),
       (error: unknown) => ({ reconcilers: [], temporalProblem: messageOf(error) }),
     );
-    const overview = { ...survey, blockers: surveyBlockers(survey), ...asked };
+    const overview = { ...survey, blockers: isolationBlockers(survey), ...asked };
     output.result(overview, overviewText(overview, connections));
   });
 }

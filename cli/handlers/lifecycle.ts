@@ -1,5 +1,5 @@
-import { drainInput, maintainInput, verifyInput } from '../../core/run/inputs.js';
-import type { RunRecord } from '../../core/run/record.js';
+import { drainInput, maintainInput, verifyInput } from '../../core/contract/inputs.js';
+import type { RunRecord } from '../../core/contract/record.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import type { RunFlags } from '../flags.js';
@@ -41,13 +41,11 @@ export async function verify(call: Invocation<HeldRunFlags>): Promise<void> {
 export async function drain(call: Invocation<DrainFlags>): Promise<void> {
   const { by, file, force, surge, timeout, gracePeriod, podSelector, ...flags } = call.flags;
   const options = {
-    ...{
-      force,
-      surge,
-      timeout,
-      deleteEmptyDirData: flags.deleteEmptydirData,
-      ignoreDaemonSets: flags.ignoreDaemonsets,
-    },
+    force,
+    surge,
+    timeout,
+    deleteEmptyDirData: flags.deleteEmptydirData,
+    ignoreDaemonSets: flags.ignoreDaemonsets,
     // As for kubectl, an empty selector is none.
     podSelector: podSelector === '' ? undefined : podSelector,
     gracePeriod: /^-?\d+$/.test(gracePeriod ?? '') ? Number(gracePeriod) : gracePeriod,

@@ -1,37 +1,37 @@
 import { writeFile } from 'node:fs/promises';
-import { NODES } from '../../activities/kubernetes/resources.js';
+import { NODES } from '../../activities/clients/kubernetes/resources.js';
 import { runOfNode } from '../../client/remote-run.js';
-import { HauloutError, messageOf } from '../../core/errors.js';
-import { OWN } from '../../core/gate/keys.js';
+import { HauloutError, messageOf } from '../../core/base/errors.js';
+import { objectName } from '../../core/base/input/fields.js';
+import type { KubeNode } from '../../core/base/kubernetes/objects.js';
+import { readDigest } from '../../core/gate/digest.js';
+import { ANNOTATIONS } from '../../core/gate/keys.js';
 import { readRun } from '../../core/gate/lock.js';
-import { objectName } from '../../core/input/fields.js';
-import type { KubeNode } from '../../core/kubernetes/objects.js';
-import { sheetOfRollout } from '../../core/report/fleet.js';
 import { pageOf } from '../../core/report/page.js';
-import { type Sheet, sheetOfDigest, sheetOfRecord } from '../../core/report/sheet.js';
+import { type Report, reportOfDigest, reportOfRecord } from '../../core/report/report.js';
+import { reportOfRollout } from '../../core/report/rollout.js';
 import { isRollout } from '../../core/rollout/status.js';
-import { readDigest } from '../../core/run/digest.js';
 import { type Invocation, UsageError } from '../action.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';
 import { sheetText } from '../print/record.js';
 import { recordOf, runNamed } from '../remote-record.js';
 
-interface Report {
+interface FoundReport {
   json: object;
-  sheet: Sheet;
+  sheet: Report;
 }
 
 /** The refusals that mean that Temporal cannot give the record, and so a digest is the best there is. */
 const OUT_OF_REACH = ['NoRun', 'NodeNotFound', 'NodeBusy', 'NoWorker', 'TemporalUnreachable'];
 
 /** `name` is a workflow ID, or else the name of a node. */
-async function fromTemporal(connections: Connections, name: string): Promise<Report> {
+async function fromTemporal(connections: Connections, name: string): Promise<FoundReport> {
   const temporal = await connections.temporal();
   const named = await runNamed(temporal, name);
   if (!named && !objectName.safeParse(name).success) throw new HauloutError('NoRun', `Temporal has no run ${name}.`);
   const record = await recordOf(temporal, named ?? (await runOfNode(connections, name, 'last')).handle);
-  return { json: record, sheet: isRollout(record) ? sheetOfRollout(record) : sheetOfRecord(record) };
+  return { json: record, sheet: isRollout(record) ? reportOfRollout(record) : reportOfRecord(record) };
 }
 
 /** The node of this name, or else the one whose digest is of this workflow ID. */
@@ -43,16 +43,16 @@ async function nodeFor(connections: Connections, name: string): Promise<KubeNode
   return items.find((node) => readDigest(node)?.workflowId === name);
 }
 
-async function fromNode(connections: Connections, name: string, refusal: HauloutError): Promise<Report> {
+async function fromNode(connections: Connections, name: string, refusal: HauloutError): Promise<FoundReport> {
   // Where Kubernetes is out of reach too, the first refusal says more.
   const found = await nodeFor(connections, name).catch(() => undefined);
   const digest = found && readDigest(found);
   if (!digest) throw refusal;
   const node = found.metadata.name;
-  const last = readRun(found, OWN.lastRun);
+  const last = readRun(found, ANNOTATIONS.lastRun);
   const later = last && last.runId !== digest.runId ? `A later run, ${last.workflowId}, has left none. ` : '';
   const why = later + (refusal.type === 'NodeNotFound' ? `Temporal has no run ${name}.` : refusal.message);
-  return { json: { digest: true, why, node, ...digest }, sheet: sheetOfDigest(digest, node, why) };
+  return { json: { digest: true, why, node, ...digest }, sheet: reportOfDigest(digest, node, why) };
 }
 
 export async function report({ args, flags, output }: Invocation<ClusterFlags & { html?: string }>): Promise<void> {

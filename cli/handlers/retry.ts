@@ -1,7 +1,7 @@
 import { defaultPayloadConverter } from '@temporalio/client';
 import { runOfNode } from '../../client/remote-run.js';
-import { HauloutError } from '../../core/errors.js';
-import type { RunRecord } from '../../core/run/record.js';
+import { HauloutError } from '../../core/base/errors.js';
+import type { RunRecord } from '../../core/contract/record.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import type { RunFlags } from '../flags.js';

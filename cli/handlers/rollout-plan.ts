@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
-import { lookAtNode } from '../../activities/kubernetes/rollout/look.js';
-import { survey } from '../../activities/kubernetes/rollout/survey.js';
+import { assessNode } from '../../activities/rollout/assess.js';
+import { planRollout } from '../../activities/rollout/plan.js';
+import type { Blocker } from '../../core/base/blockers.js';
+import { usageOf } from '../../core/budget/usage.js';
+import type { RolloutInput } from '../../core/contract/inputs.js';
 import { windowBrakes } from '../../core/rollout/brakes.js';
 import { inState } from '../../core/rollout/fleet.js';
-import type { RolloutInput } from '../../core/rollout/input.js';
 import { wavesOf } from '../../core/rollout/schedule.js';
-import { usageOf } from '../../core/budget/usage.js';
-import type { Blocker } from '../../core/run/blockers.js';
 import type { Connections } from '../connections.js';
 import { lookAround } from '../direct.js';
 import type { Output } from '../output.js';
@@ -16,10 +16,10 @@ const AT_ONCE = 8;
 
 export async function dryRun(connections: Connections, input: RolloutInput, output: Output): Promise<void> {
   const { api, settings } = await lookAround(connections, input);
-  const { task, fleet, nodes } = await survey({ api }, settings, input);
+  const { task, fleet, nodes } = await planRollout({ api }, settings, input);
   const found = new Map<string, Blocker[]>();
   await pLimit(AT_ONCE).map(inState(fleet, 'pending'), async (member) => {
-    const { state, cause, slow, blockers = [] } = await lookAtNode({ api }, member, task);
+    const { state, cause, slow, blockers = [] } = await assessNode({ api }, member, task);
     Object.assign(member, { state, cause, slow });
     found.set(member.node, blockers);
   });

@@ -1,7 +1,7 @@
-import { HauloutError } from '../../core/errors.js';
-import { rolloutInput } from '../../core/rollout/input.js';
+import { HauloutError } from '../../core/base/errors.js';
+import { rolloutInput } from '../../core/contract/inputs.js';
+import { decisionSchema } from '../../core/contract/messages.js';
 import { progressLine, type RolloutStatus } from '../../core/rollout/status.js';
-import { decisionSchema } from '../../core/run/messages.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags, RunFlags } from '../flags.js';

@@ -1,10 +1,10 @@
 // The commands that stay up.
 import { join } from 'node:path';
-import { loadEnvironment, variable } from '../../activities/files/environment.js';
-import { loadSettings } from '../../activities/files/settings.js';
-import { connectKubernetes } from '../../activities/kubernetes/api.js';
-import { clusterUid } from '../../activities/kubernetes/cluster.js';
-import { temporalFromEnvironment } from '../../activities/temporal/connection.js';
+import { loadEnvironment, variable } from '../../activities/clients/files/environment.js';
+import { loadSettings } from '../../activities/clients/files/settings.js';
+import { connectKubernetes } from '../../activities/clients/kubernetes/api.js';
+import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
+import { temporalFromEnvironment } from '../../activities/clients/temporal/connection.js';
 import { runWorker } from '../../workers/worker.js';
 import { type Invocation, UsageError } from '../action.js';
 import type { ClusterFlags } from '../flags.js';

@@ -1,18 +1,18 @@
-import { loadSettings } from '../../activities/files/settings.js';
-import { findNode } from '../../activities/kubernetes/node.js';
-import { NODES } from '../../activities/kubernetes/resources.js';
-import { messageOf } from '../../core/errors.js';
+import { loadSettings } from '../../activities/clients/files/settings.js';
+import { findNode } from '../../activities/clients/kubernetes/node.js';
+import { NODES } from '../../activities/clients/kubernetes/resources.js';
+import { messageOf } from '../../core/base/errors.js';
+import type { KubeNode } from '../../core/base/kubernetes/objects.js';
+import { readDigest } from '../../core/gate/digest.js';
 import { readLock, type RunRef } from '../../core/gate/lock.js';
+import { prefixOf } from '../../core/gate/settings.js';
 import { splitStamp } from '../../core/gate/stamp.js';
 import { holdRecord, readGate } from '../../core/gate/state.js';
-import type { KubeNode } from '../../core/kubernetes/objects.js';
-import { readDigest } from '../../core/run/digest.js';
-import { prefixOf } from '../../core/settings.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';
 import { nodeArgument } from '../input.js';
-import { nodesText, type NodeStatus, nodeText } from '../print/status.js';
+import { type NodeStatus, nodesText, nodeText } from '../print/status.js';
 
 /** What can be learnt of the run in a lock. The gate is shown even with Temporal or every worker down. */
 async function runStatus(connections: Connections, lock: RunRef): Promise<NodeStatus['run']> {
@@ -41,7 +41,9 @@ async function nodeStatus(connections: Connections, node: KubeNode, prefix: stri
   const lock = readLock(node);
   return {
     node: node.metadata.name,
-    ...{ held: taints.length > 0, verified: verified !== null && taints.length === 0, cordoned },
+    held: taints.length > 0,
+    verified: verified !== null && taints.length === 0,
+    cordoned,
     hold: hold && holdRecord(hold),
     release: verified === null ? null : { ...splitStamp(verified), stamp: verified },
     digest: readDigest(node),

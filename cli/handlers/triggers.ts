@@ -1,15 +1,15 @@
-import { loadSettings } from '../../activities/files/settings.js';
-import { clusterUid } from '../../activities/kubernetes/cluster.js';
-import { changeNode, findNode } from '../../activities/kubernetes/node.js';
-import { ALL_NODES } from '../../activities/kubernetes/shared.js';
+import { loadSettings } from '../../activities/clients/files/settings.js';
+import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
+import { changeNode, findNode } from '../../activities/clients/kubernetes/node.js';
+import { ALL_NODES } from '../../activities/clients/kubernetes/shared-informers.js';
 import { readBreaker } from '../../activities/triggers/breaker.js';
 import { describeSchedule, type Queue } from '../../activities/triggers/schedules.js';
 import { noWorker, sendUpdate } from '../../client/remote-run.js';
-import { HauloutError, messageOf } from '../../core/errors.js';
-import type { KubeNode } from '../../core/kubernetes/objects.js';
-import type { Settings } from '../../core/settings.js';
-import { decideForget } from '../../core/triggers/answer.js';
+import { HauloutError, messageOf } from '../../core/base/errors.js';
+import type { KubeNode } from '../../core/base/kubernetes/objects.js';
+import type { Settings } from '../../core/contract/settings.js';
 import * as breaker from '../../core/triggers/breaker.js';
+import { decideForget } from '../../core/triggers/claim.js';
 import { overviewOf } from '../../core/triggers/overview.js';
 import { wantedSchedules } from '../../core/triggers/schedules.js';
 import { type Invocation, UsageError } from '../action.js';
@@ -74,7 +74,7 @@ async function forget(connections: Connections, node: string): Promise<{ node: s
 
 async function refuseWhileBad(connections: Connections, state: breaker.BreakerStatus): Promise<void> {
   const [settings, nodes] = await Promise.all([loadSettings(), allNodes(connections)]);
-  const bad = breaker.suspectsOf(nodes, settings, Date.now()).filter((each) => breaker.counts(state, each));
+  const bad = breaker.faultyNodesOf(nodes, settings, Date.now()).filter((each) => breaker.counts(state, each));
   const limit = breaker.limitOf(settings, nodes.length);
   if (bad.length <= limit) return;
   throw new HauloutError(

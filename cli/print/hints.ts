@@ -1,9 +1,9 @@
 // The commands that answer what a run waits for.
-import { allowCommand, answerCommands } from '../../core/run/answers.js';
-import type { Blocker } from '../../core/run/blockers.js';
-import { blockerLines } from '../../core/run/describe.js';
-import type { RunStatus, Wait } from '../../core/run/record.js';
-import { oneLine, shellWord } from '../../core/text/escape.js';
+import { blockerLines } from '../../core/base/blocker-text.js';
+import type { Blocker } from '../../core/base/blockers.js';
+import { oneLine, shellWord } from '../../core/base/escape.js';
+import { allowCommand, answerCommands } from '../../core/contract/next-commands.js';
+import type { RunStatus, Wait } from '../../core/contract/record.js';
 import type { Connections } from '../connections.js';
 
 export type Hints = Pick<Connections, 'kubectl' | 'sameCluster'>;

@@ -1,10 +1,10 @@
-import { describeSurvey, type IsolationStatus, type Survey } from '../../core/isolation/status.js';
-import type { Blocker } from '../../core/run/blockers.js';
-import { blockerLines } from '../../core/run/describe.js';
-import { oneLine } from '../../core/text/escape.js';
+import { blockerLines } from '../../core/base/blocker-text.js';
+import type { Blocker } from '../../core/base/blockers.js';
+import { oneLine } from '../../core/base/escape.js';
+import { describeIsolation, type IsolationStatus, type IsolationSummary } from '../../core/isolation/status.js';
 import { haulout, type Hints } from './hints.js';
 
-export interface IsolationOverview extends Survey {
+export interface IsolationOverview extends IsolationSummary {
   blockers: Blocker[];
   reconcilers: { workflowId: string; blockers: Blocker[]; problem?: string }[];
   /** Why the reconcilers are not known. */
@@ -14,10 +14,10 @@ export interface IsolationOverview extends Survey {
 const listed = (blockers: Blocker[]): string[] =>
   blockerLines(blockers, { quote: oneLine, allow: () => '', cap: Infinity });
 
-export const surveyText = (status: IsolationStatus & Survey): string =>
-  [describeSurvey(status, oneLine), ...listed(status.blockers)].join('\n');
+export const surveyText = (status: IsolationStatus & IsolationSummary): string =>
+  [describeIsolation(status, oneLine), ...listed(status.blockers)].join('\n');
 
-function noReconciler({ state, podCidrs, policies }: Survey, hints: Hints): string {
+function noReconciler({ state, podCidrs, policies }: IsolationSummary, hints: Hints): string {
   const start = (...args: string[]): string => ` Start one with: ${haulout(hints, 'isolation', ...args)}`;
   if (state === 'enabled') {
     return `No reconciler runs, so new namespaces get no policy.${start('enable', '--pod-cidrs', podCidrs.join())}`;

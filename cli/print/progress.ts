@@ -1,5 +1,5 @@
-import type { RunStatus } from '../../core/run/record.js';
-import { oneLine } from '../../core/text/escape.js';
+import { oneLine } from '../../core/base/escape.js';
+import type { RunStatus } from '../../core/contract/record.js';
 import type { Output } from '../output.js';
 import { blockersText, type Hints, waitLines } from './hints.js';
 

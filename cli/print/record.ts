@@ -1,8 +1,8 @@
+import { oneLine } from '../../core/base/escape.js';
+import type { RunRecord } from '../../core/contract/record.js';
 import { OUT_OF_SERVICE } from '../../core/gate/cordon.js';
 import type { Fact } from '../../core/report/facts.js';
-import { type Entry, lasted, type Sheet, sheetOfRecord } from '../../core/report/sheet.js';
-import type { RunRecord } from '../../core/run/record.js';
-import { oneLine } from '../../core/text/escape.js';
+import { type Entry, lasted, type Report, reportOfRecord } from '../../core/report/report.js';
 import type { Hints } from './hints.js';
 import { table, titled } from './table.js';
 
@@ -26,7 +26,7 @@ function entryLines(entries: Entry[], tail: number): string[] {
   ]);
 }
 
-export function sheetText(sheet: Sheet, tail = Infinity): string {
+export function sheetText(sheet: Report, tail = Infinity): string {
   const { workflowId, by, reason, notice, node, state } = sheet;
   const phases = sheet.phases.map((phase) => [phase.name, phase.startedAt, lasted(phase), phase.outcome ?? '']);
   return [
@@ -52,5 +52,5 @@ function wayBack({ node, phase, poweredOff }: RunRecord, hints: Hints): string[]
 
 export function recordText(record: RunRecord, hints: Hints): string {
   const next = record.cordoned && !record.error ? wayBack(record, hints) : [];
-  return [sheetText(sheetOfRecord(record), TAIL_LINES), ...next].join('\n');
+  return [sheetText(reportOfRecord(record), TAIL_LINES), ...next].join('\n');
 }

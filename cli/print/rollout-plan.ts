@@ -1,6 +1,6 @@
+import type { Blocker } from '../../core/base/blockers.js';
 import type { Usage } from '../../core/budget/usage.js';
 import { causeText, type RolloutNode } from '../../core/rollout/status.js';
-import type { Blocker } from '../../core/run/blockers.js';
 import { blockersText, type Hints } from './hints.js';
 import { table, titled } from './table.js';
 

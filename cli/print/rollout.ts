@@ -1,8 +1,8 @@
-import { lasted } from '../../core/report/sheet.js';
+import { blockerLines } from '../../core/base/blocker-text.js';
+import { oneLine } from '../../core/base/escape.js';
+import type { RunStatus } from '../../core/contract/record.js';
+import { lasted } from '../../core/report/report.js';
 import { causeText, progressLine, type RolloutNode, type RolloutStatus } from '../../core/rollout/status.js';
-import { blockerLines } from '../../core/run/describe.js';
-import type { RunStatus } from '../../core/run/record.js';
-import { oneLine } from '../../core/text/escape.js';
 import { table, titled } from './table.js';
 
 /** By node, the status of its run. */

@@ -1,8 +1,8 @@
+import { oneLine } from '../../core/base/escape.js';
+import type { RunStatus } from '../../core/contract/record.js';
+import { describeDigest, type Digest } from '../../core/gate/digest.js';
 import { describeStamp } from '../../core/gate/stamp.js';
 import { describeHold, type HoldRecord } from '../../core/gate/state.js';
-import { describeDigest, type Digest } from '../../core/run/digest.js';
-import type { RunStatus } from '../../core/run/record.js';
-import { oneLine } from '../../core/text/escape.js';
 import { blockersText, type Hints, waitLines } from './hints.js';
 import { table } from './table.js';
 

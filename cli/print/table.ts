@@ -1,4 +1,4 @@
-import { oneLine, terminalText } from '../../core/text/escape.js';
+import { oneLine, terminalText } from '../../core/base/escape.js';
 
 /** Aligned columns. Each cell stays on its line. */
 export function table(rows: string[][], indent = ''): string[] {

@@ -1,15 +1,14 @@
 // Who gets a slot. A slot is the right to take one node out of service.
-import { annotation } from '../gate/change.js';
-import { gateKeys, OWN } from '../gate/keys.js';
+import type { Blocker } from '../base/blockers.js';
+import { annotation, isReady, type KubeNode } from '../base/kubernetes/objects.js';
+import { compareText, listSome } from '../base/text.js';
+import { ANNOTATIONS, gateKeys } from '../gate/keys.js';
 import { readLock } from '../gate/lock.js';
-import { isReady, type KubeNode } from '../kubernetes/objects.js';
-import { type Blocker, compareText } from '../run/blockers.js';
-import { triggerBy } from '../run/origin.js';
-import { listSome } from '../text/list.js';
+import { triggerUser } from '../gate/stamp.js';
 import { type BudgetSettings, countOf, type Limit } from './settings.js';
 import { isControlPlane, outageOf, sizeOf } from './usage.js';
 
-export interface Want {
+export interface WantedSlot {
   node: string;
   uid: string;
   /** The asker has held the node already, and only its drain waits. */
@@ -21,16 +20,16 @@ export interface Want {
   granted?: boolean;
 }
 
-export interface Refusal {
+export interface SlotRefusal {
   blocker: Blocker;
   /** For a `LabelLimit`, the label whose group is full. */
   label?: string;
 }
 
 /** `gone` is for a node that was deleted or replaced. */
-export type Ruling = 'granted' | 'gone' | Refusal;
+export type SlotDecision = 'granted' | 'gone' | SlotRefusal;
 
-export interface Rules {
+export interface BudgetRules {
   prefix: string;
   budget?: BudgetSettings;
 }
@@ -71,12 +70,14 @@ export function peerBlockers(node: KubeNode, nodes: KubeNode[], prefix: string):
 
 /** A trigger's run has held it and is still checking it, so it will queue before it moves a pod. */
 function willQueue(node: KubeNode, prefix: string): boolean {
-  const byTrigger = annotation(node, gateKeys(prefix).held)?.startsWith(triggerBy('')) ?? false;
-  return byTrigger && outageOf(node, prefix) === 'held' && readLock(node) !== null && !annotation(node, OWN.token);
+  const byTrigger = annotation(node, gateKeys(prefix).held)?.startsWith(triggerUser('')) ?? false;
+  return (
+    byTrigger && outageOf(node, prefix) === 'held' && readLock(node) !== null && !annotation(node, ANNOTATIONS.token)
+  );
 }
 
 /** One ruling for each want, which come in the order in which they were asked. */
-export function decideSlots(nodes: KubeNode[], wants: Want[], { prefix, budget }: Rules): Ruling[] {
+export function decideSlots(nodes: KubeNode[], wants: WantedSlot[], { prefix, budget }: BudgetRules): SlotDecision[] {
   const byUid = new Map(nodes.map((node) => [node.metadata.uid, node]));
   const taken = new Set(wants.filter(({ granted }) => granted).map(({ uid }) => uid));
   const queued = new Set(wants.filter(({ held, granted }) => held && !granted).map(({ uid }) => uid));
@@ -85,11 +86,11 @@ export function decideSlots(nodes: KubeNode[], wants: Want[], { prefix, budget }
   const isQueued = (node: KubeNode): boolean =>
     !taken.has(node.metadata.uid) && isReady(node) && (queued.has(node.metadata.uid) || willQueue(node, prefix));
 
-  const refuse = (type: string, object: string, rule: string, others: KubeNode[]): Refusal => ({
+  const refuse = (type: string, object: string, rule: string, others: KubeNode[]): SlotRefusal => ({
     blocker: blockerOf(type, object, rule, others, prefix),
   });
 
-  const rule = (want: Want): Ruling => {
+  const rule = (want: WantedSlot): SlotDecision => {
     const node = byUid.get(want.uid);
     if (!node) return 'gone';
     if (want.granted || !isReady(node)) return 'granted';
@@ -108,10 +109,8 @@ export function decideSlots(nodes: KubeNode[], wants: Want[], { prefix, budget }
     for (const limit of [...(budget?.limits ?? []), ...(want.limits ?? [])]) {
       const { label } = limit;
       const value = groupOf(node, label);
-      const [neighbours, most] = [
-        others.filter((other) => groupOf(other, label) === value),
-        groupSize(nodes, node, limit),
-      ];
+      const neighbours = others.filter((other) => groupOf(other, label) === value);
+      const most = groupSize(nodes, node, limit);
       if (neighbours.length < most) continue;
       const group = value === undefined ? `!${label}` : `${label}=${value}`;
       return { label, ...refuse('LabelLimit', group, `${most} of these nodes may be out of service`, neighbours) };

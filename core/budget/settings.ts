@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { text } from '../input/fields.js';
-import { isLabelKey } from '../kubernetes/selector.js';
+import { text } from '../base/input/fields.js';
+import { isLabelKey } from '../base/kubernetes/selector.js';
 
 export const DEFAULT_BUDGET = '10%';
 

@@ -1,6 +1,6 @@
-import type { Blocker } from '../run/blockers.js';
-import { codeSpan } from '../text/escape.js';
-import type { Ledger } from './ledger.js';
+import type { Blocker } from '../base/blockers.js';
+import { codeSpan } from '../base/escape.js';
+import type { BudgetState } from './state.js';
 
 interface Slot {
   node: string;
@@ -17,7 +17,7 @@ export interface BudgetStatus {
 
 const SHOWN = 30;
 
-export function budgetStatusOf({ askers, queue }: Ledger, blockers: Blocker[]): BudgetStatus {
+export function budgetStatusOf({ askers, queue }: BudgetState, blockers: Blocker[]): BudgetStatus {
   const ids = new Map(askers.map(({ asker, workflowId }) => [asker, workflowId]));
   const slots = (granted: boolean): Slot[] =>
     queue
@@ -34,6 +34,9 @@ export function budgetDetails({ granted, waiting, blockers }: BudgetStatus): str
       .join('\n');
   return [
     ...blockers.map(({ message }) => `**No slot can be granted:** ${codeSpan(message)}`),
-    ...[`**Slots granted: ${granted.length}**`, list(granted), `**Waiting: ${waiting.length}**`, list(waiting)],
+    `**Slots granted: ${granted.length}**`,
+    list(granted),
+    `**Waiting: ${waiting.length}**`,
+    list(waiting),
   ].join('\n\n');
 }

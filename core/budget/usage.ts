@@ -1,6 +1,6 @@
 // Which nodes count against the cluster's budget.
+import { isReady, type KubeNode } from '../base/kubernetes/objects.js';
 import { gateKeys } from '../gate/keys.js';
-import { isReady, type KubeNode } from '../kubernetes/objects.js';
 import { type BudgetSettings, countOf, DEFAULT_BUDGET } from './settings.js';
 
 /** Of several causes, the first in this order is given. */

@@ -1,8 +1,7 @@
 // What a burn-in's evidence is about: this boot, with this runtime configuration.
-import { HauloutError } from '../errors.js';
-import { annotation } from '../gate/change.js';
-import { OWN } from '../gate/keys.js';
-import { isReady, type KubeNode } from '../kubernetes/objects.js';
+import { HauloutError } from '../base/errors.js';
+import { annotation, isReady, type KubeNode } from '../base/kubernetes/objects.js';
+import { ANNOTATIONS } from '../gate/keys.js';
 
 export interface Baseline {
   bootId: string;
@@ -23,7 +22,7 @@ export function baselineOf(node: KubeNode, kubeletBootId?: string): Baseline {
   return {
     bootId,
     runtimeVersion: containerRuntimeVersion,
-    runtimeDigest: annotation(node, OWN.runtimeDigest) ?? '',
+    runtimeDigest: annotation(node, ANNOTATIONS.runtimeDigest) ?? '',
     witnessed: kubeletBootId !== undefined,
     settled: isReady(node) && bootId === bootID,
   };

@@ -1,15 +1,21 @@
 // Which DaemonSets belong on a node, and which of them only the gate keeps off.
 import type { V1DaemonSet } from '@kubernetes/client-node';
+import type { Blocker } from '../base/blockers.js';
+import {
+  controllerOf,
+  isFinished,
+  type KubeNode,
+  type KubePod,
+  nameOf,
+  type Stored,
+} from '../base/kubernetes/objects.js';
+import { selects, selectsNode } from '../base/kubernetes/selector.js';
+import { isTransientTaint, type Taint, untoleratedTaint } from '../base/kubernetes/taints.js';
 import { gateTaint } from '../gate/hold.js';
-import { controllerOf, isFinished, type KubeNode, type KubePod, nameOf, type Stored } from '../kubernetes/objects.js';
-import { selects, selectsNode } from '../kubernetes/selector.js';
-import { repellingTaint, type Taint } from '../kubernetes/taints.js';
-import type { Blocker } from '../run/blockers.js';
-import { isPassing } from './probe.js';
 
 export type DaemonSet = Stored<V1DaemonSet>;
 
-export interface Daemon {
+export interface NodeDaemonSet {
   /** `namespace/name` of the DaemonSet. */
   name: string;
   /** It keeps a pod that it has on the held node, but starts no new one. */
@@ -19,16 +25,21 @@ export interface Daemon {
 }
 
 /** `pods` are those on the node. */
-export function daemonsOf(node: KubeNode, prefix: string, daemonSets: DaemonSet[], pods: KubePod[]): Daemon[] {
+export function daemonSetsOn(
+  node: KubeNode,
+  prefix: string,
+  daemonSets: DaemonSet[],
+  pods: KubePod[],
+): NodeDaemonSet[] {
   const gate = gateTaint(prefix);
   const taints = node.spec?.taints ?? [];
-  const standing = taints.filter((taint) => taint.key !== gate.key && !isPassing(taint));
+  const standing = taints.filter((taint) => taint.key !== gate.key && !isTransientTaint(taint));
   const gates = [gate, ...taints.filter(({ key }) => key === gate.key)];
   const live = pods.filter((pod) => !isFinished(pod) && !pod.metadata.deletionTimestamp);
 
   return daemonSets.flatMap((set) => {
     const spec = set.spec?.template.spec;
-    const repels = (some: Taint[]): boolean => repellingTaint({ metadata: set.metadata, spec }, some) !== undefined;
+    const repels = (some: Taint[]): boolean => untoleratedTaint({ metadata: set.metadata, spec }, some) !== undefined;
     const required = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
     const own = live.filter((pod) => controllerOf(pod)?.uid === set.metadata.uid);
     const belongs =
@@ -41,10 +52,10 @@ export function daemonsOf(node: KubeNode, prefix: string, daemonSets: DaemonSet[
   });
 }
 
-export const isKeptOff = ({ gated, pods }: Daemon): boolean => gated && pods.length === 0;
+export const isKeptOff = ({ gated, pods }: NodeDaemonSet): boolean => gated && pods.length === 0;
 
 /** `need` says how a check depends on it. */
-export function gatedBlocker({ name }: Daemon, prefix: string, need: string): Blocker {
+export function gatedBlocker({ name }: NodeDaemonSet, prefix: string, need: string): Blocker {
   return {
     type: 'DaemonSetGated',
     object: name,

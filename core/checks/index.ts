@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { oneOf } from '../input/fields.js';
+import { oneOf } from '../base/input/fields.js';
 import { jobCheck } from './job.js';
 import { prometheusCheck } from './prometheus.js';
 import { type ReadyCheck, readyCheck } from './ready.js';
@@ -9,8 +9,13 @@ import { signalCheck } from './signal.js';
 import { volumeCheck } from './volume.js';
 
 export const CHECK_KINDS = {
-  ...{ ready: readyCheck, signal: signalCheck, job: jobCheck, runtimeClass: runtimeClassCheck },
-  ...{ volume: volumeCheck, selinux: selinuxCheck, prometheus: prometheusCheck },
+  ready: readyCheck,
+  signal: signalCheck,
+  job: jobCheck,
+  runtimeClass: runtimeClassCheck,
+  volume: volumeCheck,
+  selinux: selinuxCheck,
+  prometheus: prometheusCheck,
 };
 
 /** As a profile may have them. */

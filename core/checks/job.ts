@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { objectName, positiveDuration, quantity, text } from '../input/fields.js';
-import type { PodTemplate, ProbePlan } from './probe.js';
+import { objectName, positiveDuration, quantity, text } from '../base/input/fields.js';
+import type { PodTemplate } from '../jobs/job.js';
+import type { ProbePlan } from './probe.js';
 
 const words = z.array(z.string().max(16_384)).max(100);
 const amounts = z.record(text(317), quantity);
@@ -57,7 +58,10 @@ const asText = (given: Record<string, string | number> = {}): Record<string, str
 function templateOf({ image, command, args, env = {}, resources, gpus, ...check }: JobCheck): PodTemplate {
   const limits = asText({ ...resources?.limits, ...(gpus && { 'nvidia.com/gpu': gpus }) });
   const container = {
-    ...{ name: 'burn-in', image, command, args },
+    name: 'burn-in',
+    image,
+    command,
+    args,
     env: Object.entries(env).map(([name, value]) => ({ name, value })),
     resources: { requests: asText(resources?.requests), limits },
     securityContext: check.privileged ? { privileged: true } : undefined,

@@ -1,20 +1,12 @@
-import type { V1ContainerStatus, V1Job } from '@kubernetes/client-node';
+import type { V1ContainerStatus } from '@kubernetes/client-node';
+import type { Blocker } from '../base/blockers.js';
+import { isFinished, type KubePod, nameOf, type Wire } from '../base/kubernetes/objects.js';
 import { foreignCordon } from '../gate/cordon.js';
-import { isFinished, type KubeNode, type KubePod, nameOf, type Stored, type Wire } from '../kubernetes/objects.js';
-import type { Blocker } from '../run/blockers.js';
-import type { CheckResult } from '../run/record.js';
-import { jobEnd } from './probe.js';
-
-export interface ProbeView {
-  node: KubeNode;
-  /** `namespace/name` of the Job. */
-  name: string;
-  job?: Stored<V1Job>;
-  pod?: KubePod;
-}
+import { jobEndCondition, type JobSnapshot } from '../jobs/job.js';
+import type { CheckResult } from './result.js';
 
 /** The container that tells how the pod ended: one that failed, or else the first. */
-export function tellingContainer({ spec, status }: KubePod): Wire<V1ContainerStatus> | undefined {
+export function decidingContainer({ spec, status }: KubePod): Wire<V1ContainerStatus> | undefined {
   const { initContainerStatuses = [], containerStatuses = [] } = status ?? {};
   const failed = [...containerStatuses, ...initContainerStatuses].find(({ state }) => state?.terminated?.exitCode);
   const first = containerStatuses.find(({ name }) => name === spec?.containers[0]?.name);
@@ -23,9 +15,9 @@ export function tellingContainer({ spec, status }: KubePod): Wire<V1ContainerSta
 }
 
 /** The result, once the pod or its Job has ended. */
-export function probeResult({ name, job, pod }: ProbeView): CheckResult | undefined {
+export function probeResult({ name, job, pod }: JobSnapshot): CheckResult | undefined {
   if (pod && isFinished(pod)) {
-    const ended = tellingContainer(pod)?.state?.terminated;
+    const ended = decidingContainer(pod)?.state?.terminated;
     const evidence = { job: name, pod: nameOf(pod), exitCode: ended?.exitCode, terminationMessage: ended?.message };
     if (pod.metadata.deletionTimestamp) {
       // A program that is told to stop may well exit 0.
@@ -38,11 +30,11 @@ export function probeResult({ name, job, pod }: ProbeView): CheckResult | undefi
     return { outcome, message: `The Job ${name} ${cause}.`, evidence };
   }
   if (!job) return { outcome: 'not-exercised', message: `The Job ${name} was deleted before it finished.` };
-  const end = pod ? undefined : jobEnd(job);
+  const end = pod ? undefined : jobEndCondition(job);
   return end && { outcome: 'not-exercised', message: `The Job ${name} ended and its pod is gone: ${end.message}` };
 }
 
-export function cordonBlocker({ node, pod }: ProbeView): Blocker | undefined {
+export function cordonBlocker({ node, pod }: JobSnapshot): Blocker | undefined {
   const cordon = pod?.spec?.nodeName ? [] : foreignCordon(node);
   if (cordon.length === 0) return undefined;
   const object = node.metadata.name;

@@ -1,18 +1,12 @@
 // The Job that carries a burn-in pod to its node.
-import type { V1Job, V1ObjectMeta, V1PodSpec } from '@kubernetes/client-node';
+import type { V1PodSpec } from '@kubernetes/client-node';
+import { type KubeNode, MANAGED_BY, type Wire } from '../base/kubernetes/objects.js';
+import { isTransientTaint, type Toleration } from '../base/kubernetes/taints.js';
 import { gateKeys } from '../gate/keys.js';
-import type { Claim } from '../gate/lock.js';
-import { type KubeNode, MANAGED_BY, type Stored, type Wire } from '../kubernetes/objects.js';
-import type { Taint, Toleration } from '../kubernetes/taints.js';
-import { runLabels } from '../run/leftovers.js';
+import type { PodTemplate } from '../jobs/job.js';
 
 export const PROBE_NAMESPACE = 'haulout-burn-in';
 export const NOBODY_ID = 65_534;
-
-export interface PodTemplate {
-  metadata?: Wire<V1ObjectMeta>;
-  spec: Wire<V1PodSpec>;
-}
 
 /** One pod that a check runs. */
 export interface ProbePlan {
@@ -27,23 +21,20 @@ export function shellPod(image: string, script: string, user: number = NOBODY_ID
   const securityContext = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
   return {
     securityContext: {
-      ...{ runAsNonRoot: user !== 0, runAsUser: user, runAsGroup: user, fsGroup: user },
+      runAsNonRoot: user !== 0,
+      runAsUser: user,
+      runAsGroup: user,
+      fsGroup: user,
       seccompProfile: { type: 'RuntimeDefault' },
     },
     containers: [{ name: 'burn-in', image, command: ['sh', '-c', script], securityContext }],
   };
 }
 
-const PASSING =
-  /^(node\.kubernetes\.io\/|node\.cloudprovider\.kubernetes\.io\/|karpenter\.sh\/disrupt|ToBeDeletedByClusterAutoscaler$)/;
-
-/** Such a taint tells of a passing state, which a burn-in must not run through. A cordon is one. */
-export const isPassing = ({ key }: Taint): boolean => PASSING.test(key);
-
 /** The gate, and what the node always carries, such as a GPU or control-plane taint. */
 function probeTolerations(node: KubeNode, prefix: string): Toleration[] {
   const gate = gateKeys(prefix).taint;
-  const standing = (node.spec?.taints ?? []).filter((taint) => taint.key !== gate && !isPassing(taint));
+  const standing = (node.spec?.taints ?? []).filter((taint) => taint.key !== gate && !isTransientTaint(taint));
   return [
     { key: gate, operator: 'Exists' },
     ...standing.map(({ key, effect }) => ({ key, operator: 'Exists', effect })),
@@ -51,7 +42,7 @@ function probeTolerations(node: KubeNode, prefix: string): Toleration[] {
 }
 
 /** By affinity rather than `nodeName`, which would skip the scheduler and so prove less. */
-export function pinned(
+export function pinToNode(
   { metadata, spec }: PodTemplate,
   node: KubeNode,
   prefix: string,
@@ -64,9 +55,11 @@ export function pinned(
   return {
     metadata: { ...metadata, labels: { ...metadata?.labels, ...MANAGED_BY, ...labels } },
     spec: {
-      ...{ automountServiceAccountToken: spec.serviceAccountName !== undefined, terminationGracePeriodSeconds: 5 },
+      automountServiceAccountToken: spec.serviceAccountName !== undefined,
+      terminationGracePeriodSeconds: 5,
       ...spec,
-      ...{ restartPolicy: 'Never', nodeName: undefined },
+      restartPolicy: 'Never',
+      nodeName: undefined,
       affinity: {
         ...spec.affinity,
         nodeAffinity: { ...nodeAffinity, requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
@@ -74,34 +67,4 @@ export function pinned(
       tolerations: [...(spec.tolerations ?? []), ...probeTolerations(node, prefix)],
     },
   };
-}
-
-export const probeName = (claim: Claim, id: string): string => `haulout-${claim.run.runId}-${id}`;
-
-/**
- * The Job is created unarmed: it starts no pod, and removes itself within a minute. So a create that arrives after
- * the run has moved on disturbs nothing. `ARM` then starts it, against the version that was read.
- */
-export function unarmedJob(claim: Claim, id: string, template: PodTemplate): Wire<V1Job> {
-  return {
-    apiVersion: 'batch/v1',
-    kind: 'Job',
-    metadata: { name: probeName(claim, id), labels: { ...MANAGED_BY, ...runLabels(claim) } },
-    spec: {
-      ...{ parallelism: 0, activeDeadlineSeconds: 60, ttlSecondsAfterFinished: 0 },
-      ...{ completions: 1, backoffLimit: 0 },
-      template,
-    },
-  };
-}
-
-export const ARM = { parallelism: 1, activeDeadlineSeconds: null, ttlSecondsAfterFinished: null };
-
-export const isArmed = (job: Stored<V1Job>): boolean => job.spec?.parallelism !== 0;
-
-/** Why the Job has ended or is about to, if it has. */
-export function jobEnd(job: Stored<V1Job>): { failed: boolean; message: string } | undefined {
-  const ends = ['Complete', 'Failed', 'FailureTarget'];
-  const end = job.status?.conditions?.find(({ type, status }) => status === 'True' && ends.includes(type));
-  return end && { failed: end.type !== 'Complete', message: end.message ?? end.reason ?? end.type };
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { duration, positiveDuration, text } from '../input/fields.js';
-import { durationMs } from '../input/duration.js';
+import { durationMs } from '../base/duration.js';
+import { duration, positiveDuration, text } from '../base/input/fields.js';
 
 export const PROMETHEUS_DEFAULTS = { for: '0s', interval: '5s', timeout: '10m' };
 
@@ -34,7 +34,7 @@ export const answerSchema = z.discriminatedUnion('resultType', [
   z.object({ resultType: z.enum(['matrix', 'string']) }),
 ]);
 
-export type Observation =
+export type QueryResult =
   | { state: 'holds'; series: { labels: Record<string, string>; value?: string }[] }
   /** `unanswered` may clear by itself; `unusable` will not. */
   | { state: 'false' | 'unanswered' | 'unusable'; why: string };
@@ -44,7 +44,7 @@ const SERIES_KEPT = 5;
 /** A node's name has no character that could end a PromQL string. */
 export const queryFor = (query: string, node: string): string => query.replaceAll('{{node}}', node);
 
-export function observe(query: string, answer: z.output<typeof answerSchema>): Observation {
+export function interpretAnswer(query: string, answer: z.output<typeof answerSchema>): QueryResult {
   if (!('result' in answer))
     return { state: 'unusable', why: `it gives a ${answer.resultType}, not an instant vector` };
   const samples = answer.resultType === 'scalar' ? [{ metric: {}, value: answer.result }] : answer.result;

@@ -1,15 +1,15 @@
 // The rules of the `ready` check.
-import { isReady, type KubeNode, type KubePod, nameOf } from '../kubernetes/objects.js';
-import { milliValue } from '../kubernetes/quantity.js';
-import type { Blocker } from '../run/blockers.js';
-import type { CheckResult } from '../run/record.js';
-import { type Daemon, gatedBlocker, isKeptOff } from './daemon-sets.js';
+import type { Blocker } from '../base/blockers.js';
+import { isReady, type KubeNode, type KubePod, nameOf } from '../base/kubernetes/objects.js';
+import { milliValue } from '../base/kubernetes/quantity.js';
+import { gatedBlocker, isKeptOff, type NodeDaemonSet } from './daemon-sets.js';
 import type { ReadyCheck } from './ready.js';
+import type { CheckResult } from './result.js';
 
-export interface ReadyView {
+export interface ReadySnapshot {
   node: KubeNode;
   prefix: string;
-  daemons: Daemon[];
+  daemons: NodeDaemonSet[];
 }
 
 /** The kubelet reports the node's state every 10 s. */
@@ -30,7 +30,8 @@ export function versionMatches(wanted: string, reported: string): boolean {
 
 function wrongVersions(node: KubeNode, check: ReadyCheck): { part: string; message: string }[] {
   return Object.entries(VERSIONS).flatMap(([part, field]) => {
-    const [wanted, reported] = [check[part as keyof typeof VERSIONS], node.status?.nodeInfo?.[field] ?? ''];
+    const wanted = check[part as keyof typeof VERSIONS];
+    const reported = node.status?.nodeInfo?.[field] ?? '';
     const message = `its ${part} version is ${reported || 'unknown'}, not ${wanted ?? ''}`;
     return wanted === undefined || versionMatches(wanted, reported) ? [] : [{ part, message }];
   });
@@ -53,7 +54,7 @@ export function conditionBlockers(node: KubeNode): Blocker[] {
 
 export const kubeletBlocker = (node: string, message: string): Blocker => waitFor('BootUnconfirmed', node, message);
 
-function resourceBlockers({ node, prefix, daemons }: ReadyView, { allocatable = {} }: ReadyCheck): Blocker[] {
+function resourceBlockers({ node, prefix, daemons }: ReadySnapshot, { allocatable = {} }: ReadyCheck): Blocker[] {
   const offered = (resource: string): string => node.status?.allocatable?.[resource] ?? '0';
   const short = Object.entries(allocatable).filter(
     ([name, least]) => !(milliValue(offered(name)) >= milliValue(least)),
@@ -69,19 +70,22 @@ function resourceBlockers({ node, prefix, daemons }: ReadyView, { allocatable = 
   ];
 }
 
-const required = ({ daemons }: ReadyView, { daemonSets = [], ignoreDaemonSets = [] }: ReadyCheck): Daemon[] =>
+const required = (
+  { daemons }: ReadySnapshot,
+  { daemonSets = [], ignoreDaemonSets = [] }: ReadyCheck,
+): NodeDaemonSet[] =>
   daemons.filter(
     (daemon) => daemonSets.includes(daemon.name) || !(isKeptOff(daemon) || ignoreDaemonSets.includes(daemon.name)),
   );
 
 /** The DaemonSets that the check names and the gate keeps off. These can be seen before the drain. */
-export function gatedBlockers(view: ReadyView, check: ReadyCheck): Blocker[] {
+export function gatedBlockers(view: ReadySnapshot, check: ReadyCheck): Blocker[] {
   return required(view, check)
     .filter(isKeptOff)
     .map((daemon) => gatedBlocker(daemon, view.prefix, 'a ready check needs it'));
 }
 
-function daemonBlockers(view: ReadyView, check: ReadyCheck): Blocker[] {
+function daemonBlockers(view: ReadySnapshot, check: ReadyCheck): Blocker[] {
   const absent = (check.daemonSets ?? []).filter((name) => !view.daemons.some((daemon) => daemon.name === name));
   const unready = required(view, check).filter((daemon) => !isKeptOff(daemon) && !daemon.pods.some(isReady));
   const why = ([pod]: KubePod[]): string => (pod ? `its pod ${nameOf(pod)} is not Ready` : 'it has no pod on the node');
@@ -93,7 +97,7 @@ function daemonBlockers(view: ReadyView, check: ReadyCheck): Blocker[] {
 }
 
 /** Everything that keeps the check from holding now. */
-export function readyBlockers(view: ReadyView, check: ReadyCheck): Blocker[] {
+export function readyBlockers(view: ReadySnapshot, check: ReadyCheck): Blocker[] {
   const { node } = view;
   return [
     ...conditionBlockers(node),
@@ -104,7 +108,7 @@ export function readyBlockers(view: ReadyView, check: ReadyCheck): Blocker[] {
 }
 
 /** When a condition last changed. It shows a break that happened while no worker was watching. */
-export function lastTransition(view: ReadyView, check: ReadyCheck): number {
+export function lastTransition(view: ReadySnapshot, check: ReadyCheck): number {
   const pods = required(view, check).flatMap((daemon) => daemon.pods.filter(isReady));
   const times = [view.node, ...pods]
     .flatMap(({ status }): { type: string; lastTransitionTime?: string }[] => status?.conditions ?? [])
@@ -113,7 +117,7 @@ export function lastTransition(view: ReadyView, check: ReadyCheck): number {
   return Math.max(0, ...times);
 }
 
-function evidenceOf(view: ReadyView, check: ReadyCheck): Record<string, unknown> {
+function evidenceOf(view: ReadySnapshot, check: ReadyCheck): Record<string, unknown> {
   const { nodeInfo, allocatable } = view.node.status ?? {};
   return {
     bootId: nodeInfo?.bootID,
@@ -125,14 +129,14 @@ function evidenceOf(view: ReadyView, check: ReadyCheck): Record<string, unknown>
 }
 
 /** A kernel cannot change within a boot. The other versions get time to be reported. */
-export function readyFailure(view: ReadyView, check: ReadyCheck, waitedMs: number): CheckResult | undefined {
+export function readyFailure(view: ReadySnapshot, check: ReadyCheck, waitedMs: number): CheckResult | undefined {
   const wrong = isReady(view.node) ? wrongVersions(view.node, check) : [];
   if (!wrong.some(({ part }) => part === 'kernel' || waitedMs >= REPORT_LAG_MS)) return undefined;
   const message = `${view.node.metadata.name} is not as expected: ${wrong.map((each) => each.message).join('; ')}.`;
   return { outcome: 'failed', message, evidence: evidenceOf(view, check) };
 }
 
-export function readyPass(view: ReadyView, check: ReadyCheck): CheckResult {
+export function readyPass(view: ReadySnapshot, check: ReadyCheck): CheckResult {
   const daemons = `${required(view, check).length} DaemonSet pods`;
   const message = `Ready with no pressure, with ${daemons} Ready${check.for ? `, for ${check.for}` : ''}.`;
   return { outcome: 'passed', message, evidence: evidenceOf(view, check) };

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { duration, quantity, text } from '../input/fields.js';
+import { duration, quantity, text } from '../base/input/fields.js';
 
 const version = (what: string, example: string): z.ZodOptional<z.ZodString> =>
   text(200).optional().describe(`The ${what} version, or its first parts, such as \`${example}\`. Default: any.`);

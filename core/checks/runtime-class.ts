@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { objectName, positiveDuration } from '../input/fields.js';
+import { objectName, positiveDuration } from '../base/input/fields.js';
 import { type ProbePlan, shellPod } from './probe.js';
 
 /** The kubelet tries a failed sandbox again within this time. */

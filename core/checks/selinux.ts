@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { duration } from '../input/fields.js';
-import type { CheckResult } from '../run/record.js';
+import { duration } from '../base/input/fields.js';
 import { samplesOf } from './metrics.js';
+import type { CheckResult } from './result.js';
 
 export const selinuxCheck = z
   .strictObject({
@@ -35,7 +35,9 @@ export interface Tally {
 export function readSelinux(metrics: string): Reading {
   const counts = samplesOf(metrics, PREFIX).map(({ name, labels, value }) => ({
     metric: name.slice(PREFIX.length).replace(/_total$/, ''),
-    ...{ accessMode: labels.access_mode ?? 'unknown', plugin: labels.volume_plugin, count: value },
+    accessMode: labels.access_mode ?? 'unknown',
+    plugin: labels.volume_plugin,
+    count: value,
   }));
   return { startedAt: samplesOf(metrics, 'process_start_time_seconds')[0]?.value ?? 0, counts };
 }
@@ -78,7 +80,8 @@ function listed(title: string, found: Finding[]): string[] {
 }
 
 export function selinuxResult(tally: Tally): CheckResult {
-  const [errors, warnings] = [findings(tally, 'errors'), findings(tally, 'warnings')];
+  const errors = findings(tally, 'errors');
+  const warnings = findings(tally, 'warnings');
   const admitted = tally.added.filter(({ metric }) => metric === 'volumes_admitted');
   const total = admitted.reduce((sum, { count }) => sum + count, 0);
   const summary =

@@ -1,7 +1,6 @@
 // What checks take from the worker's settings.
 import * as z from 'zod';
-import { absolutePath } from '../host/fields.js';
-import { text } from '../input/fields.js';
+import { absolutePath, text } from '../base/input/fields.js';
 
 export const DEFAULT_PROBE_IMAGE = 'docker.io/library/busybox:1.37';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { shortName } from '../input/fields.js';
+import { shortName } from '../base/input/fields.js';
 
 export const signalCheck = z
   .strictObject({

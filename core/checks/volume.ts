@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { objectName, positiveDuration, quantity } from '../input/fields.js';
+import { objectName, positiveDuration, quantity } from '../base/input/fields.js';
 import { NOBODY_ID, type ProbePlan, shellPod } from './probe.js';
 
 const DEFAULTS = { size: '1Gi', startTimeout: '5m' };

@@ -1,8 +1,8 @@
 // A command that runs as a Job, away from the node.
-import { durationMs } from '../input/duration.js';
-import { CONTAINER, type JobPlan } from '../steps/job.js';
-import type { JobEnd } from '../steps/job-progress.js';
-import { type CommandOutcome, failed, UNKNOWN } from './outcome.js';
+import { durationMs } from '../base/duration.js';
+import { type JobPlan, STEP_CONTAINER } from '../jobs/step-job.js';
+import type { JobEnd } from '../jobs/step-progress.js';
+import { type CommandOutcome, failed, OUTCOME_UNKNOWN } from './outcome.js';
 import { plainVariables, secretVariables } from './secrets.js';
 import type { JobCommand, SecretKey } from './settings.js';
 
@@ -35,17 +35,17 @@ export function commandJob(node: string, command: JobCommand, timeout: string): 
       affinity: {
         nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [elsewhere] } },
       },
-      containers: [{ name: CONTAINER, image, command: argv.map(literal), env: variables }],
+      containers: [{ name: STEP_CONTAINER, image, command: argv.map(literal), env: variables }],
     },
   };
 }
 
 export function jobOutcome(end: JobEnd, timeout: string): CommandOutcome {
   if (end.how === 'unstarted') return failed('CommandFailed', `${end.cause}. It did not run.`);
-  if (end.how !== 'ended') return failed(UNKNOWN, `${end.cause}, so its outcome is unknown.`);
+  if (end.how !== 'ended') return failed(OUTCOME_UNKNOWN, `${end.cause}, so its outcome is unknown.`);
   const { exitCode, reason, pod } = end;
   if (reason === 'DeadlineExceeded') return failed('CommandTimedOut', `The pod ${pod} did not end within ${timeout}.`);
   // A program that is told to stop may well exit 0.
-  if (end.disturbed) return failed(UNKNOWN, `The pod ${pod} was stopped or lost, so its outcome is unknown.`);
+  if (end.disturbed) return failed(OUTCOME_UNKNOWN, `The pod ${pod} was stopped or lost, so its outcome is unknown.`);
   return { exitCode, ...(exitCode !== 0 && failed('CommandFailed', `The pod ${pod} exited with code ${exitCode}.`)) };
 }

@@ -1,7 +1,7 @@
-import type { Finding } from '../host/result.js';
+import type { Finding } from '../base/errors.js';
 
 export const KEPT_CHARACTERS = 16 * 1024;
-export const UNKNOWN = 'OutcomeUnknown';
+export const OUTCOME_UNKNOWN = 'OutcomeUnknown';
 
 /** How a command ended, wherever it ran. */
 export interface CommandOutcome {

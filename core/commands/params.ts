@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { keyed, plainText } from '../host/fields.js';
-import { text } from '../input/fields.js';
-import { orShort } from '../input/short-forms.js';
+import { plainText, recordOf, text } from '../base/input/fields.js';
+import { withShortForm } from '../base/input/short-forms.js';
 
 const paramName = z
   .string()
@@ -9,7 +8,7 @@ const paramName = z
   .refine((name) => name !== 'node', "is always the node's name");
 
 // No numbers: YAML would read the version 6.10 as 6.1.
-export const paramsSchema = keyed(paramName, plainText);
+export const paramsSchema = recordOf(paramName, plainText);
 
 const whole = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`, 'u');
 
@@ -34,9 +33,9 @@ const paramSchema = z.strictObject({
 
 export type Param = z.output<typeof paramSchema>;
 
-export const declaredParams = keyed(
+export const declaredParams = recordOf(
   paramName,
-  orShort('null', (value) => value ?? {}, paramSchema),
+  withShortForm('null', (value) => value ?? {}, paramSchema),
 );
 
 export function paramProblem({ values, pattern, description }: Param, value: string | undefined): string | undefined {

@@ -1,11 +1,16 @@
-import { didYouMean } from '../input/nearest.js';
-import type { CommandStep } from '../steps/command.js';
+import { didYouMean } from '../base/input/suggest.js';
 import { paramProblem } from './params.js';
 import { type Command, DEFAULT_TIMEOUT } from './settings.js';
 import { fill, fillAll, placeholdersIn, type Values } from './template.js';
 
 /** A command with its values filled in. */
-export type Resolved = Omit<Command, 'params'> & { name: string; timeout: string; values: Values };
+export type ResolvedCommand = Omit<Command, 'params'> & { name: string; timeout: string; values: Values };
+
+/** A step's use of a command. */
+interface CommandCall {
+  name: string;
+  params?: Values;
+}
 
 export interface Scope {
   commands?: Record<string, Command>;
@@ -17,14 +22,14 @@ export interface Scope {
 const own = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
   record && Object.hasOwn(record, key) ? record[key] : undefined;
 
-export const paramsOf = ({ commands }: Scope, { name }: CommandStep): string[] =>
+export const paramsOf = ({ commands }: Scope, { name }: CommandCall): string[] =>
   Object.keys(own(commands, name)?.params ?? {});
 
 /** Encoding leaves dots as they are, and a server would read these as steps along its path. */
 const climbs = (url: string, name: string, value: string | undefined): boolean =>
   (value === '.' || value === '..') && placeholdersIn(url).includes(name);
 
-export function resolveCommand(scope: Scope, step: CommandStep): { command: Resolved } | { problems: string[] } {
+export function resolveCommand(scope: Scope, step: CommandCall): { command: ResolvedCommand } | { problems: string[] } {
   const { name } = step;
   const found = own(scope.commands, name);
   if (!found) {
@@ -48,7 +53,10 @@ export function resolveCommand(scope: Scope, step: CommandStep): { command: Reso
   const all = { ...values, node: scope.node };
   return {
     command: {
-      ...{ name, values, repeatable, timeout: timeout ?? DEFAULT_TIMEOUT[http ? 'http' : 'program'] },
+      name,
+      values,
+      repeatable,
+      timeout: timeout ?? DEFAULT_TIMEOUT[http ? 'http' : 'program'],
       ...fillAll({ host, job }, all),
       http: http && { ...fillAll(http, all), url: fill(http.url, all, encodeURIComponent) },
     },

@@ -1,8 +1,17 @@
 // The commands that the worker's settings define.
 import * as z from 'zod';
-import { argument, argumentList, keyed, plainText, variableName } from '../host/fields.js';
-import { durationMs } from '../input/duration.js';
-import { imageName, objectName, positiveDuration, shortName } from '../input/fields.js';
+import { durationMs } from '../base/duration.js';
+import {
+  argument,
+  argumentList,
+  imageName,
+  objectName,
+  plainText,
+  positiveDuration,
+  recordOf,
+  shortName,
+  variableName,
+} from '../base/input/fields.js';
 import { declaredParams, paramProblem } from './params.js';
 import { codeIn, placeholdersIn } from './template.js';
 
@@ -25,7 +34,7 @@ const TEXT_OR_SECRET = { error: 'must be text, or {secret: NAME, key: KEY}' };
 
 const program = {
   argv: argumentList.describe('The program and its arguments. No shell reads them.'),
-  env: keyed(variableName, z.union([argument, z.strictObject(secretKey)], TEXT_OR_SECRET))
+  env: recordOf(variableName, z.union([argument, z.strictObject(secretKey)], TEXT_OR_SECRET))
     .optional()
     .describe('Variables: text, or `{secret, key}`, whose value the kept output hides. Default: none.'),
 };
@@ -48,14 +57,14 @@ const httpCommand = z.strictObject({
     .regex(/^https?:\/\/[^\s/?#@\\]+([/?].*)?$/, 'must be an http or https URL with no user or password')
     .describe('Values are percent-encoded. Redirects are not followed, and only a 2xx answer succeeds.'),
   method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']).default('POST').describe('Default: `POST`.'),
-  headers: keyed(
+  headers: recordOf(
     z.string().regex(/^[\w-]+$/, 'must be the name of a header'),
     z.union([plainText, secretHeader], TEXT_OR_SECRET),
   )
     .optional()
     .describe('Text, or `{secret, key, prefix}`. Default: none.'),
   json: z.unknown().optional().describe('A body, sent as JSON. Values go into its texts. Default: no body.'),
-  form: keyed(plainText, plainText).optional().describe('A body, sent as a URL-encoded form. Default: no body.'),
+  form: recordOf(plainText, plainText).optional().describe('A body, sent as a URL-encoded form. Default: no body.'),
   credentials: wholeSecret.optional().describe('A Secret with `username` and `password`, for Basic. Default: none.'),
   ca: wholeSecret.optional().describe("A Secret with `ca.crt`. Default: the worker's own authorities."),
   skipVerify: z.boolean().optional().describe('Accepts any certificate. Default: false.'),
@@ -116,7 +125,7 @@ function problemsOf(command: Command): string[] {
   ];
 }
 
-export const commandsSchema = keyed(
+export const commandsSchema = recordOf(
   shortName,
   fields.superRefine((command, context) => {
     for (const message of problemsOf(command)) context.addIssue({ code: 'custom', message });

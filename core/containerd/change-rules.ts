@@ -1,10 +1,10 @@
-import type { Finding } from '../host/result.js';
+import type { Finding } from '../base/errors.js';
 import { changedKeys, listKeys } from './difference.js';
 import { handlerTable } from './handler.js';
 import { configPathOf, layoutOf, runtimesOf } from './layout.js';
-import type { Saved } from './saved.js';
+import type { SavedRuntime } from './saved.js';
 import { filesSetting, type Snapshot } from './snapshot.js';
-import { isBelow, settingsOf, tableAt, valueAt, valueText, type Key, type Table } from './toml.js';
+import { isBelow, type Key, settingsOf, type Table, tableAt, valueAt, valueText } from './toml.js';
 
 /** The keys of `wanted` that `actual` lacks, or has with another value. */
 export function unmetKeys(wanted: Table, actual: unknown): Key[] {
@@ -14,7 +14,7 @@ export function unmetKeys(wanted: Table, actual: unknown): Key[] {
 }
 
 /** Handlers of other files, which a request would redefine or remove. */
-export function foreignHandlers(snapshot: Snapshot, base: Table, next: Saved, requested: string[]): Finding[] {
+export function foreignHandlers(snapshot: Snapshot, base: Table, next: SavedRuntime, requested: string[]): Finding[] {
   return requested.flatMap((name) => {
     const theirs = valueAt(runtimesOf(base), [name]);
     if (theirs === undefined) return [];
@@ -28,7 +28,7 @@ export function foreignHandlers(snapshot: Snapshot, base: Table, next: Saved, re
 }
 
 /** All that is saved must read back as it was written, and nothing else may differ from the host's own settings. */
-export function unfaithful(snapshot: Snapshot, base: Table, after: Table, saved: Saved): Finding[] {
+export function readBackProblems(snapshot: Snapshot, base: Table, after: Table, saved: SavedRuntime): Finding[] {
   const layout = layoutOf(after);
   const overridden = (what: string, key: string): Finding => ({
     type: 'Overridden',

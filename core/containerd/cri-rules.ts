@@ -1,7 +1,7 @@
-import type { Finding } from '../host/result.js';
+import type { Finding } from '../base/errors.js';
 import { configPathOf, CRI_PLUGINS, defaultRuntimeOf, layoutOf, runtimesOf, versionOf } from './layout.js';
 import { filesSetting, type Snapshot } from './snapshot.js';
-import { isZero, listAt, settingsOf, tableAt, textAt, valueAt, type Table } from './toml.js';
+import { isZero, listAt, settingsOf, type Table, tableAt, textAt, valueAt } from './toml.js';
 
 /** A setting that `containerd config dump` accepts and CRI does not. `keys` find the files to name. */
 interface Flaw {

@@ -1,12 +1,13 @@
-import { listSome } from '../text/list.js';
+import { listSome } from '../base/text.js';
 import { settingText } from './redact.js';
-import { isZero, keyText, settingsOf, valueAt, valueText, type Key, type Table } from './toml.js';
+import { isZero, type Key, keyText, settingsOf, type Table, valueAt, valueText } from './toml.js';
 
 /** The keys whose values differ. A setting that is absent on one side and zero on the other is the same to Go. */
 export function changedKeys(before: Table, after: Table): Key[] {
   const keys = new Map([...settingsOf(before), ...settingsOf(after)].map(({ key }) => [keyText(key), key]));
   return [...keys.values()].filter((key) => {
-    const [old, next] = [valueAt(before, key), valueAt(after, key)];
+    const old = valueAt(before, key);
+    const next = valueAt(after, key);
     return valueText(old) !== valueText(next) && !(isZero(old) && isZero(next));
   });
 }

@@ -1,9 +1,9 @@
-import type { Finding } from '../host/result.js';
-import type { Runtime } from '../host/runtime.js';
+import type { Finding } from '../base/errors.js';
 import { unmetKeys } from './change-rules.js';
 import { hasStaleCopy, renderDropIn } from './drop-in.js';
 import { handlerTable } from './handler.js';
 import { runtimesOf } from './layout.js';
+import type { Runtime } from './runtime-schema.js';
 import { isEmpty, mergeHandlers } from './saved.js';
 import type { Snapshot } from './snapshot.js';
 import { parseToml, valueAt, valueText } from './toml.js';
@@ -34,7 +34,8 @@ export function driftOf(snapshot: Snapshot, wanted: Runtime['handlers']): Findin
   }
   const next = mergeHandlers(saved, wanted);
   for (const name of Object.keys(wanted)) {
-    const [has, wants] = [valueAt(saved.handlers, [name]), valueAt(next.handlers, [name])];
+    const has = valueAt(saved.handlers, [name]);
+    const wants = valueAt(next.handlers, [name]);
     if (valueText(has) === valueText(wants)) continue;
     const state =
       has === undefined ? 'is not on the host' : wants === undefined ? 'is still on the host' : 'differs on the host';

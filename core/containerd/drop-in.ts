@@ -1,9 +1,9 @@
 import { configWithHandlers, withoutZeros } from './handler.js';
 import { CRI, layoutFor, runtimesOf } from './layout.js';
 import { replacesTables } from './release.js';
-import { isEmpty, parseSaved, type Saved } from './saved.js';
+import { isEmpty, parseSaved, type SavedRuntime } from './saved.js';
 import { mainVersion, othersFiles, type Snapshot } from './snapshot.js';
-import { tableAt, valueAt, valueText, withValue, writeToml, type Table } from './toml.js';
+import { type Table, tableAt, valueAt, valueText, withValue, writeToml } from './toml.js';
 
 export const DROP_IN_NAME = 'zz-haulout.toml';
 export const MARKER = '# Managed by Haulout. Edits to this file will be lost.';
@@ -19,7 +19,7 @@ const header = (text: string | undefined, name: string): string | undefined =>
     ?.slice(name.length);
 
 /** The drop-in repeats what is saved, so that a lost state folder loses no handler. */
-export const savedIn = (text: string | undefined): Saved | undefined => parseSaved(header(text, SAVED) ?? '');
+export const savedIn = (text: string | undefined): SavedRuntime | undefined => parseSaved(header(text, SAVED) ?? '');
 
 /** The CRI table that 1.x would use without the drop-in. As written, so that no default gets frozen. */
 function displacedTable(snapshot: Snapshot): Table {
@@ -49,7 +49,7 @@ function fullCopy(snapshot: Snapshot, base: Table): Table {
 }
 
 /** The drop-in's text, or undefined where there should be no such file. */
-export function renderDropIn(snapshot: Snapshot, base: Table, saved: Saved): string | undefined {
+export function renderDropIn(snapshot: Snapshot, base: Table, saved: SavedRuntime): string | undefined {
   const empty = isEmpty(saved);
   if (empty && snapshot.dropIn.importedBy !== 'name') return undefined;
   const version = mainVersion(snapshot);

@@ -1,12 +1,13 @@
-import type { Finding } from '../host/result.js';
+import type { Finding } from '../base/errors.js';
 import { touchesCri, versionOf } from './layout.js';
 import { globsBesideFile, migratesEachFile, replacesTables } from './release.js';
-import { mainVersion, type ConfigFile, type Snapshot } from './snapshot.js';
+import { type ConfigFile, mainVersion, type Snapshot } from './snapshot.js';
 import { listAt, tableAt } from './toml.js';
 
 function versionProblem(snapshot: Snapshot, { path, table }: ConfigFile): string | undefined {
   if (!table) return undefined;
-  const [version, main] = [versionOf(table), mainVersion(snapshot)];
+  const version = versionOf(table);
+  const main = mainVersion(snapshot);
   const newest = replacesTables(snapshot.release) ? 2 : snapshot.base ? versionOf(snapshot.base) : version;
   if (version > newest)
     return `is version ${version}, and containerd ${snapshot.release.join('.')} reads up to ${newest}`;

@@ -1,6 +1,6 @@
-import { isRuncShim, type Handler } from '../host/runtime.js';
 import { defaultRuntimeOf, layoutOf, usesSystemdCgroup } from './layout.js';
-import { isZero, textAt, withValue, type Table } from './toml.js';
+import { type Handler, isRuncShim } from './runtime-schema.js';
+import { isZero, type Table, textAt, withValue } from './toml.js';
 
 export const withoutZeros = (table: Table): Table =>
   Object.fromEntries(Object.entries(table).filter(([, value]) => !isZero(value)));

@@ -1,6 +1,6 @@
-import type { Mirror } from '../host/registry.js';
 import { MARKER } from './drop-in.js';
 import { withoutZeros } from './handler.js';
+import type { Mirror } from './registry-schema.js';
 import { writeToml } from './toml.js';
 
 export const HOSTS_FILE = 'hosts.toml';
@@ -36,7 +36,8 @@ export function renderHosts(mirrors: LoadedMirror[], namesInFolder: string[]): M
   const files = new Map<string, string>();
   const hosts = mirrors.map((mirror, index): [string, unknown] => {
     const pem = (kind: 'ca' | 'client'): string | undefined => {
-      const [name, text] = [`haulout-${index}-${kind}.pem`, mirror[kind]];
+      const name = `haulout-${index}-${kind}.pem`;
+      const text = mirror[kind];
       if (text === undefined) return undefined;
       files.set(name, text);
       return name;

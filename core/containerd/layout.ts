@@ -1,4 +1,4 @@
-import { tableAt, textAt, valueAt, type Key, type Table } from './toml.js';
+import { type Key, type Table, tableAt, textAt, valueAt } from './toml.js';
 
 export const CRI = 'io.containerd.grpc.v1.cri';
 const CRI_RUNTIME = 'io.containerd.cri.v1.runtime';

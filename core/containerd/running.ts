@@ -1,6 +1,6 @@
 import { changedKeys } from './difference.js';
 import { defaultRuntimeOf, layoutOf, runtimesOf, usesSystemdCgroup } from './layout.js';
-import { isTable, isZero, tableAt, textAt, valueAt, valueText, type Key, type Table } from './toml.js';
+import { isTable, isZero, type Key, type Table, tableAt, textAt, valueAt, valueText } from './toml.js';
 
 // "Running" is `info.config` of CRI's verbose Status: the same settings as in a dump, in camel case.
 
@@ -25,9 +25,11 @@ export const runningRuntimes = (running: Table): Table => tableAt(running, ['con
 
 /** The handlers that the daemon lacks, has in another form, or still has. */
 export function unloadedHandlers(config: Table, running: Table): string[] {
-  const [written, live] = [runtimesOf(config), runningRuntimes(running)];
+  const written = runtimesOf(config);
+  const live = runningRuntimes(running);
   return [...new Set([...Object.keys(written), ...Object.keys(live)])].filter((name) => {
-    const [table, other] = [valueAt(written, [name]), valueAt(live, [name])];
+    const table = valueAt(written, [name]);
+    const other = valueAt(live, [name]);
     // 1.x makes these two out of its older settings.
     if (!isTable(table)) return name !== 'default' && name !== 'untrusted';
     if (!isTable(other)) return true;

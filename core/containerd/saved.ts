@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { handlerSchema, type Handler, type Runtime } from '../host/runtime.js';
+import { type Handler, handlerSchema, type Runtime } from './runtime-schema.js';
 
 const savedSchema = z.object({
   format: z.literal(1),
@@ -8,18 +8,18 @@ const savedSchema = z.object({
 });
 
 /** What Haulout was asked to keep in its drop-in. */
-export type Saved = z.output<typeof savedSchema>;
+export type SavedRuntime = z.output<typeof savedSchema>;
 
-export const NOTHING_SAVED: Saved = { format: 1, handlers: {} };
+export const NOTHING_SAVED: SavedRuntime = { format: 1, handlers: {} };
 
-export const isEmpty = ({ handlers, configPath }: Saved): boolean =>
+export const isEmpty = ({ handlers, configPath }: SavedRuntime): boolean =>
   Object.keys(handlers).length === 0 && configPath === undefined;
 
 const byName = <Value>(entries: [string, Value][]): Record<string, Value> =>
   Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
 
 /** Sorts, so that the order of a request is no reason to write. */
-export function mergeHandlers(saved: Saved, requested: Runtime['handlers']): Saved {
+export function mergeHandlers(saved: SavedRuntime, requested: Runtime['handlers']): SavedRuntime {
   const handlers = Object.entries({ ...saved.handlers, ...requested }).flatMap(
     ([name, handler]): [string, Handler][] => {
       if (!handler) return [];
@@ -30,7 +30,7 @@ export function mergeHandlers(saved: Saved, requested: Runtime['handlers']): Sav
   return savedSchema.parse({ ...saved, handlers: byName(handlers) });
 }
 
-export function parseSaved(text: string): Saved | undefined {
+export function parseSaved(text: string): SavedRuntime | undefined {
   try {
     return savedSchema.parse(JSON.parse(text));
   } catch {

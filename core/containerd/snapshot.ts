@@ -1,7 +1,7 @@
 import { versionOf } from './layout.js';
 import { secretsIn } from './redact.js';
 import type { Release } from './release.js';
-import type { Saved } from './saved.js';
+import type { SavedRuntime } from './saved.js';
 import { settingsOf, type Table } from './toml.js';
 
 export interface ConfigFile {
@@ -30,7 +30,7 @@ export interface Snapshot {
   /** Every import, as an absolute path or glob. */
   imports: string[];
   dropIn: DropIn;
-  saved: Saved;
+  saved: SavedRuntime;
   /** What containerd makes of the files. Absent where it cannot load them. */
   effective?: Table;
   /** The same without the drop-in. */

@@ -1,5 +1,5 @@
 import { parse, stringify, TomlError } from 'smol-toml';
-import { isFields } from '../input/object.js';
+import { isFields } from '../base/input/object.js';
 
 export type Table = Record<string, unknown>;
 export type Key = readonly string[];

@@ -1,7 +1,7 @@
 // Required affinity between pods.
 import type { V1PodAffinityTerm } from '@kubernetes/client-node';
-import type { KubeNode, KubePod, Wire } from '../kubernetes/objects.js';
-import { selects } from '../kubernetes/selector.js';
+import type { KubeNode, KubePod, Wire } from '../base/kubernetes/objects.js';
+import { selects } from '../base/kubernetes/selector.js';
 
 type Term = Wire<V1PodAffinityTerm>;
 

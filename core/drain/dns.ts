@@ -1,12 +1,12 @@
-import { isReady, type KubePod } from '../kubernetes/objects.js';
-import { matchesSelector } from '../kubernetes/selector.js';
-import type { Blocker } from '../run/blockers.js';
-import { isLeaving, podBlocker } from './verdict.js';
+import type { Blocker } from '../base/blockers.js';
+import { isReady, type KubePod } from '../base/kubernetes/objects.js';
+import { matchesSelector } from '../base/kubernetes/selector.js';
+import { isTerminating, podBlocker } from './filters.js';
 
 export const DNS_SELECTOR = 'k8s-app in (kube-dns,coredns)';
 
 export const servesDns = (pod: KubePod): boolean =>
-  isReady(pod) && !isLeaving(pod) && matchesSelector(DNS_SELECTOR, pod.metadata.labels);
+  isReady(pod) && !isTerminating(pod) && matchesSelector(DNS_SELECTOR, pod.metadata.labels);
 
 /** Whether DNS would stop with this pod, once the pods in `going` have gone too. */
 export function isLastDns(pod: KubePod, dnsPods: KubePod[], going: ReadonlySet<string>): boolean {

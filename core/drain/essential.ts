@@ -1,6 +1,6 @@
-import { isReady, type KubePod } from '../kubernetes/objects.js';
+import { isReady, type KubePod } from '../base/kubernetes/objects.js';
+import { isTerminating, matchesPod } from './filters.js';
 import type { DrainOptions } from './options.js';
-import { isLeaving, matchesPod } from './verdict.js';
 
 const label = (pod: KubePod, key: string): string | undefined => pod.metadata.labels?.[`app.kubernetes.io/${key}`];
 const isWorker = (pod: KubePod): boolean => label(pod, 'name') === 'haulout';
@@ -13,7 +13,7 @@ export function essentialAs(pod: KubePod, everyPod: KubePod[], options: DrainOpt
     (other) =>
       other.spec?.nodeName !== pod.spec?.nodeName &&
       isReady(other) &&
-      !isLeaving(other) &&
+      !isTerminating(other) &&
       ['name', 'component'].every((key) => label(other, key) === label(pod, key)),
   );
   if (isWorker(pod)) return twinElsewhere ? undefined : 'the last Haulout worker';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { duration, labelSelector, positiveDuration, shortName, text } from '../input/fields.js';
-import { WAIVABLE } from '../run/blockers.js';
+import { WAIVABLE } from '../base/blockers.js';
+import { duration, labelSelector, positiveDuration, shortName, text } from '../base/input/fields.js';
 
 const podMatch = {
   namespace: shortName.optional().describe('Default: every namespace.'),
@@ -49,3 +49,6 @@ export const drainSchema = z.strictObject({
 
 export type DrainOptions = z.output<typeof drainSchema>;
 export type DrainRule = z.output<typeof ruleSchema>;
+
+/** The site's drain for a run that nobody watches: it leaves alone what an autoscaler would. */
+export const unattendedDrain = (site: DrainOptions = {}): DrainOptions => ({ honourDoNotEvict: true, ...site });

@@ -1,16 +1,15 @@
 // The look before a drain: what would leave, in which order, and everything that stands in the way.
-import { controllerOf, isFinished, type KubePod, nameOf } from '../kubernetes/objects.js';
-import { CORDON_TAINT, type Taint } from '../kubernetes/taints.js';
-import { type Blocker, isWaived, sortBlockers, type Waiver } from '../run/blockers.js';
-import type { PodOutcome } from '../run/record.js';
-import { allowedBy, budgetsOf, multipleBudgets } from './budgets.js';
+import { type Blocker, isWaived, sortBlockers, type Waiver } from '../base/blockers.js';
+import { controllerOf, isFinished, type KubePod, nameOf } from '../base/kubernetes/objects.js';
+import { CORDON_TAINT, type Taint } from '../base/kubernetes/taints.js';
+import { allowedBy, budgetsOf, multipleBudgets } from './disruption-budgets.js';
 import { isLastDns, lastDnsBlocker, servesDns } from './dns.js';
 import { essentialAs } from './essential.js';
-import { applyWaivers, track, type TrackedPod } from './ledger.js';
+import { isPinned, isTerminating, podBlocker, type PodVerdict } from './filters.js';
 import { returnsBlocker } from './returns.js';
-import { type Cluster, findHomeless, NOT_MODELLED, unsuited } from './room.js';
-import { isLeaving, isPinned, podBlocker, type PodVerdict } from './verdict.js';
-import { budgetBlocker, type DrainView, judgePods } from './view.js';
+import { type Cluster, findUnschedulable, NOT_MODELLED, whyUnsuitable } from './room.js';
+import { budgetBlocker, type DrainSnapshot, filterPods } from './snapshot.js';
+import { applyWaivers, type PodOutcome, track, type TrackedPod } from './state.js';
 import { type Workload, workloadsOf } from './workloads.js';
 
 export interface DrainPlan {
@@ -33,23 +32,23 @@ export const stopsCordon = ({ type, needsDecision }: Blocker): boolean => needsD
 /** Whether a controller will want the pod somewhere else. */
 function needsRoom({ pod, action, finishesHere }: PodVerdict): boolean {
   const kind = controllerOf(pod)?.kind;
-  const recreated = kind !== undefined && kind !== 'DaemonSet' && !isFinished(pod) && !isLeaving(pod);
+  const recreated = kind !== undefined && kind !== 'DaemonSet' && !isFinished(pod) && !isTerminating(pod);
   return action === 'evict' && recreated && !finishesHere;
 }
 
 export const movingPods = (verdicts: PodVerdict[]): KubePod[] => verdicts.filter(needsRoom).map(({ pod }) => pod);
 
 /** `taints` are those that the run will add, beside the cordon. */
-export function planDrain(view: DrainView, cluster: Cluster, taints: Taint[]): DrainPlan {
-  const verdicts = judgePods(view);
+export function planDrain(view: DrainSnapshot, cluster: Cluster, taints: Taint[]): DrainPlan {
+  const verdicts = filterPods(view);
   const leaving = verdicts.filter(({ action }) => action === 'evict');
   const moving = movingPods(verdicts);
-  const homeless = findHomeless(view.node.metadata.name, moving, cluster);
+  const homeless = findUnschedulable(view.node.metadata.name, moving, cluster);
   const closed = { ...view.node, spec: { taints: [...(view.node.spec?.taints ?? []), ...taints, CORDON_TAINT] } };
 
   const room = (pod: KubePod): Blocker[] => {
     const why = homeless.get(pod.metadata.uid);
-    if (isPinned(pod) || (why && !unsuited(pod, closed, cluster))) return [returnsBlocker(pod, false)];
+    if (isPinned(pod) || (why && !whyUnsuitable(pod, closed, cluster))) return [returnsBlocker(pod, false)];
     if (!why) return [];
     const role = essentialAs(pod, cluster.pods, view.options);
     if (!role) {
@@ -86,7 +85,7 @@ export function planDrain(view: DrainView, cluster: Cluster, taints: Taint[]): D
   const ranks = [...new Set(evict.map(({ rank }) => rank))];
   return {
     evict: evict.map((verdict) => ({ ...track(verdict), wave: ranks.indexOf(verdict.rank) + 1 })),
-    skip: skipped(judgePods({ ...view, waivers: [...view.waivers, ...waivers] })),
+    skip: skipped(filterPods({ ...view, waivers: [...view.waivers, ...waivers] })),
     blockers: sortBlockers(judged.flatMap(({ standing }) => standing)),
     waivers,
     notModelled: moving.length > 0 ? NOT_MODELLED : [],

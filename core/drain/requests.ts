@@ -1,5 +1,5 @@
-import type { KubePod } from '../kubernetes/objects.js';
-import { milliValue } from '../kubernetes/quantity.js';
+import type { KubePod } from '../base/kubernetes/objects.js';
+import { milliValue } from '../base/kubernetes/quantity.js';
 
 /** Resource name to amount, in thousandths. */
 export type Amounts = Record<string, number>;

@@ -1,8 +1,8 @@
 // Pods that come straight back to a drained node.
-import { controllerOf, type KubePod } from '../kubernetes/objects.js';
-import type { Blocker } from '../run/blockers.js';
-import { ownerKey, type TrackedPod } from './ledger.js';
-import { ignoresCordon, isPinned, podBlocker } from './verdict.js';
+import type { Blocker } from '../base/blockers.js';
+import { controllerOf, type KubePod } from '../base/kubernetes/objects.js';
+import { ignoresCordon, isPinned, podBlocker } from './filters.js';
+import { ownerKey, type TrackedPod } from './state.js';
 
 /** A pod that respects the cordon can still have been bound just before it, so it gets a few chances. */
 const LATE_ARRIVALS = 3;

@@ -1,8 +1,8 @@
 // Whether evicted pods fit elsewhere: a model of the scheduler's filters.
 import type { V1NodeSelector } from '@kubernetes/client-node';
-import { isReady, type KubeNode, type KubePod, type Wire } from '../kubernetes/objects.js';
-import { selects, selectsNode } from '../kubernetes/selector.js';
-import { CORDON_TAINT, repellingTaint, tolerates } from '../kubernetes/taints.js';
+import { isReady, type KubeNode, type KubePod, type Wire } from '../base/kubernetes/objects.js';
+import { selects, selectsNode } from '../base/kubernetes/selector.js';
+import { CORDON_TAINT, tolerates, untoleratedTaint } from '../base/kubernetes/taints.js';
 import { affinityTest, type Placement, repels } from './affinity.js';
 import { type Amounts, amountsOf, hostPortsOf, less, requestsOf } from './requests.js';
 
@@ -25,7 +25,7 @@ export interface Cluster {
 }
 
 /** Why the node is no place for the pod, however empty it is. */
-export function unsuited(pod: KubePod, node: KubeNode, cluster: Cluster): string | undefined {
+export function whyUnsuitable(pod: KubePod, node: KubeNode, cluster: Cluster): string | undefined {
   const { nodeSelector = {}, affinity } = pod.spec ?? {};
   const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   if (!selects({ matchLabels: nodeSelector }, node.metadata.labels)) return 'not matching its node selector';
@@ -34,7 +34,7 @@ export function unsuited(pod: KubePod, node: KubeNode, cluster: Cluster): string
   if (!volumes.every((selector) => selectsNode(selector, node))) return 'out of reach of its volume';
   if (!isReady(node)) return 'not Ready';
   if (node.spec?.unschedulable && !tolerates(pod, CORDON_TAINT)) return 'cordoned';
-  const taint = repellingTaint(pod, node.spec?.taints);
+  const taint = untoleratedTaint(pod, node.spec?.taints);
   return taint && `tainted ${taint.key}`;
 }
 
@@ -66,7 +66,7 @@ function summarise(reasons: string[]): string {
 }
 
 /** By UID, the moving pods that fit nowhere, each with the reason. The pods compete for the same room. */
-export function findHomeless(from: string, moving: KubePod[], cluster: Cluster): Map<string, string> {
+export function findUnschedulable(from: string, moving: KubePod[], cluster: Cluster): Map<string, string> {
   const bins = new Map(cluster.nodes.map((node) => [node.metadata.name, new Bin(node)]));
   const placed: Placement[] = [];
   const repelling: Placement[] = [];
@@ -86,7 +86,7 @@ export function findHomeless(from: string, moving: KubePod[], cluster: Cluster):
   // Followers come after the pods that they follow; otherwise the choosiest and then the largest go first.
   const queue = moving
     .map((pod) => {
-      const unfit = others.map(({ node }) => unsuited(pod, node, cluster));
+      const unfit = others.map(({ node }) => whyUnsuitable(pod, node, cluster));
       const requests = requestsOf(pod);
       const follows = Number(pod.spec?.affinity?.podAffinity !== undefined);
       return { pod, unfit, requests, follows, choices: unfit.filter((reason) => !reason).length };
@@ -126,7 +126,9 @@ export function trimForRoom({ metadata, spec, status }: KubePod): KubePod {
   return {
     metadata: { name, namespace, uid, resourceVersion, labels, deletionTimestamp, ownerReferences },
     spec: {
-      ...{ nodeName: spec?.nodeName, overhead: spec?.overhead, resources: spec?.resources },
+      nodeName: spec?.nodeName,
+      overhead: spec?.overhead,
+      resources: spec?.resources,
       affinity: spec?.affinity?.podAntiAffinity && { podAntiAffinity: spec.affinity.podAntiAffinity },
       containers: trim(spec?.containers),
       initContainers: trim(spec?.initContainers),

@@ -1,16 +1,23 @@
 // One round of a drain under way: which pods to remove now, and what holds up the others.
-import { isFinished, type KubePod } from '../kubernetes/objects.js';
-import { type Blocker, isWaived, type Waiver } from '../run/blockers.js';
-import { allowedBy, type Budget, budgetsOf, budgetVersion, multipleBudgets, neverOpens } from './budgets.js';
+import { type Blocker, isWaived, type Waiver } from '../base/blockers.js';
+import { isFinished, type KubePod } from '../base/kubernetes/objects.js';
+import {
+  allowedBy,
+  budgetsOf,
+  budgetVersion,
+  type DisruptionBudget,
+  multipleBudgets,
+  neverOpens,
+} from './disruption-budgets.js';
 import { isLastDns, lastDnsBlocker } from './dns.js';
-import { applyWaivers, claimsOf, track, type TrackedPod } from './ledger.js';
+import { isTerminating, podBlocker, type PodVerdict } from './filters.js';
 import { hasReturned, returnsBlocker } from './returns.js';
+import { budgetBlocker, type DrainSnapshot, filterPods } from './snapshot.js';
+import { applyWaivers, claimsOf, track, type TrackedPod } from './state.js';
 import { slowAt, slowBlocker, stuckAt, stuckBlocker } from './stuck.js';
-import { isLeaving, podBlocker, type PodVerdict } from './verdict.js';
-import { budgetBlocker, type DrainView, judgePods } from './view.js';
 
 /** What this pass has done that its watches may not show yet. */
-export interface Sent {
+export interface SentEvictions {
   /** UIDs of the pods whose removal was accepted. */
   removed: ReadonlySet<string>;
   /** Evictions accepted against a budget, by its UID and resource version. */
@@ -24,10 +31,10 @@ export interface Removal {
    * KubeVirt keep a budget closed on purpose, and move the pod themselves when they see the request.
    */
   how: 'evict' | 'ask' | 'delete' | 'force';
-  budget?: Budget;
+  budget?: DisruptionBudget;
 }
 
-export interface Round {
+export interface EvictionRound {
   /** Nothing is left to wait for. */
   done: boolean;
   removals: Removal[];
@@ -39,7 +46,7 @@ export interface Round {
   wakeAt: number;
 }
 
-const emptyRound = (): Round => ({
+const emptyRound = (): EvictionRound => ({
   done: false,
   removals: [],
   blockers: [],
@@ -49,7 +56,7 @@ const emptyRound = (): Round => ({
 });
 
 /** For a node that someone has uncordoned in the middle of its drain. */
-export function uncordonedRound({ node }: DrainView): Round {
+export function uncordonedRound({ node }: DrainSnapshot): EvictionRound {
   const message = 'someone has uncordoned it, so the drain evicts no more';
   const fix = 'Cordon it again, or cancel the run.';
   return {
@@ -58,7 +65,7 @@ export function uncordonedRound({ node }: DrainView): Round {
   };
 }
 
-export function decideRound(view: DrainView, cordonedAt: number, sent: Sent): Round {
+export function decideRound(view: DrainSnapshot, cordonedAt: number, sent: SentEvictions): EvictionRound {
   const round = emptyRound();
   const waived = (type: string, pod: KubePod): boolean => isWaived(view.waivers, { type, uid: pod.metadata.uid });
   /** Reports the blockers that are not waived, and tells whether the pod may go on. */
@@ -76,9 +83,9 @@ export function decideRound(view: DrainView, cordonedAt: number, sent: Sent): Ro
   // A finalizer can keep a pod for ever, even after it was force-deleted.
   const abandoned = (pod: KubePod): boolean =>
     waived('StuckTerminating', pod) && pod.metadata.deletionGracePeriodSeconds === 0;
-  const remaining = judgePods(view).filter(({ action, pod }) => action === 'evict' && !abandoned(pod));
+  const remaining = filterPods(view).filter(({ action, pod }) => action === 'evict' && !abandoned(pod));
   const tracked = new Map(view.pods.map((pod) => [pod.uid, pod]));
-  const going = new Set([...sent.removed, ...view.present.filter(isLeaving).map(({ metadata }) => metadata.uid)]);
+  const going = new Set([...sent.removed, ...view.present.filter(isTerminating).map(({ metadata }) => metadata.uid)]);
   const present = new Set(view.present.map(({ metadata }) => metadata.uid));
   const left = view.pods.filter(({ uid }) => going.has(uid) || !present.has(uid));
   const dnsPods = view.dnsPods.filter(
@@ -87,7 +94,7 @@ export function decideRound(view: DrainView, cordonedAt: number, sent: Sent): Ro
   const spent = new Map(sent.spent);
 
   const terminating = (pod: KubePod): void => {
-    if (!isLeaving(pod)) return;
+    if (!isTerminating(pod)) return;
     if (passed(stuckAt(pod, view.node))) {
       if (clears(pod, [stuckBlocker(pod, view.node)])) round.removals.push({ pod, how: 'force' });
     } else if (passed(slowAt(pod))) round.blockers.push(slowBlocker(pod));

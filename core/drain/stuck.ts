@@ -1,6 +1,6 @@
-import { isReady, type KubeNode, type KubePod, nameOf } from '../kubernetes/objects.js';
-import type { Blocker } from '../run/blockers.js';
-import { podBlocker } from './verdict.js';
+import type { Blocker } from '../base/blockers.js';
+import { isReady, type KubeNode, type KubePod, nameOf } from '../base/kubernetes/objects.js';
+import { podBlocker } from './filters.js';
 
 /** The kubelet needs a moment after the grace period to kill a pod and unmount its volumes. */
 const SLACK_MS = 15_000;

@@ -1,9 +1,8 @@
 import type { V1Deployment, V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
-import { jsonAnnotation } from '../gate/change.js';
-import type { Claim } from '../gate/lock.js';
-import { FIELD_MANAGER, managersOf, nameOf, type Stored } from '../kubernetes/objects.js';
-import { NO_RUN_LABELS, runLabels } from '../run/leftovers.js';
-import type { Budget } from './budgets.js';
+import { FIELD_MANAGER, jsonAnnotation, managersOf, nameOf, type Stored } from '../base/kubernetes/objects.js';
+import type { Fence } from '../gate/lock.js';
+import { NO_RUN_LABELS, runLabels } from '../gate/run-labels.js';
+import type { DisruptionBudget } from './disruption-budgets.js';
 
 export type Deployment = Stored<V1Deployment>;
 
@@ -21,7 +20,7 @@ const GITOPS_MANAGERS = /argocd|kustomize-controller|helm-controller|fleet|kapp|
 const GITOPS_MARKS = /^(argocd\.argoproj\.io\/(tracking-id|instance)|(kustomize|helm)\.toolkit\.fluxcd\.io\/name)$/;
 
 /** The fewest extra replicas with which the budget allows a disruption. */
-export function extraReplicas({ spec, status }: Budget): number | undefined {
+export function extraReplicas({ spec, status }: DisruptionBudget): number | undefined {
   const minAvailable = spec?.minAvailable;
   // A budget that is closed by its maxUnavailable has a zero there, and is closed at any size.
   if (minAvailable === undefined) return undefined;
@@ -48,7 +47,7 @@ function countOwner(deployment: Deployment, autoscalers: Stored<V2HorizontalPodA
 /** Undefined while another surge of the Deployment lasts, since that will end. */
 export function planSurge(
   owner: string,
-  budget: Budget,
+  budget: DisruptionBudget,
   deployment: Deployment | undefined,
   autoscalers: Stored<V2HorizontalPodAutoscaler>[],
 ): Surge | undefined {
@@ -67,18 +66,18 @@ export function planSurge(
 /** The patch that scales up and records how to undo it, in one write. */
 export function decideSurge(
   deployment: Deployment | undefined,
-  claim: Claim,
+  fence: Fence,
   { uid, from, to }: NonNullable<Surge['scale']>,
 ): object | 'done' | 'changed' {
   if (deployment?.metadata.uid !== uid) return 'changed';
   const { annotations, resourceVersion } = deployment.metadata;
-  const { runId } = claim.run;
+  const { runId } = fence.run;
   if (jsonAnnotation(annotations, MARK).runId === runId) return 'done';
   if (annotations?.[MARK] !== undefined || deployment.spec?.replicas !== from) return 'changed';
   return {
     metadata: {
       resourceVersion,
-      labels: runLabels(claim),
+      labels: runLabels(fence),
       annotations: { [MARK]: JSON.stringify({ runId, from, to }) },
     },
     spec: { replicas: to },

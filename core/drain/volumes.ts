@@ -1,9 +1,9 @@
 import type { V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
-import { isFinished, type KubeNode, type KubePod, type Stored } from '../kubernetes/objects.js';
-import { type Blocker, isWaived, type Waiver } from '../run/blockers.js';
-import { claimsOf, type TrackedPod } from './ledger.js';
+import { type Blocker, isWaived, type Waiver } from '../base/blockers.js';
+import { isFinished, type KubeNode, type KubePod, type Stored } from '../base/kubernetes/objects.js';
+import { claimsOf, type TrackedPod } from './state.js';
 
-export interface VolumeView {
+export interface VolumeSnapshot {
   node: KubeNode;
   /** The pods that stay on the node. */
   staying: KubePod[];
@@ -16,7 +16,7 @@ export interface VolumeView {
 }
 
 /** The attached volumes that no staying pod uses. Their pods may have left before this run began. */
-export function attachedVolumes({ node, staying, evicted, attachments, volumes, waivers }: VolumeView): Blocker[] {
+export function attachedVolumes({ node, staying, evicted, attachments, volumes, waivers }: VolumeSnapshot): Blocker[] {
   const inUse = new Set(staying.filter((pod) => !isFinished(pod)).flatMap(claimsOf));
   const listed = new Set(node.status?.volumesAttached?.map(({ name }) => name));
   return volumes.flatMap(({ metadata: { name, uid }, spec }): Blocker[] => {

@@ -1,7 +1,7 @@
 // Whether the workloads that left a node serve again. It goes by pods alone, so it holds for any controller.
-import { controllerOf, isReady, type KubePod, nameOf } from '../kubernetes/objects.js';
-import type { Blocker } from '../run/blockers.js';
-import { isLeaving } from './verdict.js';
+import type { Blocker } from '../base/blockers.js';
+import { controllerOf, isReady, type KubePod, nameOf } from '../base/kubernetes/objects.js';
+import { isTerminating } from './filters.js';
 
 /** A controller, as it was before the drain. */
 export interface Workload {
@@ -20,21 +20,25 @@ const UNREADY_KEPT = 50;
 /** The pods of each of these controllers that are meant to stay. */
 export function podsByOwner(pods: KubePod[], owners: string[]): Map<string, KubePod[]> {
   const found = new Map(owners.map((owner): [string, KubePod[]] => [owner, []]));
-  for (const pod of pods) if (!isLeaving(pod)) found.get(controllerOf(pod)?.uid ?? '')?.push(pod);
+  for (const pod of pods) if (!isTerminating(pod)) found.get(controllerOf(pod)?.uid ?? '')?.push(pod);
   return found;
 }
 
 export function workloadsOf(moving: KubePod[], everyPod: KubePod[]): Workload[] {
   const names = new Map(
     moving.filter(isReady).flatMap((pod): [string, Pick<Workload, 'name' | 'replicaSet'>][] => {
-      const [owner, { namespace = '' }] = [controllerOf(pod), pod.metadata];
+      const owner = controllerOf(pod);
+      const { namespace = '' } = pod.metadata;
       if (!owner) return [];
       const replicaSet = owner.kind === 'ReplicaSet' ? { namespace, name: owner.name } : undefined;
       return [[owner.uid, { name: `${owner.kind} ${namespace}/${owner.name}`, replicaSet }]];
     }),
   );
   return [...podsByOwner(everyPod, [...names.keys()])].map(([owner, pods]) => ({
-    ...{ owner, name: owner, ...names.get(owner), ready: pods.filter(isReady).length },
+    owner,
+    name: owner,
+    ...names.get(owner),
+    ready: pods.filter(isReady).length,
     unready: pods
       .filter((pod) => !isReady(pod))
       .slice(0, UNREADY_KEPT)
@@ -65,7 +69,9 @@ export function workloadBlocker(
   if (!first && !owed) return undefined;
   const cause = first ? `${nameOf(first)} is not Ready` : 'a replacement has yet to be made';
   return {
-    ...{ type: 'WorkloadNotReady', object: workload.name, needsDecision: false },
+    type: 'WorkloadNotReady',
+    object: workload.name,
+    needsDecision: false,
     message: `${ready} of its pods are Ready, where ${workload.ready} were: ${cause}`,
     fix: 'The node is back in service, but keeps its slot. Repair the workload, or cancel the run.',
   };

@@ -1,19 +1,16 @@
 // A run's first write and its last: taking the node, and letting go of it.
-import { HauloutError } from '../errors.js';
-import type { KubeNode } from '../kubernetes/objects.js';
-import type { Blocker } from '../run/blockers.js';
-import { type Digest, digestChange } from '../run/digest.js';
-import { combine, type NodeChange } from './change.js';
-import { backInService, cordon, uncordonOwn } from './cordon.js';
+import type { Blocker } from '../base/blockers.js';
+import { HauloutError } from '../base/errors.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
+import { combineChanges, type NodeChange } from './change.js';
 import { holdChange } from './hold.js';
-import { gateKeys, OWN } from './keys.js';
-import { type Claim, holdsLock, readLock, readStep, type RunRef, stepChange, UNLOCK } from './lock.js';
-import { protect, unprotect } from './protection.js';
-import { gateChange } from './release.js';
-import { NOBODY, splitStamp } from './stamp.js';
-import { describeHold, type GateState, type Hold, readGate, sameHold } from './state.js';
+import { ANNOTATIONS, gateKeys } from './keys.js';
+import { type Fence, holdsLock, readLock, readStep, type RunRef, stepChange } from './lock.js';
+import { disableScaleDown } from './protection.js';
+import { splitStamp, UNKNOWN_USER } from './stamp.js';
+import { describeHold, type Hold, readGate, sameHold } from './state.js';
 
-export interface Acquisition extends Claim {
+export interface Acquisition extends Fence {
   by: string;
   /** Whether a hold under another name may be replaced or adopted. */
   takeOver: boolean;
@@ -23,16 +20,16 @@ export interface Acquisition extends Claim {
   mustBeHeld: boolean;
 }
 
-interface Asker {
+interface Requester {
   by?: string;
   takeOver?: boolean;
 }
 
-const mayTake = (hold: Hold, { by = NOBODY, takeOver = false }: Asker): boolean =>
-  takeOver || (by !== NOBODY && splitStamp(hold.stamp).by === by);
+const mayTake = (hold: Hold, { by = UNKNOWN_USER, takeOver = false }: Requester): boolean =>
+  takeOver || (by !== UNKNOWN_USER && splitStamp(hold.stamp).by === by);
 
 /** What would refuse a run at its start, as far as the Node alone shows. `holder` is for a run that holds. */
-export function startBlockers(node: KubeNode, prefix: string, holder?: Asker): Blocker[] {
+export function startBlockers(node: KubeNode, prefix: string, holder?: Requester): Blocker[] {
   const object = node.metadata.name;
   const { hold } = readGate(node, prefix);
   const lock = readLock(node);
@@ -54,7 +51,7 @@ export function startBlockers(node: KubeNode, prefix: string, holder?: Asker): B
   return blockers;
 }
 
-function busy(node: string, lock: RunRef, temporal: string): HauloutError {
+export function nodeBusy(node: string, lock: RunRef, temporal: string): HauloutError {
   const where = lock.temporal === temporal ? '' : ` of another Temporal (${lock.temporal})`;
   return new HauloutError(
     'NodeBusy',
@@ -87,41 +84,17 @@ function takeHold(node: KubeNode, wanted: Acquisition, ours: Hold): NodeChange {
 export function decideAcquire(node: KubeNode, wanted: Acquisition, lockIsFree: boolean): NodeChange | undefined {
   if (holdsLock(node, wanted)) return undefined;
   const lock = readLock(node);
-  if (lock && !lockIsFree) throw busy(wanted.node, lock, wanted.run.temporal);
+  if (lock && !lockIsFree) throw nodeBusy(wanted.node, lock, wanted.run.temporal);
   if (readStep(node) >= wanted.step) {
     throw new HauloutError('NodeBusy', `Another run changed ${wanted.node} as this one started. Nothing was changed.`);
   }
   const run = JSON.stringify(wanted.run);
-  return combine(wanted.hold ? takeHold(node, wanted, wanted.hold) : undefined, protect(node), stepChange(wanted), {
-    annotations: { [OWN.lock]: run, [OWN.lastRun]: run, [OWN.token]: null },
-  });
-}
-
-/** Frees the lock and leaves the run's digest. Protection from autoscalers stays for as long as the node is held. */
-export function decideLetGo(node: KubeNode, claim: Claim & { digest?: Digest }): NodeChange | undefined {
-  if (!holdsLock(node, claim)) return undefined;
-  const held = readGate(node, claim.prefix).taints.length > 0;
-  return combine(
-    held ? undefined : unprotect(node),
-    UNLOCK,
-    stepChange(claim),
-    claim.digest && digestChange(claim.digest),
+  return combineChanges(
+    wanted.hold ? takeHold(node, wanted, wanted.hold) : undefined,
+    disableScaleDown(node),
+    stepChange(wanted),
+    {
+      annotations: { [ANNOTATIONS.lock]: run, [ANNOTATIONS.lastRun]: run, [ANNOTATIONS.token]: null },
+    },
   );
-}
-
-/** Puts the gate and the cordon back as the run found them. It claims no verification. */
-export function restore(node: KubeNode, claim: Claim, found: GateState): NodeChange {
-  const service = found.ownCordon ? { ...cordon(node), ...backInService(node) } : uncordonOwn(node);
-  if (!claim.hold) return service;
-  const remaining = { ...node, spec: { ...node.spec, taints: service.taints ?? node.spec?.taints } };
-  return combine(service, gateChange(remaining, claim.prefix, found));
-}
-
-/** For when Temporal is down: frees the lock and removes the run's own cordon. The hold stays. */
-export function decideBreakLock(node: KubeNode, prefix: string, lock: RunRef): NodeChange | undefined {
-  const current = readLock(node);
-  if (!current) return undefined;
-  if (current.runId !== lock.runId) throw busy(node.metadata.name, current, current.temporal);
-  const held = readGate(node, prefix).taints.length > 0;
-  return combine(held ? undefined : unprotect(node), uncordonOwn(node), UNLOCK);
 }

@@ -1,7 +1,7 @@
-import { HauloutError } from '../errors.js';
-import { FIELD_MANAGER, isReady, type KubeNode, managersOf } from '../kubernetes/objects.js';
-import { annotation, type NodeChange } from './change.js';
-import { OWN } from './keys.js';
+import { HauloutError } from '../base/errors.js';
+import { annotation, FIELD_MANAGER, isReady, type KubeNode, managersOf } from '../base/kubernetes/objects.js';
+import type { NodeChange } from './change.js';
+import { ANNOTATIONS } from './keys.js';
 
 export const OUT_OF_SERVICE = { key: 'node.kubernetes.io/out-of-service', value: 'nodeshutdown', effect: 'NoExecute' };
 
@@ -16,25 +16,25 @@ export const hasOwnCordon = (node: KubeNode): boolean =>
   node.spec?.unschedulable === true && foreignCordon(node).length === 0;
 
 /** Leaves a cordon that is there unwritten, so that it keeps its owner. */
-export function cordon(node: KubeNode): NodeChange {
+export function decideCordon(node: KubeNode): NodeChange {
   return node.spec?.unschedulable ? {} : { unschedulable: true };
 }
 
 /** Removes our cordon, and with it our out-of-service taint. Someone else's stay. */
-export function uncordonOwn(node: KubeNode): NodeChange {
-  return { ...(hasOwnCordon(node) && { unschedulable: false }), ...backInService(node) };
+export function decideUncordon(node: KubeNode): NodeChange {
+  return { ...(hasOwnCordon(node) && { unschedulable: false }), ...removeOutOfServiceTaint(node) };
 }
 
-export function backInService(node: KubeNode): NodeChange {
-  if (annotation(node, OWN.poweredOff) === undefined) return {};
+export function removeOutOfServiceTaint(node: KubeNode): NodeChange {
+  if (annotation(node, ANNOTATIONS.poweredOff) === undefined) return {};
   return {
     taints: (node.spec?.taints ?? []).filter(({ key, effect }) => key !== OUT_OF_SERVICE.key || effect !== 'NoExecute'),
-    annotations: { [OWN.poweredOff]: null },
+    annotations: { [ANNOTATIONS.poweredOff]: null },
   };
 }
 
 /** With this taint Kubernetes deletes the node's pods and detaches its volumes without the kubelet. */
-export function outOfService(node: KubeNode, stamp: string): NodeChange {
+export function addOutOfServiceTaint(node: KubeNode, stamp: string): NodeChange {
   if (isReady(node)) {
     throw new HauloutError(
       'NodeAlive',
@@ -44,5 +44,5 @@ export function outOfService(node: KubeNode, stamp: string): NodeChange {
   }
   const taints = node.spec?.taints ?? [];
   if (taints.some(({ key }) => key === OUT_OF_SERVICE.key)) return {};
-  return { taints: [...taints, OUT_OF_SERVICE], annotations: { [OWN.poweredOff]: stamp } };
+  return { taints: [...taints, OUT_OF_SERVICE], annotations: { [ANNOTATIONS.poweredOff]: stamp } };
 }

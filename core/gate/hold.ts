@@ -1,7 +1,7 @@
-import type { KubeNode } from '../kubernetes/objects.js';
-import type { Taint } from '../kubernetes/taints.js';
-import { annotation, type NodeChange } from './change.js';
-import { gateKeys, OWN } from './keys.js';
+import { annotation, type KubeNode } from '../base/kubernetes/objects.js';
+import type { Taint } from '../base/kubernetes/taints.js';
+import type { NodeChange } from './change.js';
+import { ANNOTATIONS, gateKeys } from './keys.js';
 import { describeHold, type Hold, holdRecord, type HoldRecord } from './state.js';
 
 const REMEMBERED_HOLDS = 5;
@@ -27,11 +27,11 @@ export function holdChange(node: KubeNode, prefix: string, hold: Hold): NodeChan
  * that a repeat can tell that it landed even after a release or another hold.
  */
 export function decideHold(node: KubeNode, prefix: string, hold: Hold): NodeChange | undefined {
-  const landed = annotation(node, OWN.holds)?.split(' ') ?? [];
+  const landed = annotation(node, ANNOTATIONS.holds)?.split(' ') ?? [];
   if (landed.includes(hold.stamp)) return undefined;
   const change = holdChange(node, prefix, hold);
   const holds = [...landed, hold.stamp].slice(-REMEMBERED_HOLDS).join(' ');
-  return { ...change, annotations: { ...change.annotations, [OWN.holds]: holds } };
+  return { ...change, annotations: { ...change.annotations, [ANNOTATIONS.holds]: holds } };
 }
 
 export interface HoldResult {

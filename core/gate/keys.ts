@@ -15,7 +15,7 @@ export const gateKeys = (prefix: string): GateKeys => ({
 });
 
 /** Haulout's own annotations on a Node. docs/gate.md gives their formats. */
-export const OWN = {
+export const ANNOTATIONS = {
   lock: 'haulout/run',
   lastRun: 'haulout/last-run',
   digest: 'haulout/digest',

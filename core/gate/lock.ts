@@ -1,7 +1,7 @@
-import { HauloutError } from '../errors.js';
-import type { KubeNode } from '../kubernetes/objects.js';
-import { annotation, combine, jsonAnnotation, type NodeChange, sameNode, type Target } from './change.js';
-import { OWN } from './keys.js';
+import { HauloutError } from '../base/errors.js';
+import { annotation, jsonAnnotation, type KubeNode } from '../base/kubernetes/objects.js';
+import { combineChanges, type NodeChange, type NodeRef, requireSameNode } from './change.js';
+import { ANNOTATIONS } from './keys.js';
 import { describeHold, type Hold, readGate, sameHold } from './state.js';
 
 export interface RunRef {
@@ -12,7 +12,7 @@ export interface RunRef {
 }
 
 /** What a run pinned at its start, and carries into every activity. */
-export interface Claim extends Target {
+export interface Fence extends NodeRef {
   /** The UID of kube-system. */
   cluster: string;
   run: RunRef;
@@ -23,7 +23,7 @@ export interface Claim extends Target {
 }
 
 /** A value that cannot be read names a run of no Temporal that we know, and so counts as busy. */
-export function readRun(node: KubeNode, key: typeof OWN.lock | typeof OWN.lastRun): RunRef | null {
+export function readRun(node: KubeNode, key: typeof ANNOTATIONS.lock | typeof ANNOTATIONS.lastRun): RunRef | null {
   const raw = annotation(node, key);
   if (!raw) return null;
   const { temporal, workflowId, runId } = jsonAnnotation(node.metadata.annotations, key);
@@ -32,49 +32,49 @@ export function readRun(node: KubeNode, key: typeof OWN.lock | typeof OWN.lastRu
     : { temporal: 'unknown', workflowId: raw, runId: 'unknown' };
 }
 
-export const readLock = (node: KubeNode): RunRef | null => readRun(node, OWN.lock);
+export const readLock = (node: KubeNode): RunRef | null => readRun(node, ANNOTATIONS.lock);
 
 export function readStep(node: KubeNode): number {
-  const step = Number(annotation(node, OWN.step));
+  const step = Number(annotation(node, ANNOTATIONS.step));
   return Number.isSafeInteger(step) ? step : 0;
 }
 
-export const holdsLock = (node: KubeNode, claim: Claim): boolean => readLock(node)?.runId === claim.run.runId;
+export const holdsLock = (node: KubeNode, fence: Fence): boolean => readLock(node)?.runId === fence.run.runId;
 
-export const UNLOCK: NodeChange = { annotations: { [OWN.lock]: null, [OWN.token]: null } };
+export const UNLOCK: NodeChange = { annotations: { [ANNOTATIONS.lock]: null, [ANNOTATIONS.token]: null } };
 
-export const stepChange = (claim: Claim): NodeChange => ({ annotations: { [OWN.step]: String(claim.step) } });
+export const stepChange = (fence: Fence): NodeChange => ({ annotations: { [ANNOTATIONS.step]: String(fence.step) } });
 
 /** The node, provided that it is still the run's to change. */
-export function ownedNode(found: KubeNode | undefined, claim: Claim): KubeNode {
-  const node = sameNode(found, claim);
-  if (!holdsLock(node, claim)) {
-    throw new HauloutError('LockLost', `The run's lock on ${claim.node} was removed, so the run stopped.`);
+export function requireOwnedNode(found: KubeNode | undefined, fence: Fence): KubeNode {
+  const node = requireSameNode(found, fence);
+  if (!holdsLock(node, fence)) {
+    throw new HauloutError('LockLost', `The run's lock on ${fence.node} was removed, so the run stopped.`);
   }
-  if (!claim.hold) return node;
-  const { hold, taints } = readGate(node, claim.prefix);
-  if (hold && !sameHold(hold, claim.hold)) {
-    throw new HauloutError('HeldMeanwhile', `${claim.node} was held again by ${describeHold(hold)}. That hold stays.`);
+  if (!fence.hold) return node;
+  const { hold, taints } = readGate(node, fence.prefix);
+  if (hold && !sameHold(hold, fence.hold)) {
+    throw new HauloutError('HeldMeanwhile', `${fence.node} was held again by ${describeHold(hold)}. That hold stays.`);
   }
   if (!hold || !taints.some(({ effect }) => effect === 'NoSchedule')) {
-    throw new HauloutError('HoldLost', `Someone lifted the run's hold on ${claim.node}.`);
+    throw new HauloutError('HoldLost', `Someone lifted the run's hold on ${fence.node}.`);
   }
   return node;
 }
 
 /** As `ownedNode`, for an activity that must also stop once its run has made a later write. */
-export function currentNode(found: KubeNode | undefined, claim: Claim): KubeNode {
-  const node = ownedNode(found, claim);
-  if (readStep(node) > claim.step) throw new HauloutError('StaleStep', `The run on ${claim.node} has moved on.`);
+export function requireCurrentNode(found: KubeNode | undefined, fence: Fence): KubeNode {
+  const node = requireOwnedNode(found, fence);
+  if (readStep(node) > fence.step) throw new HauloutError('StaleStep', `The run on ${fence.node} has moved on.`);
   return node;
 }
 
 /** One numbered write of a run. It does nothing where it, or a later one, has landed. */
-export function decideStep(
+export function decideFencedWrite(
   node: KubeNode,
-  claim: Claim,
+  fence: Fence,
   decide: (node: KubeNode) => NodeChange | undefined,
 ): NodeChange | undefined {
-  if (holdsLock(node, claim) && readStep(node) >= claim.step) return undefined;
-  return combine(decide(ownedNode(node, claim)), stepChange(claim));
+  if (holdsLock(node, fence) && readStep(node) >= fence.step) return undefined;
+  return combineChanges(decide(requireOwnedNode(node, fence)), stepChange(fence));
 }

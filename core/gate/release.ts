@@ -1,8 +1,8 @@
-import { HauloutError } from '../errors.js';
-import type { KubeNode } from '../kubernetes/objects.js';
-import { combine, type NodeChange } from './change.js';
+import { HauloutError } from '../base/errors.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
+import { combineChanges, type NodeChange } from './change.js';
 import { gateKeys } from './keys.js';
-import { unprotect } from './protection.js';
+import { restoreScaleDown } from './protection.js';
 import { splitStamp } from './stamp.js';
 import { describeHold, type GateState, type Hold, readGate, sameHold } from './state.js';
 
@@ -53,7 +53,10 @@ export function decideRelease(node: KubeNode, prefix: string, release: Release):
     // A late repeat must not turn the record back.
     if (!hold && verified && timeOf(verified) > timeOf(release.stamp)) return undefined;
   }
-  return combine(gateChange(node, prefix, { taints: [], hold: null, verified: release.stamp }), unprotect(node));
+  return combineChanges(
+    gateChange(node, prefix, { taints: [], hold: null, verified: release.stamp }),
+    restoreScaleDown(node),
+  );
 }
 
 export interface ReleaseResult {

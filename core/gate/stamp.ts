@@ -1,12 +1,12 @@
-import { iso } from '../text/time.js';
+import { isoTime } from '../base/text.js';
 
 /** `by` for a run that was started without one. It matches nobody. */
-export const NOBODY = 'temporal';
+export const UNKNOWN_USER = 'temporal';
 
 /** `<who>@<time>`, with nine fractional digits. `random`, in [0, 1), fills the six below the clock's millisecond. */
 export function makeStamp(by: string, nowMs: number, random: number): string {
   const fraction = String(Math.floor(random * 1e6)).padStart(6, '0');
-  return `${by}@${iso(nowMs).slice(0, -1)}${fraction}Z`;
+  return `${by}@${isoTime(nowMs).slice(0, -1)}${fraction}Z`;
 }
 
 /** Splits at the last `@`, since `by` may be an e-mail address. */
@@ -21,3 +21,6 @@ export function describeStamp(stamp: string): string {
   const time = at.replace(/^(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(\.\d+)?Z$/, '$1 $2 UTC');
   return `${by || 'someone'}${time ? ` at ${time}` : ''}`;
 }
+
+/** The name that a trigger's runs go by. */
+export const triggerUser = (name: string): string => `trigger:${name}`;

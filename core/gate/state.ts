@@ -1,6 +1,5 @@
-import type { KubeNode } from '../kubernetes/objects.js';
-import type { Taint } from '../kubernetes/taints.js';
-import { annotation } from './change.js';
+import { annotation, type KubeNode } from '../base/kubernetes/objects.js';
+import type { Taint } from '../base/kubernetes/taints.js';
 import { hasOwnCordon } from './cordon.js';
 import { gateKeys } from './keys.js';
 import { describeStamp, splitStamp } from './stamp.js';

@@ -1,10 +1,9 @@
 // What a run asks of the host program.
-import type { Resolved } from '../commands/resolve.js';
+import { durationMs } from '../base/duration.js';
+import type { ResolvedCommand } from '../commands/resolve.js';
 import { plainVariables, secretVariables } from '../commands/secrets.js';
 import type { Program, SecretKey } from '../commands/settings.js';
-import { durationMs } from '../input/duration.js';
-import type { PlannedStep } from '../steps/review.js';
-import type { Registry } from './registry.js';
+import type { Registry } from '../containerd/registry-schema.js';
 import type { HostRequestInput } from './request.js';
 import { mountSecrets } from './secret-mounts.js';
 
@@ -27,20 +26,14 @@ export function registryCall(wanted: Registry): HostCall {
   return { request: { operation: 'registry-apply', registry }, secrets };
 }
 
-export function commandCall({ argv, env }: Program, { timeout, repeatable }: Resolved): HostCall {
+export function commandCall({ argv, env }: Program, { timeout, repeatable }: ResolvedCommand): HostCall {
   const secret = secretVariables<SecretKey>(env);
   const command = {
-    ...{ argv, repeatable, timeoutSeconds: durationMs(timeout) / 1000 },
+    argv,
+    repeatable,
+    timeoutSeconds: durationMs(timeout) / 1000,
     env: Object.fromEntries(plainVariables(env)),
     envFiles: Object.fromEntries(secret.map(([name, from]) => [name, `${SECRETS_FOLDER}/${from.secret}/${from.key}`])),
   };
   return { request: { operation: 'command', command }, secrets: [...new Set(secret.map(([, from]) => from.secret))] };
-}
-
-/** Undefined for a step that does not touch the host. */
-export function preflightOf({ step: { runtime, registry, reboot }, command }: PlannedStep): HostCall | undefined {
-  if (runtime) return asPreflight({ request: { operation: 'runtime-apply', runtime } });
-  if (registry) return asPreflight(registryCall(registry));
-  if (reboot) return asPreflight({ request: { operation: 'reboot' } });
-  return command?.host && asPreflight(commandCall(command.host, command));
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { fenceSchema, type Fence } from './request.js';
-import { hostResultSchema, refusal, type HostResult } from './result.js';
+import { fenceSchema, type HostFence } from './request.js';
+import { type HostResult, hostResultSchema, refusal } from './result.js';
 
 const stepSchema = z.object({
   ...fenceSchema.shape,
@@ -24,9 +24,9 @@ export const journalSchema = z.object({
 export type Journal = z.output<typeof journalSchema>;
 
 /** Either the answer to a fenced request, or the journal under which it runs. */
-export function decideStep(
+export function decideFencedRequest(
   journal: Journal,
-  fence: Fence,
+  fence: HostFence,
   operation: string,
 ): { result: HostResult } | { journal: Journal } {
   const { step: last, formerNodeUids } = journal;

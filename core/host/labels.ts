@@ -1,11 +1,11 @@
 // How the cluster learns what a node's containerd offers.
 import type { V1RuntimeClass } from '@kubernetes/client-node';
-import { annotation, type NodeChange } from '../gate/change.js';
-import { OWN } from '../gate/keys.js';
-import { type KubeNode, MANAGED_BY, type Stored } from '../kubernetes/objects.js';
-import { selects } from '../kubernetes/selector.js';
+import { annotation, type KubeNode, MANAGED_BY, type Stored } from '../base/kubernetes/objects.js';
+import { selects } from '../base/kubernetes/selector.js';
+import type { Handler } from '../containerd/runtime-schema.js';
+import type { NodeChange } from '../gate/change.js';
+import { ANNOTATIONS } from '../gate/keys.js';
 import type { HostResult } from './result.js';
-import type { Handler } from './runtime.js';
 
 const handlerLabel = (prefix: string, handler: string): string => `runtime.${prefix}/${handler}`;
 
@@ -15,15 +15,15 @@ export function runtimeChange(
   prefix: string,
   { handlers, digest }: Pick<HostResult, 'handlers' | 'digest'>,
 ): NodeChange {
-  const annotations: NodeChange['annotations'] = digest ? { [OWN.runtimeDigest]: digest } : {};
+  const annotations: NodeChange['annotations'] = digest ? { [ANNOTATIONS.runtimeDigest]: digest } : {};
   if (!handlers) return { annotations };
-  const former = annotation(node, OWN.runtimeHandlers)?.split(',') ?? [];
+  const former = annotation(node, ANNOTATIONS.runtimeHandlers)?.split(',') ?? [];
   const label = (name: string): [string, string | null] => [
     handlerLabel(prefix, name),
     handlers.includes(name) ? 'true' : null,
   ];
   return {
-    annotations: { ...annotations, [OWN.runtimeHandlers]: handlers.join(',') || null },
+    annotations: { ...annotations, [ANNOTATIONS.runtimeHandlers]: handlers.join(',') || null },
     labels: Object.fromEntries([...former, ...handlers].map(label)),
   };
 }

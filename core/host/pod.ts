@@ -1,7 +1,7 @@
-import { HauloutError } from '../errors.js';
-import { durationMs } from '../input/duration.js';
-import type { KubeNode } from '../kubernetes/objects.js';
-import { CONTAINER, type JobPlan } from '../steps/job.js';
+import { durationMs } from '../base/duration.js';
+import { HauloutError } from '../base/errors.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
+import { type JobPlan, STEP_CONTAINER } from '../jobs/step-job.js';
 import { type HostCall, isReadOnly, SECRETS_FOLDER } from './call.js';
 import { type HostPolicy, machineFor } from './policy.js';
 import { type HostRequestInput, REQUEST_VARIABLE } from './request.js';
@@ -39,7 +39,10 @@ export function hostJob({ metadata: { name, labels } }: KubeNode, policy: HostPo
   const settings = machineFor(policy, labels);
   const seconds = secondsFor(request, settings);
   const container = {
-    ...{ name: CONTAINER, image: policy.image, imagePullPolicy: 'IfNotPresent', command: ['node', HOST_PROGRAM] },
+    name: STEP_CONTAINER,
+    image: policy.image,
+    imagePullPolicy: 'IfNotPresent',
+    command: ['node', HOST_PROGRAM],
     env: [variableOf({ ...request, settings })],
     securityContext: { privileged: true, runAsUser: 0 },
     terminationMessagePolicy: 'FallbackToLogsOnError',
@@ -54,7 +57,10 @@ export function hostJob({ metadata: { name, labels } }: KubeNode, policy: HostPo
     runMs: seconds * 1000,
     keptSeconds: isReadOnly(call) ? 3600 : undefined,
     pod: {
-      ...{ nodeName: name, hostPID: true, hostNetwork: true, tolerations: [{ operator: 'Exists' }] },
+      nodeName: name,
+      hostPID: true,
+      hostNetwork: true,
+      tolerations: [{ operator: 'Exists' }],
       automountServiceAccountToken: false,
       priorityClassName: policy.priorityClassName,
       imagePullSecrets: policy.imagePullSecrets.map((secret) => ({ name: secret })),

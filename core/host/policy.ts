@@ -1,8 +1,8 @@
 // The `host` section of the worker's settings.
 import * as z from 'zod';
-import { HauloutError } from '../errors.js';
-import { imageName, labelSelector, objectName, positiveDuration, shortName } from '../input/fields.js';
-import { matchesSelector } from '../kubernetes/selector.js';
+import { HauloutError } from '../base/errors.js';
+import { imageName, labelSelector, objectName, positiveDuration, shortName } from '../base/input/fields.js';
+import { matchesSelector } from '../base/kubernetes/selector.js';
 import { type MachineSettings, machineSettingsSchema } from './settings.js';
 
 export const HOST_STEPS_OFF = "host steps are off; the worker's settings turn them on with host.enabled";

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { absolutePath, argument, argumentList, keyed, variableName } from './fields.js';
-import { registryFilesSchema } from './registry.js';
-import { runtimeSchema } from './runtime.js';
+import { absolutePath, argument, argumentList, recordOf, variableName } from '../base/input/fields.js';
+import { registryFilesSchema } from '../containerd/registry-schema.js';
+import { runtimeSchema } from '../containerd/runtime-schema.js';
 import { machineSettingsSchema } from './settings.js';
 
 export const REQUEST_VARIABLE = 'HAULOUT_HOST_REQUEST';
@@ -10,8 +10,8 @@ export const fenceSchema = z.strictObject({ nodeUid: z.string().min(1), step: z.
 
 const hostCommandSchema = z.strictObject({
   argv: argumentList,
-  env: keyed(variableName, argument).default({}),
-  envFiles: keyed(variableName, absolutePath)
+  env: recordOf(variableName, argument).default({}),
+  envFiles: recordOf(variableName, absolutePath)
     .default({})
     .describe("Variables read from files where the program runs, such as a Secret's. The output hides their values."),
   timeoutSeconds: z
@@ -45,7 +45,7 @@ export const hostRequestSchema = z.discriminatedUnion('operation', [
   z.strictObject({ operation: z.literal('inspect'), ...common }),
 ]);
 
-export type Fence = z.output<typeof fenceSchema>;
+export type HostFence = z.output<typeof fenceSchema>;
 export type HostRequest = z.output<typeof hostRequestSchema>;
 export type HostRequestInput = z.input<typeof hostRequestSchema>;
 export type RequestFor<Operation> = Extract<HostRequest, { operation: Operation }>;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Finding } from '../base/errors.js';
 
 const findingSchema = z.object({ type: z.string(), message: z.string() });
 
@@ -19,8 +20,6 @@ export const hostResultSchema = z.object({
   replayed: z.boolean().optional().describe('The journal gave this result; nothing ran.'),
   truncated: z.boolean().optional().describe("Shortened to fit a termination message; the pod's log has all of it."),
 });
-
-export type Finding = z.output<typeof findingSchema>;
 export type HostResult = z.output<typeof hostResultSchema>;
 
 export function resultOf(fields: Partial<HostResult> = {}): HostResult {

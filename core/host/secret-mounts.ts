@@ -1,4 +1,4 @@
-import type { Mirror, Registry, RegistryFiles } from './registry.js';
+import type { Mirror, Registry, RegistryFiles } from '../containerd/registry-schema.js';
 
 /** Turns Secret references into files, for a pod that mounts each of `secrets` at `folder`/NAME. */
 export function mountSecrets(registry: Registry, folder: string): { registry: RegistryFiles; secrets: string[] } {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { absolutePath, argumentList, plainText } from './fields.js';
+import { absolutePath, argumentList, plainText } from '../base/input/fields.js';
 
 const seconds = z.number().positive().max(3600);
 

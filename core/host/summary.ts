@@ -19,7 +19,7 @@ export function summaryOf(
 }
 
 /** A change that did not fail, in one line. */
-export function briefOf({ files, restarted }: HostResult): string {
+export function oneLineSummaryOf({ files, restarted }: HostResult): string {
   const parts = [
     ...(files.length > 0 ? [`Changed ${files.join(', ')}.`] : []),
     ...(restarted ? ['Restarted containerd, and CRI answers.'] : []),

@@ -1,4 +1,5 @@
-import type { Finding, HostResult } from './result.js';
+import type { Finding } from '../base/errors.js';
+import type { HostResult } from './result.js';
 
 const LIMIT_BYTES = 4096;
 

@@ -1,6 +1,6 @@
 import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
-import { compareText } from '../run/blockers.js';
+import { compareText } from '../base/text.js';
 
 const MAX_CIDRS = 200;
 

@@ -1,14 +1,14 @@
 // What each namespace needs, decided on plain data.
-import { mergePatch } from '../kubernetes/merge-patch.js';
-import type { Stored } from '../kubernetes/objects.js';
-import { compareText } from '../run/blockers.js';
-import { isolationLabelOf, namespaceOf, type Settings } from '../settings.js';
+import { mergePatch } from '../base/kubernetes/merge-patch.js';
+import { namespaceOf, type Stored } from '../base/kubernetes/objects.js';
+import { compareText } from '../base/text.js';
 import { isOurs, newPolicy, type Policy, policySpec } from './policy.js';
-import { type Setting, SETTING_SECRET } from './setting.js';
-import type { Survey } from './status.js';
+import { type Setting, SETTING_SECRET } from './secret.js';
+import { isolationLabelOf, type IsolationSettings } from './settings.js';
+import type { IsolationSummary } from './status.js';
 
-export interface IsolationView {
-  settings: Settings;
+export interface IsolationSnapshot {
+  settings: IsolationSettings;
   setting: Setting;
   namespaces: Stored<object>[];
   /** Those that have our name, whoever owns them. */
@@ -39,7 +39,7 @@ function decide(namespace: string, policy: Policy | undefined, spec: object | un
 }
 
 /** The newest namespaces come first, so that one made during a long sweep does not wait for its end. */
-export function planIsolation(view: IsolationView): { writes: PolicyWrite[]; survey: Survey } {
+export function planIsolation(view: IsolationSnapshot): { writes: PolicyWrite[]; survey: IsolationSummary } {
   const { settings, setting } = view;
   const own = namespaceOf(settings);
   const label = isolationLabelOf(settings);

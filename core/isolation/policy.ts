@@ -1,5 +1,5 @@
 // The NetworkPolicy, as raw JSON: client-node's model renames `from`, and a policy that loses it allows everything.
-import { MANAGED_BY, type Stored } from '../kubernetes/objects.js';
+import { MANAGED_BY, type Stored } from '../base/kubernetes/objects.js';
 import { isIpv6 } from './cidrs.js';
 
 export const POLICY_NAME = 'haulout-isolation';

@@ -1,12 +1,12 @@
 // The state of the isolation, as data and in words.
-import type { Blocker } from '../run/blockers.js';
-import { blockerLines } from '../run/describe.js';
-import { codeSpan } from '../text/escape.js';
+import { blockerLines } from '../base/blocker-text.js';
+import type { Blocker } from '../base/blockers.js';
+import { codeSpan } from '../base/escape.js';
 import { POLICY_NAME } from './policy.js';
-import type { Setting } from './setting.js';
+import type { Setting } from './secret.js';
 
 /** The setting, and how the cluster compares with it. */
-export interface Survey extends Setting {
+export interface IsolationSummary extends Setting {
   /** `namespace/name` of the Secret. */
   secret: string;
   label: string;
@@ -21,7 +21,7 @@ export interface Survey extends Setting {
 }
 
 /** The answer to the reconciler's `status` query. The survey is missing until it has first looked. */
-export interface IsolationStatus extends Partial<Survey> {
+export interface IsolationStatus extends Partial<IsolationSummary> {
   cluster?: string;
   /** When the survey was made. */
   at?: string;
@@ -29,25 +29,30 @@ export interface IsolationStatus extends Partial<Survey> {
 }
 
 /** What is wrong, whether or not a reconciler runs. */
-export function surveyBlockers({ state, problem, secret, policies, foreign }: Survey): Blocker[] {
+export function isolationBlockers({ state, problem, secret, policies, foreign }: IsolationSummary): Blocker[] {
   // With no policy in place, a missing key is only a cluster that has not opted in.
   const unusable = problem !== undefined && (state !== 'unset' || policies > 0);
   const setting = {
-    ...{ type: 'SettingUnusable', object: secret, message: problem ?? '', needsDecision: true },
+    type: 'SettingUnusable',
+    object: secret,
+    message: problem ?? '',
+    needsDecision: true,
     fix:
       state === 'unreadable'
         ? 'Grant list and watch on that Secret. A worker that lacks them changes no policy.'
         : 'No policy is made, repaired or removed meanwhile. Correct the Secret, or enable or disable the isolation.',
   };
   const theirs = foreign.map((namespace) => ({
-    ...{ type: 'ForeignPolicy', object: `${namespace}/${POLICY_NAME}`, needsDecision: true },
+    type: 'ForeignPolicy',
+    object: `${namespace}/${POLICY_NAME}`,
+    needsDecision: true,
     message: "it is not Haulout's, so it is left alone",
     fix: 'To have Haulout isolate that namespace, delete the policy or give it another name.',
   }));
   return [...(unusable ? [setting] : []), ...theirs];
 }
 
-export function describeSurvey(survey: Survey, quote: (text: string) => string): string {
+export function describeIsolation(survey: IsolationSummary, quote: (text: string) => string): string {
   const { state, podCidrs, label, secret, policies, namespaces, pending } = survey;
   const left = pending > 0 ? ` Still to be written: ${pending}.` : '';
   if (state === 'enabled') {
@@ -60,14 +65,15 @@ export function describeSurvey(survey: Survey, quote: (text: string) => string):
   return `${how}. Namespaces with Haulout's policy: ${policies}.${left}`;
 }
 
-export const hasSurvey = (status: IsolationStatus): status is IsolationStatus & Survey => status.state !== undefined;
+export const hasSummary = (status: IsolationStatus): status is IsolationStatus & IsolationSummary =>
+  status.state !== undefined;
 
 /** The reconciler's current details in the Temporal UI. */
 export function isolationDetails(status: IsolationStatus): string {
   const blockers = blockerLines(status.blockers, { quote: codeSpan, allow: () => '' });
   return [
-    hasSurvey(status)
-      ? `As of ${status.at ?? ''}: ${describeSurvey(status, codeSpan)}`
+    hasSummary(status)
+      ? `As of ${status.at ?? ''}: ${describeIsolation(status, codeSpan)}`
       : 'The cluster is not read yet.',
     ...(blockers.length > 0 ? ['**Blockers**', blockers.join('\n')] : []),
   ].join('\n\n');

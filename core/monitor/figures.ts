@@ -1,10 +1,11 @@
 // What the metrics say, from the Nodes and from the memos of open runs.
+import type { KubeNode } from '../base/kubernetes/objects.js';
 import { type Outage, usageOf } from '../budget/usage.js';
+import { OPEN_PHASES } from '../contract/record.js';
+import type { Settings } from '../contract/settings.js';
+import { prefixOf } from '../gate/settings.js';
 import { splitStamp } from '../gate/stamp.js';
 import { readGate } from '../gate/state.js';
-import type { KubeNode } from '../kubernetes/objects.js';
-import { OPEN_PHASES } from '../run/record.js';
-import { prefixOf, type Settings } from '../settings.js';
 
 /** How many series a metric that names nodes may have. The oldest are kept, since alerts are about those. */
 export const MAX_NAMED = 200;

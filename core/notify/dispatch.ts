@@ -1,7 +1,7 @@
 // A notice on its way: the input of the workflow `sendNotice`.
 import * as z from 'zod';
-import { positiveDuration, shortName } from '../input/fields.js';
-import { clip, oneLine } from '../text/escape.js';
+import { clip, oneLine } from '../base/escape.js';
+import { positiveDuration, shortName } from '../base/input/fields.js';
 import { type Notice, noticeSchema } from './notice.js';
 import { MAX_RECEIVERS, NOTIFY_DEFAULTS, type NotifySettings, receiversOf } from './settings.js';
 

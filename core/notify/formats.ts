@@ -1,5 +1,5 @@
 // The bodies that receivers get. docs/notifications.md describes them.
-import { clip, slackText, terminalText } from '../text/escape.js';
+import { clip, slackText, terminalText } from '../base/escape.js';
 import type { Notice } from './notice.js';
 import type { Receiver } from './settings.js';
 

@@ -28,3 +28,8 @@ export const noticeSchema = z.strictObject({
 });
 
 export type Notice = z.output<typeof noticeSchema>;
+
+export const SHOWN_OF_A_TYPE = 3;
+
+export const byLine = ({ workflow, by, reason }: { workflow: string; by: string; reason?: string }): string =>
+  `${workflow} by ${by}${reason ? `: ${reason}` : ''}`;

@@ -1,5 +1,5 @@
 // When blockers are news. However they flap, a wait of a year gives at most 20 notices.
-import type { Blocker } from '../run/blockers.js';
+import type { Blocker } from '../base/blockers.js';
 
 const FIRST_GAP_MS = 60_000;
 
@@ -9,7 +9,7 @@ type Seen = Pick<Blocker, 'type' | 'object' | 'needsDecision'>;
 const keyOf = ({ type, object, needsDecision }: Seen): string => (needsDecision ? `${type} ${object}` : type);
 
 /** Paces the notices of one wait, such as a phase of a run. Times are epoch milliseconds. */
-export class Pacing {
+export class NoticeThrottle {
   /** Kept when a blocker goes, so that one that keeps coming back is told of in the end. */
   private readonly newsAt = new Map<string, number>();
   private present: string[] = [];
@@ -18,7 +18,7 @@ export class Pacing {
 
   constructor(private readonly blockedForMs: number) {}
 
-  see(blockers: Seen[], now: number): void {
+  observe(blockers: Seen[], now: number): void {
     this.present = blockers.map(keyOf);
     for (const blocker of blockers) {
       const key = keyOf(blocker);
@@ -27,13 +27,13 @@ export class Pacing {
   }
 
   /** When the next notice is due, unless the blockers change. Infinity for never. */
-  get due(): number {
+  get dueAt(): number {
     const first = this.present.reduce((least, key) => Math.min(least, this.newsAt.get(key) ?? Infinity), Infinity);
     return Math.max(first, this.quietUntil);
   }
 
   /** A notice has named all the blockers that are there now. */
-  tell(now: number): void {
+  markSent(now: number): void {
     for (const key of this.present) this.newsAt.set(key, Infinity);
     this.quietUntil = now + FIRST_GAP_MS * 2 ** this.told++;
   }

@@ -1,7 +1,6 @@
 // Who hears of runs. A run keeps its settings in its history, so these only say where a secret is.
 import * as z from 'zod';
-import { absolutePath, variableName } from '../host/fields.js';
-import { duration, positiveDuration, shortName, text } from '../input/fields.js';
+import { absolutePath, duration, positiveDuration, shortName, text, variableName } from '../base/input/fields.js';
 import { EVENTS, type NoticeEvent } from './notice.js';
 
 export const NOTIFY_DEFAULTS = { temporalUi: 'http://localhost:8233', blockedFor: '5m', retryFor: '1h' };

@@ -1,4 +1,4 @@
-import { terminalText } from '../text/escape.js';
+import { terminalText } from '../base/escape.js';
 
 /** HTML that is safe as it stands. Only `markup` makes it, so text cannot reach a page unescaped. */
 class Markup {

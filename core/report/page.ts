@@ -1,7 +1,7 @@
 // The report as one HTML page. It has no script and loads nothing, so it can be attached anywhere.
 import type { Fact } from './facts.js';
 import { type Markup, markup } from './markup.js';
-import { type Entry, lasted, type Sheet, type Table } from './sheet.js';
+import { type Entry, lasted, type Report, type Table } from './report.js';
 import { STYLE } from './style.js';
 import { anchorOf, timeline } from './timeline.js';
 import { toneOf } from './tone.js';
@@ -17,7 +17,7 @@ function fact({ label, lines, form }: Fact): Markup {
   return term(label, markup`<pre>\n${form === 'difference' ? lines.map(changed) : lines.join('\n')}</pre>`);
 }
 
-function entries(sheet: Sheet, title: string, list: Entry[]): Markup | false {
+function entries(sheet: Report, title: string, list: Entry[]): Markup | false {
   const article = (
     entry: Entry,
   ): Markup => markup`<article id="${anchorOf(sheet, entry)}" class="${toneOf(entry.outcome)}">
@@ -33,7 +33,7 @@ function table({ title, columns, rows }: Table): Markup {
 <tbody>${rows.map(row)}</tbody></table>\n`;
 }
 
-export function pageOf(sheet: Sheet, now: string): string {
+export function pageOf(sheet: Report, now: string): string {
   const { node, state, reason, message, notice } = sheet;
   const about = [['By', sheet.by] as const, ['Workflow ID', sheet.workflowId] as const, ...sheet.about];
   return markup`<!doctype html>

@@ -1,6 +1,6 @@
-import { formatDuration } from '../input/duration.js';
+import { formatDuration } from '../base/duration.js';
 import { type Markup, markup } from './markup.js';
-import { type Entry, lasted, type Sheet, type Span } from './sheet.js';
+import { type Entry, lasted, type Report, type Span } from './report.js';
 import { toneOf } from './tone.js';
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
@@ -13,11 +13,11 @@ const PHASE_OF: Record<string, string> = {
   afterRelease: 'settling',
 };
 
-export const anchorOf = ({ steps, checks }: Sheet, entry: Entry): string =>
+export const anchorOf = ({ steps, checks }: Report, entry: Entry): string =>
   `entry-${[...steps, ...checks].indexOf(entry) + 1}`;
 
 /** One bar for each phase, with its steps and checks beneath it, on one scale. `now` ends what still lasts. */
-export function timeline(sheet: Sheet, now: string): Markup {
+export function timeline(sheet: Report, now: string): Markup {
   const end = sheet.endedAt ?? now;
   const start = Date.parse(sheet.phases[0]?.startedAt ?? end);
   const total = Math.max(Date.parse(end) - start, 1);

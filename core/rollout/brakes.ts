@@ -1,9 +1,9 @@
 // What keeps a rollout from starting any node. The nodes in flight always finish.
 import * as z from 'zod';
-import type { Observation } from '../checks/prometheus.js';
-import { text } from '../input/fields.js';
-import type { Blocker } from '../run/blockers.js';
-import { iso } from '../text/time.js';
+import type { Blocker } from '../base/blockers.js';
+import { text } from '../base/input/fields.js';
+import { isoTime } from '../base/text.js';
+import type { QueryResult } from '../checks/prometheus.js';
 import { nextOpening, type Window } from './windows.js';
 
 /** These fire all the time, by design. */
@@ -37,7 +37,7 @@ const brake = (type: string, object: string, message: string, fix: string, needs
   { type, object, message, fix, needsDecision },
 ];
 
-export function alertBrakes(seen: Observation): Blocker[] {
+export function alertBrakes(seen: QueryResult): Blocker[] {
   if (seen.state === 'false') return [];
   if (seen.state !== 'holds') {
     return brake('PrometheusSilent', 'prometheus', seen.why, 'The rollout goes on once Prometheus answers.');
@@ -51,7 +51,7 @@ export function alertBrakes(seen: Observation): Blocker[] {
 export function windowBrakes(windows: Window[], now: number): Blocker[] {
   const opens = nextOpening(windows, now);
   if (opens === now) return [];
-  const message = `no window is open until ${iso(opens).replace(':00.000', '')}`;
+  const message = `no window is open until ${isoTime(opens).replace(':00.000', '')}`;
   return brake('WindowClosed', 'rollout.windows', message, 'The rollout goes on then.');
 }
 

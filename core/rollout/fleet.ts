@@ -1,10 +1,10 @@
 // A rollout's nodes and their order. It is plain JSON, since each run hands it to the next.
+import type { KubeNode } from '../base/kubernetes/objects.js';
+import { compareText } from '../base/text.js';
 import { groupOf } from '../budget/grant.js';
 import { type BudgetSettings, countOf } from '../budget/settings.js';
 import { isControlPlane, outageOf, sizeOf } from '../budget/usage.js';
-import type { KubeNode } from '../kubernetes/objects.js';
-import { compareText } from '../run/blockers.js';
-import { MAX_WINDOW, type RolloutOptions } from './input.js';
+import { MAX_CONCURRENCY, type RolloutOptions } from './options.js';
 
 export interface Cause {
   type: string;
@@ -13,7 +13,7 @@ export interface Cause {
 
 export type NodeState = 'pending' | 'blocked' | 'running' | 'done' | 'failed' | 'skipped';
 
-export interface Member {
+export interface FleetNode {
   node: string;
   uid: string;
   state: NodeState;
@@ -36,7 +36,7 @@ export interface Group {
 }
 
 export interface Fleet {
-  members: Member[];
+  members: FleetNode[];
   groups: Group[];
   maxUnavailable: number;
   maxWaiting: number;
@@ -88,13 +88,16 @@ export function fleetOf(
       return index;
     };
   });
-  const members = inOrder(candidates, cluster.prefix).map(({ node, load, skip }): Member => ({
-    ...{ node: node.metadata.name, uid: node.metadata.uid, state: skip ? 'skipped' : 'pending', cause: skip },
+  const members = inOrder(candidates, cluster.prefix).map(({ node, load, skip }): FleetNode => ({
+    node: node.metadata.name,
+    uid: node.metadata.uid,
+    state: skip ? 'skipped' : 'pending',
+    cause: skip,
     ...(indexers.length > 0 && { groups: indexers.map((indexOf) => indexOf(node)) }),
     ...(isControlPlane(node) && { controlPlane: true }),
     ...(load?.slow && { slow: true }),
   }));
-  const maxUnavailable = Math.min(countOf(options.maxUnavailable ?? 1, members.length), MAX_WINDOW);
+  const maxUnavailable = Math.min(countOf(options.maxUnavailable ?? 1, members.length), MAX_CONCURRENCY);
   const room = indexers.map((_, limit) =>
     [...new Set(members.map((member) => member.groups?.[limit] ?? 0))].reduce(
       (sum, index) => sum + (groups[index]?.most ?? 0),
@@ -102,7 +105,10 @@ export function fleetOf(
     ),
   );
   return {
-    ...{ members, groups, maxUnavailable, canary: options.canary ?? 1 },
+    members,
+    groups,
+    maxUnavailable,
+    canary: options.canary ?? 1,
     maxWaiting: countOf(options.maxWaiting ?? '50%', maxUnavailable),
     width: Math.min(maxUnavailable, sizeOf(cluster.budget, cluster.nodes.length), ...room),
   };
@@ -114,12 +120,12 @@ const MESSAGES = 300;
 /** Keeps a fleet within one payload of Temporal's: past a number of nodes, a cause is only its type. */
 export function compact({ members }: Fleet): void {
   const told = members.filter(({ cause }) => cause?.message !== undefined);
-  const rank = ({ state, cause }: Member): number => Number(state !== 'failed') + Number(cause?.type === 'UpToDate');
+  const rank = ({ state, cause }: FleetNode): number => Number(state !== 'failed') + Number(cause?.type === 'UpToDate');
   for (const [index, member] of told.sort((a, b) => rank(a) - rank(b)).entries()) {
     const { type = '', message = '' } = member.cause ?? {};
     member.cause = index < MESSAGES ? { type, message: message.slice(0, MESSAGE_LENGTH) } : { type };
   }
 }
 
-export const inState = ({ members }: Pick<Fleet, 'members'>, ...states: NodeState[]): Member[] =>
+export const inState = ({ members }: Pick<Fleet, 'members'>, ...states: NodeState[]): FleetNode[] =>
   members.filter(({ state }) => states.includes(state));

@@ -1,4 +1,4 @@
-import { listSome } from '../text/list.js';
+import { listSome } from '../base/text.js';
 import type { Cause, NodeState } from './fleet.js';
 import { type RolloutStatus, tally } from './status.js';
 

@@ -1,8 +1,8 @@
 // Which nodes a rollout takes next. The keeper of the budget has the last word.
-import { type Fleet, inState, type Member } from './fleet.js';
+import { type Fleet, type FleetNode, inState } from './fleet.js';
 
 /** What the keeper has said. Nodes are given by their UIDs. */
-export interface Standing {
+export interface SlotAvailability {
   granted: ReadonlySet<string>;
   /** Nodes that wait for a group which others have filled, with that group's label. */
   crowded: ReadonlyMap<string, string>;
@@ -11,7 +11,7 @@ export interface Standing {
 }
 
 /** The canaries alone, and then twice as many as have passed. */
-export function windowOf(fleet: Fleet): number {
+export function concurrencyOf(fleet: Fleet): number {
   const { canary, maxUnavailable } = fleet;
   const passed = inState(fleet, 'done').length;
   if (canary === 0) return maxUnavailable;
@@ -19,12 +19,13 @@ export function windowOf(fleet: Fleet): number {
 }
 
 /** The pending nodes to ask slots for. Those of them that are granted may start. */
-export function nextNodes(fleet: Fleet, { granted, crowded, unattended }: Standing): Member[] {
-  const [running, pending] = [inState(fleet, 'running'), inState(fleet, 'pending')];
+export function nextNodes(fleet: Fleet, { granted, crowded, unattended }: SlotAvailability): FleetNode[] {
+  const running = inState(fleet, 'running');
+  const pending = inState(fleet, 'pending');
   const workersLeft = [...running, ...pending].some(({ controlPlane }) => !controlPlane);
   const room = fleet.groups.map(({ most }) => most);
-  const left = { window: windowOf(fleet), slow: fleet.maxWaiting, controlPlane: 1 };
-  const take = ({ groups = [], slow, controlPlane }: Member): void => {
+  const left = { window: concurrencyOf(fleet), slow: fleet.maxWaiting, controlPlane: 1 };
+  const take = ({ groups = [], slow, controlPlane }: FleetNode): void => {
     for (const index of groups) room[index] = (room[index] ?? 0) - 1;
     left.window--;
     if (slow) left.slow--;
@@ -32,8 +33,8 @@ export function nextNodes(fleet: Fleet, { granted, crowded, unattended }: Standi
   };
   running.forEach(take);
 
-  const urgency = ({ uid }: Member): number => (granted.has(uid) ? 0 : unattended.has(uid) ? 1 : 2);
-  const chosen: Member[] = [];
+  const urgency = ({ uid }: FleetNode): number => (granted.has(uid) ? 0 : unattended.has(uid) ? 1 : 2);
+  const chosen: FleetNode[] = [];
   for (const member of pending.toSorted((a, b) => urgency(a) - urgency(b))) {
     if (left.window <= 0) break;
     const { uid, groups = [], slow, controlPlane } = member;
@@ -57,7 +58,7 @@ export function pauseAfterFailure(fleet: Fleet, failures: number, maxFailures = 
 /** The order in which nodes would start if all took equally long, passed, and had the budget to themselves. */
 export function wavesOf(fleet: Fleet): string[][] {
   const trial = { ...fleet, maxUnavailable: fleet.width, members: fleet.members.map((member) => ({ ...member })) };
-  const standing: Standing = { granted: new Set(), crowded: new Map(), unattended: new Set() };
+  const standing: SlotAvailability = { granted: new Set(), crowded: new Map(), unattended: new Set() };
   const waves: string[][] = [];
   for (let wave = nextNodes(trial, standing); wave.length > 0; wave = nextNodes(trial, standing)) {
     for (const member of wave) member.state = 'done';

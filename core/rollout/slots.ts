@@ -1,9 +1,9 @@
-import type { Answer, Ask } from '../budget/ledger.js';
 import type { Limit } from '../budget/settings.js';
-import type { Member } from './fleet.js';
-import type { Standing } from './schedule.js';
+import type { SlotRequest, SlotResponse } from '../budget/state.js';
+import type { FleetNode } from './fleet.js';
+import type { SlotAvailability } from './schedule.js';
 
-export interface SlotState extends Pick<Answer, 'granted' | 'refused' | 'unattended'> {
+export interface SlotState extends Pick<SlotResponse, 'granted' | 'refused' | 'unattended'> {
   /** Nodes that the keeper found deleted, until the rollout has dealt with them. */
   gone?: string[];
   version: number;
@@ -15,13 +15,13 @@ export interface SlotState extends Pick<Answer, 'granted' | 'refused' | 'unatten
 export class Slots {
   constructor(private readonly state: SlotState) {}
 
-  get standing(): Standing {
+  get standing(): SlotAvailability {
     const { granted, refused, unattended } = this.state;
     const crowded = refused.flatMap(({ label, uids }) => (label ? uids.map((uid) => [uid, label] as const) : []));
     return { granted: new Set(granted), crowded: new Map(crowded), unattended: new Set(unattended) };
   }
 
-  hear({ version, granted, gone, refused, unattended }: Answer): void {
+  hear({ version, granted, gone, refused, unattended }: SlotResponse): void {
     const { state } = this;
     const current = (uid: string): boolean => (state.asked[uid] ?? Infinity) <= version;
     state.granted = [...new Set([...state.granted, ...granted.filter(current)])];
@@ -32,7 +32,7 @@ export class Slots {
   }
 
   /** Gives back every slot but those of these nodes. */
-  ask(members: Member[], limits: Limit[] = []): Pick<Ask, 'version' | 'wants'> {
+  ask(members: FleetNode[], limits: Limit[] = []): Pick<SlotRequest, 'version' | 'wants'> {
     const { state } = this;
     const same = members.length === Object.keys(state.asked).length && members.every(({ uid }) => uid in state.asked);
     if (!same) state.version++;

@@ -1,11 +1,11 @@
 // What a rollout shows of itself: its `status` query, its result, and its details in the Temporal UI.
-import { formatDuration } from '../input/duration.js';
-import type { Blocker } from '../run/blockers.js';
-import { blockerLines } from '../run/describe.js';
-import type { Ignored } from '../run/record.js';
-import { codeSpan } from '../text/escape.js';
-import { iso } from '../text/time.js';
-import type { Cause, Member, NodeState } from './fleet.js';
+import { blockerLines } from '../base/blocker-text.js';
+import type { Blocker } from '../base/blockers.js';
+import { formatDuration } from '../base/duration.js';
+import { codeSpan } from '../base/escape.js';
+import type { IgnoredSignal } from '../base/signals.js';
+import { isoTime } from '../base/text.js';
+import type { Cause, FleetNode, NodeState } from './fleet.js';
 
 export type RolloutPhase = 'checking' | 'rolling' | 'paused' | 'stopping' | 'done' | 'stopped' | 'failed' | 'cancelled';
 
@@ -18,7 +18,7 @@ export interface RolloutNode {
 }
 
 /** A pause, a resumption or a stop. */
-export interface Turn {
+export interface ControlChange {
   what: 'paused' | 'resumed' | 'stopped';
   at: string;
   /** Missing where the rollout paused by itself. */
@@ -49,8 +49,8 @@ export interface RolloutStatus {
   /** In their planned order. */
   nodes: RolloutNode[];
   /** The latest ones. */
-  turns: Turn[];
-  ignored: Ignored[];
+  turns: ControlChange[];
+  ignored: IgnoredSignal[];
 }
 
 export type RolloutSummary = Omit<RolloutStatus, 'nodes'>;
@@ -58,11 +58,14 @@ export type RolloutSummary = Omit<RolloutStatus, 'nodes'>;
 export const isRollout = (value: unknown): value is RolloutStatus =>
   (value as Partial<RolloutStatus> | null | undefined)?.workflow === 'rolloutNodes';
 
-const timeOf = (ms?: number): string | undefined => (ms === undefined ? undefined : iso(ms));
+const timeOf = (ms?: number): string | undefined => (ms === undefined ? undefined : isoTime(ms));
 
-export const nodeOf = ({ node, state, cause, from, to }: Member): RolloutNode => ({
-  ...{ node, state, cause },
-  ...{ startedAt: timeOf(from), endedAt: timeOf(to) },
+export const nodeOf = ({ node, state, cause, from, to }: FleetNode): RolloutNode => ({
+  node,
+  state,
+  cause,
+  startedAt: timeOf(from),
+  endedAt: timeOf(to),
 });
 
 export function countsOf(nodes: { state: NodeState }[]): RolloutStatus['counts'] {
@@ -87,10 +90,10 @@ export function progressLine({ phase, counts, remainingMs }: RolloutSummary): st
 const LISTED = 15;
 const NOTEWORTHY = { running: 'In flight', failed: 'Failed', blocked: 'Blocked', skipped: 'Skipped' };
 
-export function rolloutDetails(status: RolloutSummary, members: Member[]): string {
+export function rolloutDetails(status: RolloutSummary, members: FleetNode[]): string {
   const list = (wanted: string): string[] => {
     const all = members.filter(({ state }) => state === wanted);
-    const line = ({ node, cause, from }: Member): string =>
+    const line = ({ node, cause, from }: FleetNode): string =>
       `- ${codeSpan(node)}${cause ? `: ${codeSpan(causeText(cause))}` : `, since ${timeOf(from) ?? ''}`}`;
     return [...all.slice(0, LISTED).map(line), ...(all.length > LISTED ? [`- and ${all.length - LISTED} more`] : [])];
   };

@@ -1,7 +1,7 @@
 // Maintenance windows. They go by the wall clock of their zone, so a change of daylight-saving time moves nothing.
 import * as z from 'zod';
-import { text } from '../input/fields.js';
-import { orShort } from '../input/short-forms.js';
+import { text } from '../base/input/fields.js';
+import { withShortForm } from '../base/input/short-forms.js';
 
 const DAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
 const DAY = 24 * 60;
@@ -33,7 +33,7 @@ const TIME = 'must be a time of day, such as "22:00"';
 const time = z.string({ error: TIME }).regex(/^(([01]?\d|2[0-3]):[0-5]\d|24:00)$/, TIME);
 
 const FULL_DAY = /^(mon|tue|wed|thu|fri|sat|sun)(|sday|nesday|rsday|urday|day)$/i;
-const day = orShort(
+const day = withShortForm(
   'keyword',
   (name) => (typeof name === 'string' ? (FULL_DAY.exec(name.trim())?.[1]?.toLowerCase() ?? name) : name),
   z.enum(DAYS),

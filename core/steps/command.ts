@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { shortName } from '../base/input/fields.js';
 import { paramsSchema } from '../commands/params.js';
-import { shortName } from '../input/fields.js';
 
 export const commandStep = z
   .strictObject({

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { registrySchema } from '../host/registry.js';
-import { runtimeSchema } from '../host/runtime.js';
-import { oneOf } from '../input/fields.js';
+import { oneOf } from '../base/input/fields.js';
+import { registrySchema } from '../containerd/registry-schema.js';
+import { runtimeSchema } from '../containerd/runtime-schema.js';
 import { commandStep } from './command.js';
 import { manualStep } from './manual.js';
 import { rebootStep } from './reboot.js';

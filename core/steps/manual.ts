@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { positiveDuration, text } from '../input/fields.js';
+import { positiveDuration, text } from '../base/input/fields.js';
 
 export const manualStep = z
   .strictObject({

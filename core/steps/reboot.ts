@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { positiveDuration } from '../input/fields.js';
-import { isReady, type KubeNode } from '../kubernetes/objects.js';
+import { positiveDuration } from '../base/input/fields.js';
+import type { Boot } from '../jobs/boot.js';
 
 export const REBOOT_TIMEOUT = '30m';
 
@@ -12,13 +12,6 @@ export const rebootStep = z
       .describe(`For the node to come back, once the pod that asks has ended. Default: \`${REBOOT_TIMEOUT}\`.`),
   })
   .describe('Reboots the node once, and ends on a new boot ID and a Ready node.');
-
-export interface Boot {
-  bootId: string;
-  ready: boolean;
-}
-
-export const bootOf = (node: KubeNode): Boot => ({ bootId: node.status?.nodeInfo?.bootID ?? '', ready: isReady(node) });
 
 /** What a reboot still lacks. Ready alone shows nothing, since it may never leave True. */
 export function rebootPending({ bootId, ready }: Boot, fromBootId: string): string | undefined {

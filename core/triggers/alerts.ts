@@ -1,15 +1,14 @@
 // Alertmanager's webhook: what a delivery says, and what of it is written on a Node.
 import * as z from 'zod';
+import { fingerprint } from '../base/fingerprint.js';
+import { objectName } from '../base/input/fields.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
+import { compareText, isoTime } from '../base/text.js';
 import type { NodeChange } from '../gate/change.js';
-import { objectName } from '../input/fields.js';
-import type { KubeNode } from '../kubernetes/objects.js';
-import { compareText } from '../run/blockers.js';
-import { fingerprint } from '../run/checkpoint.js';
-import { iso } from '../text/time.js';
+import { type TriggerPolicy, triggersFor } from './events.js';
+import { type AlertRecord, historyChange, readTriggerHistory } from './history.js';
 import { DEFAULT_NODE_LABEL, staleMsOf } from './kinds/alert.js';
-import { type AlertRecord, ledgerChange, readLedger } from './ledger.js';
 import { triggersOf } from './settings.js';
-import { type Policy, triggersFor } from './sight.js';
 
 /** Every watcher of Nodes carries them. */
 export const MAX_ALERTS = 20;
@@ -34,12 +33,18 @@ export interface Sorted {
   ignored: string[];
 }
 
-export function sortAlerts({ alerts }: Delivery, policy: Policy, now: number): Sorted {
+export function sortAlerts({ alerts }: Delivery, policy: TriggerPolicy, now: number): Sorted {
   const sorted: Sorted = { heard: new Map(), ignored: [] };
   for (const { status, labels, startsAt } of alerts) {
     const name = (labels.alertname ?? '').slice(0, 200);
     const id = fingerprint(Object.entries(labels).toSorted(([a], [b]) => compareText(a, b)));
-    const record = { id, name, since: iso(Date.parse(startsAt)), heardAt: iso(now), firing: status === 'firing' };
+    const record = {
+      id,
+      name,
+      since: isoTime(Date.parse(startsAt)),
+      heardAt: isoTime(now),
+      firing: status === 'firing',
+    };
     const takers = triggersOf(policy).flatMap(({ name: trigger, when: { alert } }) => {
       const wanted = Object.entries({ ...alert?.labels, alertname: alert?.name });
       return alert && wanted.every(([key, value]) => labels[key] === value) ? [{ trigger, ...alert }] : [];
@@ -63,8 +68,12 @@ function isNews(heard: AlertRecord, known: AlertRecord | undefined, staleMs: num
   return Date.parse(heard.heardAt) - Date.parse(known.heardAt) > staleMs / 10;
 }
 
-export function decideHear(node: KubeNode, heard: AlertRecord[], policy: Policy): NodeChange | undefined {
-  const ledger = readLedger(node);
+export function decideRecordAlerts(
+  node: KubeNode,
+  heard: AlertRecord[],
+  policy: TriggerPolicy,
+): NodeChange | undefined {
+  const ledger = readTriggerHistory(node);
   const triggers = triggersFor(node, policy);
   let { alerts } = ledger;
   for (const record of heard) {
@@ -78,5 +87,5 @@ export function decideHear(node: KubeNode, heard: AlertRecord[], policy: Policy)
       alerts = alerts.filter((each) => each !== dropped);
     }
   }
-  return alerts === ledger.alerts ? undefined : ledgerChange({ ...ledger, alerts });
+  return alerts === ledger.alerts ? undefined : historyChange({ ...ledger, alerts });
 }

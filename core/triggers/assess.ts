@@ -1,16 +1,16 @@
 // Whether each event on a node is to be answered now, and if not, why not.
+import { durationMs } from '../base/duration.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
+import { isoTime } from '../base/text.js';
+import { readDigest } from '../gate/digest.js';
 import { readLock } from '../gate/lock.js';
 import { describeHold, readGate } from '../gate/state.js';
-import { durationMs } from '../input/duration.js';
-import type { KubeNode } from '../kubernetes/objects.js';
-import { readDigest } from '../run/digest.js';
-import { iso } from '../text/time.js';
-import type { Scene } from './kind.js';
-import { answerOf } from './ledger.js';
-import { DEFAULTS } from './settings.js';
-import { type Event, eventsOf, type Policy, sceneOf } from './sight.js';
+import { eventsOf, triggerContextOf, type TriggerEvent, type TriggerPolicy } from './events.js';
+import { lastHandled } from './history.js';
+import type { TriggerContext } from './kind.js';
+import { TRIGGER_DEFAULTS } from './settings.js';
 
-export interface Verdict {
+export interface Assessment {
   /** `exhausted` is due too, but gets a hold and no run. */
   state: 'due' | 'exhausted' | 'answered' | 'refused' | 'busy' | 'held' | 'young' | 'cooling';
   why: string;
@@ -18,19 +18,19 @@ export interface Verdict {
   until?: number;
 }
 
-export type Finding = Event & Verdict;
+export type AssessedEvent = TriggerEvent & Assessment;
 
-export const isDue = ({ state }: Verdict): boolean => state === 'due' || state === 'exhausted';
+export const isDue = ({ state }: Assessment): boolean => state === 'due' || state === 'exhausted';
 
-export function recentAttempts({ ledger, now }: Scene, { triggers }: Policy): string[] {
-  const within = durationMs(triggers?.attempts?.within ?? DEFAULTS.attemptsWithin);
+export function recentAttempts({ ledger, now }: TriggerContext, { triggers }: TriggerPolicy): string[] {
+  const within = durationMs(triggers?.attempts?.within ?? TRIGGER_DEFAULTS.attemptsWithin);
   return ledger.attempts.filter((at) => now - Date.parse(at) < within);
 }
 
-type Rule = (event: Event, scene: Scene, policy: Policy) => Verdict | undefined;
+type Rule = (event: TriggerEvent, scene: TriggerContext, policy: TriggerPolicy) => Assessment | undefined;
 
 const answered: Rule = ({ trigger, since }, { ledger }) => {
-  const answer = answerOf(ledger, trigger.name);
+  const answer = lastHandled(ledger, trigger.name);
   if (!answer || since === undefined || since > Date.parse(answer.since)) return undefined;
   return { state: 'answered', why: `it was answered at ${answer.at}` };
 };
@@ -38,10 +38,10 @@ const answered: Rule = ({ trigger, since }, { ledger }) => {
 const refused: Rule = ({ refusal }) => (refusal === undefined ? undefined : { state: 'refused', why: refusal });
 
 /** A cordon counts: whoever set it may be rebooting the machine, or have its lid off. */
-export function taken(
-  { lane }: Pick<Finding, 'lane'>,
-  { node, prefix }: Pick<Scene, 'node' | 'prefix'>,
-): Verdict | undefined {
+export function nodeIsTaken(
+  { lane }: Pick<AssessedEvent, 'lane'>,
+  { node, prefix }: Pick<TriggerContext, 'node' | 'prefix'>,
+): Assessment | undefined {
   if (lane === 'warning') return undefined;
   const lock = readLock(node);
   if (lock) return { state: 'busy', why: `the run ${lock.workflowId} has the node` };
@@ -57,28 +57,28 @@ const young: Rule = ({ lane, since = 0, forMs = 0, lagMs = 0 }, { node, now }) =
   if (lane !== 'fault') return undefined;
   const runEnded = Date.parse(readDigest(node)?.phases.at(-1)?.startedAt ?? '');
   const until = since < runEnded ? runEnded + forMs + lagMs : since + forMs;
-  return now < until ? { state: 'young', why: `it must last until ${iso(until)}`, until } : undefined;
+  return now < until ? { state: 'young', why: `it must last until ${isoTime(until)}`, until } : undefined;
 };
 
 const exhausted: Rule = ({ lane }, scene, policy) => {
-  const { max = DEFAULTS.attempts, within = DEFAULTS.attemptsWithin } = policy.triggers?.attempts ?? {};
+  const { max = TRIGGER_DEFAULTS.attempts, within = TRIGGER_DEFAULTS.attemptsWithin } = policy.triggers?.attempts ?? {};
   const { length } = recentAttempts(scene, policy);
   if (lane !== 'fault' || length < max) return undefined;
   return { state: 'exhausted', why: `no attempts are left (${length} of ${max} within ${within})` };
 };
 
 const cooling: Rule = ({ trigger, lane }, { ledger, now }) => {
-  const last = answerOf(ledger, trigger.name);
-  const coolDown = trigger.coolDown ?? (lane === 'fault' ? DEFAULTS.faultCoolDown : '0');
+  const last = lastHandled(ledger, trigger.name);
+  const coolDown = trigger.coolDown ?? (lane === 'fault' ? TRIGGER_DEFAULTS.faultCoolDown : '0');
   if (!last?.run || durationMs(coolDown) === 0) return undefined;
   const until = Date.parse(last.at) + durationMs(coolDown);
-  return now < until ? { state: 'cooling', why: `the trigger cools down until ${iso(until)}`, until } : undefined;
+  return now < until ? { state: 'cooling', why: `the trigger cools down until ${isoTime(until)}`, until } : undefined;
 };
 
 /** The first that has a verdict decides. */
-const RULES = [answered, refused, taken, young, exhausted, cooling];
+const RULES = [answered, refused, nodeIsTaken, young, exhausted, cooling];
 
-function judge(event: Event, scene: Scene, policy: Policy): Verdict {
+function judge(event: TriggerEvent, scene: TriggerContext, policy: TriggerPolicy): Assessment {
   for (const rule of RULES) {
     const verdict = rule(event, scene, policy);
     if (verdict) return verdict;
@@ -86,8 +86,8 @@ function judge(event: Event, scene: Scene, policy: Policy): Verdict {
   return { state: 'due', why: 'it is about to be answered' };
 }
 
-export function assess(node: KubeNode, policy: Policy, now: number): Finding[] {
-  const scene = sceneOf(node, policy, now);
+export function assessEvents(node: KubeNode, policy: TriggerPolicy, now: number): AssessedEvent[] {
+  const scene = triggerContextOf(node, policy, now);
   const events = eventsOf(scene, policy);
   // A node has one request, so it belongs to the first trigger that allows it.
   const requests = events.filter(({ lane }) => lane === 'request');

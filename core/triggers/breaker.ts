@@ -1,22 +1,21 @@
 // The circuit breaker. Many nodes that turn bad at once have one cause, which taking them out would not cure.
 import * as z from 'zod';
+import { durationMs } from '../base/duration.js';
+import { who } from '../base/input/fields.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
+import { isoTime, listSome } from '../base/text.js';
 import { countOf } from '../budget/settings.js';
-import { durationMs } from '../input/duration.js';
-import { who } from '../input/fields.js';
-import type { KubeNode } from '../kubernetes/objects.js';
-import { listSome } from '../text/list.js';
-import { iso } from '../text/time.js';
-import { assess, type Verdict } from './assess.js';
-import type { Lane } from './kind.js';
-import { DEFAULTS } from './settings.js';
-import type { Policy } from './sight.js';
+import { assessEvents, type Assessment } from './assess.js';
+import type { TriggerPolicy } from './events.js';
+import type { EventCategory } from './kind.js';
+import { TRIGGER_DEFAULTS } from './settings.js';
 
 export const BREAKER = { workflow: 'keepBreaker', memo: 'hauloutBreaker' } as const;
 
 export const breakerId = (taskQueue: string): string => `${BREAKER.workflow}-${taskQueue}`;
 
 /** A join only puts a node into service, and a warning changes nothing. */
-export const isBraked = (lane: Lane): boolean => lane === 'fault' || lane === 'request';
+export const isStoppedByBreaker = (lane: EventCategory): boolean => lane === 'fault' || lane === 'request';
 
 export const resetSchema = z.strictObject({
   by: who.optional(),
@@ -36,10 +35,10 @@ export interface BreakerStatus {
 const suspectSchema = z.strictObject({ node: z.string(), since: z.number() });
 
 /** A node in service, and when its latest unanswered fault began. */
-export type Suspect = z.output<typeof suspectSchema>;
+export type FaultyNode = z.output<typeof suspectSchema>;
 
 /** Asks for leave to hold one faulty node. */
-export const petitionSchema = z.strictObject({
+export const admissionRequestSchema = z.strictObject({
   suspect: suspectSchema,
   /** Other nodes that have turned bad: enough of them to pass the limit, and how many more there are. */
   others: z.array(suspectSchema),
@@ -48,58 +47,63 @@ export const petitionSchema = z.strictObject({
   withinMs: z.number(),
 });
 
-export type Petition = z.output<typeof petitionSchema>;
+export type AdmissionRequest = z.output<typeof admissionRequestSchema>;
 
 export interface BreakerState extends BreakerStatus {
   admitted: { node: string; at: number }[];
 }
 
 const NAMED = 20;
-const COUNTED: Verdict['state'][] = ['due', 'exhausted', 'young', 'cooling'];
+const COUNTED: Assessment['state'][] = ['due', 'exhausted', 'young', 'cooling'];
 
-export function limitOf({ triggers }: Policy, nodes: number): number {
-  const wanted = triggers?.breaker?.maxFaulty ?? DEFAULTS.maxFaulty;
+export function limitOf({ triggers }: TriggerPolicy, nodes: number): number {
+  const wanted = triggers?.breaker?.maxFaulty ?? TRIGGER_DEFAULTS.maxFaulty;
   return Math.max(countOf(wanted, nodes), String(wanted).endsWith('%') ? 2 : 1);
 }
 
 /** Faults that are still young count, so that the first of a wave finds the breaker opening rather than the last. */
-export function suspectsOf(nodes: KubeNode[], policy: Policy, now: number): Suspect[] {
+export function faultyNodesOf(nodes: KubeNode[], policy: TriggerPolicy, now: number): FaultyNode[] {
   return nodes.flatMap((node) => {
-    const faults = assess(node, policy, now).filter(({ lane, state }) => lane === 'fault' && COUNTED.includes(state));
+    const faults = assessEvents(node, policy, now).filter(
+      ({ lane, state }) => lane === 'fault' && COUNTED.includes(state),
+    );
     const since = Math.max(...faults.map((fault) => fault.since ?? now));
     return faults.length > 0 ? [{ node: node.metadata.name, since }] : [];
   });
 }
 
-export const counts = ({ excusedUntil = -Infinity }: BreakerStatus, { since }: Suspect): boolean =>
+export const counts = ({ excusedUntil = -Infinity }: BreakerStatus, { since }: FaultyNode): boolean =>
   since > excusedUntil;
 
-export function petitionOf(
-  suspect: Suspect,
+export function admissionRequestOf(
+  suspect: FaultyNode,
   nodes: KubeNode[],
-  policy: Policy,
+  policy: TriggerPolicy,
   { status, now }: { status: BreakerStatus; now: number },
-): Petition {
+): AdmissionRequest {
   const limit = limitOf(policy, nodes.length);
-  const all = suspectsOf(nodes, policy, now).filter((each) => each.node !== suspect.node && counts(status, each));
+  const all = faultyNodesOf(nodes, policy, now).filter((each) => each.node !== suspect.node && counts(status, each));
   const others = all.slice(0, Math.max(limit, NAMED));
-  const withinMs = durationMs(policy.triggers?.breaker?.within ?? DEFAULTS.breakerWithin);
+  const withinMs = durationMs(policy.triggers?.breaker?.within ?? TRIGGER_DEFAULTS.breakerWithin);
   return { suspect, others, more: all.length - others.length, limit, withinMs };
 }
 
 /** The petition is granted unless the state that this gives is open. */
-export function admit(state: BreakerState, petition: Petition, now: number): BreakerState {
+export function admit(state: BreakerState, petition: AdmissionRequest, now: number): BreakerState {
   const { suspect, others, more, limit, withinMs } = petition;
   if (state.open || !counts(state, suspect)) return state;
   const admitted = state.admitted.filter(({ node, at }) => now - at < withinMs && node !== suspect.node);
   const bad = new Set([suspect, ...admitted, ...others.filter((each) => counts(state, each))].map(({ node }) => node));
   if (bad.size <= limit) return { ...state, admitted: [...admitted, { node: suspect.node, at: now }] };
-  return { ...state, open: { at: iso(now), count: bad.size + more, limit, nodes: [...bad].sort().slice(0, NAMED) } };
+  return {
+    ...state,
+    open: { at: isoTime(now), count: bad.size + more, limit, nodes: [...bad].sort().slice(0, NAMED) },
+  };
 }
 
 export const reset = (state: BreakerState, by: string, force: boolean, now: number): BreakerState => ({
   admitted: [],
-  reset: { at: iso(now), by },
+  reset: { at: isoTime(now), by },
   excusedUntil: force ? now : state.excusedUntil,
 });
 

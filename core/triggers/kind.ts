@@ -1,14 +1,14 @@
 import type * as z from 'zod';
-import type { KubeNode } from '../kubernetes/objects.js';
-import type { Ledger } from './ledger.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
+import type { TriggerHistory } from './history.js';
 
 /** What an event calls for. A node has at most one `answerTrigger` open in each lane. */
-export const LANES = ['fault', 'request', 'join', 'warning'] as const;
+export const EVENT_CATEGORIES = ['fault', 'request', 'join', 'warning'] as const;
 
-export type Lane = (typeof LANES)[number];
+export type EventCategory = (typeof EVENT_CATEGORIES)[number];
 
 /** An event, as it shows on a Node. Times are in epoch milliseconds. */
-export interface Sighting {
+export interface ObservedEvent {
   what: string;
   /** When it began, which is what tells it from the trigger's earlier events. Absent where its answer removes it. */
   since?: number;
@@ -22,18 +22,22 @@ export interface Sighting {
   refusal?: string;
 }
 
-export interface Scene {
+export interface TriggerContext {
   node: KubeNode;
-  ledger: Ledger;
+  ledger: TriggerHistory;
   prefix: string;
   now: number;
   /** The names of the settings' profiles. */
   profiles: string[];
 }
 
-export interface Kind<Schema extends z.ZodType> {
+export interface TriggerKind<Schema extends z.ZodType> {
   schema: Schema;
-  lane: Lane;
+  lane: EventCategory;
   /** The trigger's events that the node shows now, answered or not. */
-  sight: (options: z.output<Schema>, scene: Scene, trigger: { name: string; profile?: string }) => Sighting[];
+  findEvents: (
+    options: z.output<Schema>,
+    scene: TriggerContext,
+    trigger: { name: string; profile?: string },
+  ) => ObservedEvent[];
 }

@@ -1,18 +1,17 @@
 // Recurring rollouts: the Schedules that the settings ask for, and whether a turn of one goes ahead.
 import * as z from 'zod';
-import { durationMs } from '../input/duration.js';
-import { shortName } from '../input/fields.js';
-import type { RolloutInput } from '../rollout/input.js';
-import { nodeFields } from '../run/inputs.js';
-import { iso } from '../text/time.js';
-import { triggerBy } from '../run/origin.js';
+import { durationMs } from '../base/duration.js';
+import { clusterId, shortName } from '../base/input/fields.js';
+import { isoTime } from '../base/text.js';
+import { triggerUser } from '../gate/stamp.js';
+import type { RolloutOptions } from '../rollout/options.js';
 import { type BreakerStatus, describeBreaker } from './breaker.js';
-import { triggersOf } from './settings.js';
-import type { Policy } from './sight.js';
+import type { TriggerPolicy } from './events.js';
+import { type Trigger, triggersOf } from './settings.js';
 
 const REASON_LENGTH = 1900;
 
-export const scheduledInput = z.strictObject({ trigger: shortName, cluster: nodeFields.cluster });
+export const scheduledInput = z.strictObject({ trigger: shortName, cluster: clusterId });
 
 export interface WantedSchedule {
   trigger: string;
@@ -22,19 +21,26 @@ export interface WantedSchedule {
 
 export const scheduleId = (taskQueue: string, trigger: string): string => `haulout-${taskQueue}-${trigger}`;
 
-export const wantedSchedules = (policy: Policy): WantedSchedule[] =>
+export const wantedSchedules = (policy: TriggerPolicy): WantedSchedule[] =>
   triggersOf(policy).flatMap(({ name, when: { schedule } }) =>
     schedule ? [{ trigger: name, cron: schedule.cron, timeZone: schedule.timeZone }] : [],
   );
 
-/** `alarming` is for a turn that somebody expects, and will not get. */
-export type Turn = { input: RolloutInput } | { skipped: string; alarming: boolean };
+/** The input of the rollout that a Schedule starts. */
+interface ScheduledInput extends Pick<Trigger, 'selector' | 'profile' | 'params'> {
+  rollout?: RolloutOptions;
+  reason: string;
+  by: string;
+}
 
-export function planTurn(
+/** `alarming` is for a turn that somebody expects, and will not get. */
+export type ScheduledPlan = { input: ScheduledInput } | { skipped: string; alarming: boolean };
+
+export function planScheduledRollout(
   name: string,
-  policy: Policy,
+  policy: TriggerPolicy,
   { breaker, lastStartedAt, now }: { breaker: BreakerStatus; lastStartedAt?: string; now: number },
-): Turn {
+): ScheduledPlan {
   const {
     when,
     selector,
@@ -44,10 +50,10 @@ export function planTurn(
   } = triggersOf(policy).find((each) => each.name === name) ?? {};
   if (!when?.schedule) return { skipped: "The worker's settings have no such schedule.", alarming: true };
   const until = Date.parse(lastStartedAt ?? '') + durationMs(coolDown);
-  if (now < until) return { skipped: `The trigger cools down until ${iso(until)}.`, alarming: false };
+  if (now < until) return { skipped: `The trigger cools down until ${isoTime(until)}.`, alarming: false };
   if (breaker.open) return { skipped: describeBreaker(breaker), alarming: true };
   const { rollout, reason = `the schedule ${name}` } = when.schedule;
   // With a reason of its own, a turn leaves alone the nodes that an earlier one left held for a person.
-  const dated = `${reason.slice(0, REASON_LENGTH)} (${iso(now)})`;
-  return { input: { selector, profile, params, rollout, reason: dated, by: triggerBy(name) } };
+  const dated = `${reason.slice(0, REASON_LENGTH)} (${isoTime(now)})`;
+  return { input: { selector, profile, params, rollout, reason: dated, by: triggerUser(name) } };
 }

@@ -1,16 +1,32 @@
 // The `triggers` section of the settings.
 import * as z from 'zod';
+import {
+  absolutePath,
+  duration,
+  labelSelector,
+  oneOf,
+  positiveDuration,
+  recordOf,
+  section,
+  shortName,
+  text,
+} from '../base/input/fields.js';
+import { didYouMean } from '../base/input/suggest.js';
 import { share } from '../budget/settings.js';
 import { paramsSchema } from '../commands/params.js';
-import { absolutePath, keyed } from '../host/fields.js';
-import { duration, labelSelector, oneOf, positiveDuration, section, shortName, text } from '../input/fields.js';
-import { didYouMean } from '../input/nearest.js';
+import { MAX_TRIGGERS } from './history.js';
 import { TRIGGER_KINDS } from './kinds/index.js';
-import { MAX_TRIGGERS } from './ledger.js';
 
-export const DEFAULTS = {
-  ...{ faultCoolDown: '10m', attempts: 3, attemptsWithin: '24h', maxFaulty: '10%', breakerWithin: '10m' },
-  ...{ host: '127.0.0.1', port: 9470, maxBytes: 1 << 20, cleanUpAfter: '2m' },
+export const TRIGGER_DEFAULTS = {
+  faultCoolDown: '10m',
+  attempts: 3,
+  attemptsWithin: '24h',
+  maxFaulty: '10%',
+  breakerWithin: '10m',
+  host: '127.0.0.1',
+  port: 9470,
+  maxBytes: 1 << 20,
+  cleanUpAfter: '2m',
 } as const;
 
 const ruleSchema = z
@@ -22,7 +38,7 @@ const ruleSchema = z
     coolDown: duration
       .optional()
       .describe(
-        `The least time between the starts of its runs on one node, or of its rollouts. Default: \`${DEFAULTS.faultCoolDown}\` for a condition or an alert, else none.`,
+        `The least time between the starts of its runs on one node, or of its rollouts. Default: \`${TRIGGER_DEFAULTS.faultCoolDown}\` for a condition or an alert, else none.`,
       ),
   })
   .superRefine(({ when, ...rule }, context) => {
@@ -45,8 +61,8 @@ const between = (least: number, most: number): z.ZodInt => {
 
 const webhookSchema = z.strictObject({
   tokenFile: absolutePath.describe('A file on the worker with the bearer token, read at each request.'),
-  host: text(253).optional().describe(`The address to listen on. Default: \`${DEFAULTS.host}\`.`),
-  port: between(1, 65_535).optional().describe(`Default: \`${DEFAULTS.port}\`.`),
+  host: text(253).optional().describe(`The address to listen on. Default: \`${TRIGGER_DEFAULTS.host}\`.`),
+  port: between(1, 65_535).optional().describe(`Default: \`${TRIGGER_DEFAULTS.port}\`.`),
   maxBytes: between(1024, 1 << 24)
     .optional()
     .describe('The largest body. Default: 1 MiB.'),
@@ -54,7 +70,7 @@ const webhookSchema = z.strictObject({
 
 export const triggersSchema = z.strictObject({
   rules: section(
-    keyed(shortName, ruleSchema).refine(
+    recordOf(shortName, ruleSchema).refine(
       (rules) => Object.keys(rules).length <= MAX_TRIGGERS,
       `must have at most ${MAX_TRIGGERS} triggers`,
     ),
@@ -63,8 +79,8 @@ export const triggersSchema = z.strictObject({
     z.strictObject({
       max: between(0, 100)
         .optional()
-        .describe(`After this many runs, the next fault only holds the node. Default: ${DEFAULTS.attempts}.`),
-      within: within(DEFAULTS.attemptsWithin),
+        .describe(`After this many runs, the next fault only holds the node. Default: ${TRIGGER_DEFAULTS.attempts}.`),
+      within: within(TRIGGER_DEFAULTS.attemptsWithin),
     }),
   ).describe('How often one node is repaired.'),
   breaker: section(
@@ -72,15 +88,17 @@ export const triggersSchema = z.strictObject({
       maxFaulty: share
         .optional()
         .describe(
-          `It opens when more nodes than this turn bad. A percentage is at least 2. Default: \`${DEFAULTS.maxFaulty}\`.`,
+          `It opens when more nodes than this turn bad. A percentage is at least 2. Default: \`${TRIGGER_DEFAULTS.maxFaulty}\`.`,
         ),
-      within: within(DEFAULTS.breakerWithin),
+      within: within(TRIGGER_DEFAULTS.breakerWithin),
     }),
   ).describe('The circuit breaker.'),
   webhook: section(webhookSchema).describe('Where Alertmanager sends alerts. Default: nowhere.'),
   cleanUpAfter: positiveDuration
     .optional()
-    .describe(`How long after a run is terminated its leftovers are cleared. Default: \`${DEFAULTS.cleanUpAfter}\`.`),
+    .describe(
+      `How long after a run is terminated its leftovers are cleared. Default: \`${TRIGGER_DEFAULTS.cleanUpAfter}\`.`,
+    ),
 });
 
 export type Rule = z.output<typeof ruleSchema>;

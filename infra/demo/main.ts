@@ -1,8 +1,8 @@
 // npm run demo [-- --simulated | --kubeconfig FILE [--image IMAGE]]
 import { randomBytes } from 'node:crypto';
 import { parseArgs } from 'node:util';
-import { messageOf } from '../../core/errors.js';
-import { shellWord } from '../../core/text/escape.js';
+import { messageOf } from '../../core/base/errors.js';
+import { shellWord } from '../../core/base/escape.js';
 import { play, say } from './play.js';
 import { clusterStage, sandboxStage, type Stage } from './stage.js';
 

@@ -1,12 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { packagePath } from '../../activities/files/package.js';
-import { connectKubernetes } from '../../activities/kubernetes/api.js';
-import { Mirror } from '../../activities/kubernetes/mirror.js';
-import { NAMESPACES, NODES, PODS } from '../../activities/kubernetes/resources.js';
-import { HauloutError } from '../../core/errors.js';
-import type { KubePod } from '../../core/kubernetes/objects.js';
+import { packagePath } from '../../activities/clients/files/package.js';
+import { connectKubernetes } from '../../activities/clients/kubernetes/api.js';
+import { Informer } from '../../activities/clients/kubernetes/informer.js';
+import { NAMESPACES, NODES, PODS } from '../../activities/clients/kubernetes/resources.js';
+import { HauloutError } from '../../core/base/errors.js';
+import type { KubePod } from '../../core/base/kubernetes/objects.js';
 import { demoHome, type Stage } from './stage.js';
 import { deploy, placement } from './workloads.js';
 
@@ -51,7 +51,7 @@ export async function play(stage: Stage, undo: (() => unknown)[]): Promise<strin
     worker.stderr?.resume();
   };
   const ended = new AbortController();
-  const web: Mirror<KubePod> = await Mirror.load(api.until(ended.signal), PODS, {
+  const web: Informer<KubePod> = await Informer.load(api.withSignal(ended.signal), PODS, {
     namespace,
     labelSelector: 'app=web',
     onChange,

@@ -1,4 +1,4 @@
-import type { Api } from '../../activities/kubernetes/api.js';
+import type { KubernetesApi } from '../../activities/clients/kubernetes/api.js';
 import {
   BUDGETS,
   DAEMON_SETS,
@@ -6,15 +6,15 @@ import {
   NAMESPACES,
   PODS,
   resource,
-} from '../../activities/kubernetes/resources.js';
-import { isReady, type KubePod } from '../../core/kubernetes/objects.js';
+} from '../../activities/clients/kubernetes/resources.js';
+import { isReady, type KubePod } from '../../core/base/kubernetes/objects.js';
 import { waitFor } from '../temporal/wait.js';
 
 const REPLICAS = 6;
 const SERVE = "while true; do printf 'HTTP/1.0 200 OK\\r\\n\\r\\nok\\n' | nc -l -p 8080; done";
 
 /** Deploys a web service with a budget, and a DaemonSet. Gives the web pods once all are Ready. */
-export async function deploy(api: Api, namespace: string, image: string): Promise<KubePod[]> {
+export async function deploy(api: KubernetesApi, namespace: string, image: string): Promise<KubePod[]> {
   const workload = (app: string, script: string, more: object = {}): object => ({
     metadata: { name: app },
     spec: {

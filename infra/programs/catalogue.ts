@@ -1,4 +1,4 @@
-import { HauloutError } from '../../core/errors.js';
+import { HauloutError } from '../../core/base/errors.js';
 import type { Bundle, Download } from './bundle.js';
 import { atLeast, isStatic, versionOf } from './inspect.js';
 import { programPath } from './search-path.js';

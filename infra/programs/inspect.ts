@@ -38,6 +38,8 @@ const PT_INTERP = 3;
 export async function isStatic(path: string): Promise<boolean> {
   const elf = await readFile(path);
   if (elf.toString('hex', 0, 6) !== ELF_64_LITTLE_ENDIAN) return false;
-  const [start, size, count] = [Number(elf.readBigUInt64LE(32)), elf.readUInt16LE(54), elf.readUInt16LE(56)];
+  const start = Number(elf.readBigUInt64LE(32));
+  const size = elf.readUInt16LE(54);
+  const count = elf.readUInt16LE(56);
   return !Array.from({ length: count }, (_, index) => elf.readUInt32LE(start + index * size)).includes(PT_INTERP);
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from '../../core/errors.js';
+import { codeOf } from '../../core/base/errors.js';
 
 const STALE_MS = 8000;
 

@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { HauloutError, messageOf } from '../../core/errors.js';
+import { HauloutError, messageOf } from '../../core/base/errors.js';
 import type { Bundle, Progress } from './bundle.js';
 import { cachePath, install, installed } from './cache.js';
 import { withLock } from './lock.js';

@@ -1,13 +1,13 @@
 // The files of the Helm chart that are made from the code.
 import * as z from 'zod';
-import * as needs from '../../activities/kubernetes/permissions.js';
+import * as needs from '../../activities/permissions.js';
+import { imageName, objectName } from '../../core/base/input/fields.js';
 import { PROBE_NAMESPACE } from '../../core/checks/probe.js';
 import { COMMAND_NAMESPACE } from '../../core/commands/settings.js';
+import { settingsSchema } from '../../core/contract/settings.js';
 import { DEFAULT_PREFIX } from '../../core/gate/keys.js';
 import { hostPolicySchema } from '../../core/host/policy.js';
-import { imageName, objectName } from '../../core/input/fields.js';
-import { settingsSchema } from '../../core/settings.js';
-import { DEFAULTS as TRIGGER_DEFAULTS } from '../../core/triggers/settings.js';
+import { TRIGGER_DEFAULTS } from '../../core/triggers/settings.js';
 import { jsonSchemaOf } from './json-schemas.js';
 
 const secret = z.union([z.literal(''), objectName]);
@@ -36,8 +36,14 @@ const valuesSchema = z.strictObject({
   rbac: z.strictObject({ surge: z.boolean(), kubelet: z.boolean(), isolation: z.boolean() }),
   serviceAccount: z.strictObject({ annotations: texts }),
   logFormat: z.enum(['json', 'text']),
-  ...{ resources: anyObject, affinity: anyObject, env: z.array(anyObject), tolerations: z.array(anyObject) },
-  ...{ podAnnotations: texts, podLabels: texts, nodeSelector: texts, priorityClassName: z.string() },
+  resources: anyObject,
+  affinity: anyObject,
+  env: z.array(anyObject),
+  tolerations: z.array(anyObject),
+  podAnnotations: texts,
+  podLabels: texts,
+  nodeSelector: texts,
+  priorityClassName: z.string(),
   // Helm adds it where this chart is part of another.
   global: anyObject.optional(),
 });
@@ -56,10 +62,15 @@ function ruleOf({ verbs, resource: { group, plural }, subresource, namespace, na
 /** What the templates need to know of Haulout. They put a namespace for NAMESPACE, and an object's name for NAME. */
 function facts(): object {
   const byFeature = {
-    ...{ base: needs.BASE_NEEDS, surge: needs.OPTIONAL_NEEDS.surge, kubelet: needs.OPTIONAL_NEEDS.kubelet },
-    ...{ probes: needs.probeNeeds('NAMESPACE'), loan: needs.loanNeeds('NAME') },
-    ...{ isolation: needs.isolationNeeds('NAMESPACE'), host: needs.hostNeeds('NAMESPACE') },
-    ...{ jobs: needs.jobNeeds('NAMESPACE'), secret: needs.secretNeeds('NAMESPACE', 'NAME') },
+    base: needs.BASE_NEEDS,
+    surge: needs.OPTIONAL_NEEDS.surge,
+    kubelet: needs.OPTIONAL_NEEDS.kubelet,
+    probes: needs.probeNeeds('NAMESPACE'),
+    loan: needs.loanNeeds('NAME'),
+    isolation: needs.isolationNeeds('NAMESPACE'),
+    host: needs.hostNeeds('NAMESPACE'),
+    jobs: needs.jobNeeds('NAMESPACE'),
+    secret: needs.secretNeeds('NAMESPACE', 'NAME'),
   };
   return {
     gatePrefix: DEFAULT_PREFIX,

@@ -1,12 +1,16 @@
 import * as z from 'zod';
-import { isFields } from '../../core/input/object.js';
+import { isFields } from '../../core/base/input/object.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
 /** Parts that have a table of their own, by the key that holds them. */
 const LINKS: Record<string, string> = {
-  ...{ before: 'list of [steps](#steps)', work: 'list of [steps](#steps)', finally: 'list of [steps](#steps)' },
-  ...{ checks: 'list of [checks](#checks)', afterRelease: 'list of [checks](#checks)', drain: '[drain](#drain)' },
+  before: 'list of [steps](#steps)',
+  work: 'list of [steps](#steps)',
+  finally: 'list of [steps](#steps)',
+  checks: 'list of [checks](#checks)',
+  afterRelease: 'list of [checks](#checks)',
+  drain: '[drain](#drain)',
   when: '[a kind of trigger](#triggers)',
   profiles: 'map of [sections](#sections)',
 };
@@ -17,7 +21,8 @@ const variants = (schema: Schema): Schema[] => (schema.anyOf ?? schema.oneOf)?.f
 
 function typeOf(schema: Schema): string {
   const name = ({ type, enum: values, items, additionalProperties, properties }: Schema): string => {
-    const [item, entry] = [asSchema(items), asSchema(additionalProperties)];
+    const item = asSchema(items);
+    const entry = asSchema(additionalProperties);
     if (values) return values.map((value) => `\`${String(value)}\``).join(', ');
     if (item) return `list of ${typeOf(item)}`;
     return entry && !properties ? `map of ${typeOf(entry)}` : String(type ?? 'any');
@@ -27,7 +32,8 @@ function typeOf(schema: Schema): string {
 
 function rows(schema: Schema, path: string): string[][] {
   return variants(schema).flatMap(({ properties = {}, required = [], items, additionalProperties }) => {
-    const [item, entry] = [asSchema(items), asSchema(additionalProperties)];
+    const item = asSchema(items);
+    const entry = asSchema(additionalProperties);
     const own = Object.entries(properties).flatMap(([key, value]) => {
       const field = asSchema(value) ?? {};
       const name = path ? `${path}.${key}` : key;

@@ -1,8 +1,8 @@
 // The JSON Schemas that editors complete from.
 import * as z from 'zod';
-import { registryFilesSchema } from '../../core/host/registry.js';
-import { SHORT_FORMS, type ShortForm } from '../../core/input/short-forms.js';
-import { INPUTS, registrySchema, runtimeSchema, settingsSchema } from '../../core/schemas.js';
+import { SHORT_FORMS, type ShortForm } from '../../core/base/input/short-forms.js';
+import { registryFilesSchema } from '../../core/containerd/registry-schema.js';
+import { INPUTS, registrySchema, runtimeSchema, settingsSchema } from '../../core/contract/schemas.js';
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
@@ -21,7 +21,9 @@ function spellOutChoice(json: JsonSchema): JsonSchema {
   const members = kinds.map(([kind, options]) => [kind, bare.includes(kind) ? allowNull(options) : options] as const);
   return {
     ...withTypes(json, 'string'),
-    ...{ properties: Object.fromEntries(members), minProperties: 1, maxProperties: 1 },
+    properties: Object.fromEntries(members),
+    minProperties: 1,
+    maxProperties: 1,
     pattern: `^(${bare.join('|')})$`,
   };
 }
@@ -38,7 +40,9 @@ const SPELL_OUT: Record<ShortForm, (json: JsonSchema) => JsonSchema> = {
 
 export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
   return z.toJSONSchema(schema, {
-    ...{ io: 'input', unrepresentable: 'any', target: 'draft-7' },
+    io: 'input',
+    unrepresentable: 'any',
+    target: 'draft-7',
     override({ zodSchema, jsonSchema }) {
       const form = SHORT_FORMS.get(zodSchema)?.form;
       if (form) Object.assign(jsonSchema, SPELL_OUT[form](jsonSchema));

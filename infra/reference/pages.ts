@@ -1,14 +1,13 @@
 // The reference pages, made from the schemas and the commands themselves.
 import { Command } from 'commander';
 import * as z from 'zod';
-import { commands } from '../../cli/commands/index.js';
 import { CHECK_KINDS } from '../../core/checks/index.js';
+import * as inputs from '../../core/contract/inputs.js';
+import { allowSchema, decisionSchema, verdictSchema } from '../../core/contract/messages.js';
+import { INPUTS, NODE_INPUTS } from '../../core/contract/schemas.js';
+import { settingsSchema } from '../../core/contract/settings.js';
 import { drainSchema } from '../../core/drain/options.js';
-import * as inputs from '../../core/run/inputs.js';
-import { allowSchema, decisionSchema, verdictSchema } from '../../core/run/messages.js';
-import { sectionsSchema } from '../../core/run/sections.js';
-import { INPUTS, NODE_INPUTS } from '../../core/schemas.js';
-import { settingsSchema } from '../../core/settings.js';
+import { sectionsSchema } from '../../core/profile/schema.js';
 import { STEP_KINDS } from '../../core/steps/index.js';
 import { TRIGGER_KINDS } from '../../core/triggers/kinds/index.js';
 import { chartFiles } from './chart.js';
@@ -37,28 +36,41 @@ function inputsPage(): string[] {
   return [
     '# Reference: inputs and settings',
     'An unknown key is an error everywhere. A duration has a unit (`ms`, `s`, `m`, `h`, `d`), as in `1h30m`, and is at most `365d`.',
-    ...['## Workflows', 'Every workflow on one node takes:', fieldTable(z.object(inputs.nodeFields))],
+    '## Workflows',
+    'Every workflow on one node takes:',
+    fieldTable(z.object(inputs.nodeFields)),
     ...Object.entries({ ...NODE_INPUTS, rolloutNodes: INPUTS.rolloutNodes }).flatMap(([name, schema]) => [
       `### ${name}`,
       ...own(schema),
     ]),
-    ...[
-      '## Sections',
-      'A profile holds these. Input overrides it: objects by key, lists whole.',
-      fieldTable(sectionsSchema),
-    ],
-    ...['## Drain', fieldTable(drainSchema)],
-    ...['## Steps', 'A step is an object with one of these keys.', ...each(STEP_KINDS)],
-    ...['## Checks', 'A check is an object with one of these keys.', ...each(CHECK_KINDS)],
-    ...['## Payloads of signals and updates', ...each(PAYLOADS)],
-    ...['## Settings', 'The keys of `haulout.yaml`.', fieldTable(settingsSchema)],
-    ...['## Triggers', "A trigger's `when` is an object with one of these keys.", ...each(TRIGGER_KINDS)],
+    '## Sections',
+    'A profile holds these. Input overrides it: objects by key, lists whole.',
+    fieldTable(sectionsSchema),
+    '## Drain',
+    fieldTable(drainSchema),
+    '## Steps',
+    'A step is an object with one of these keys.',
+    ...each(STEP_KINDS),
+    '## Checks',
+    'A check is an object with one of these keys.',
+    ...each(CHECK_KINDS),
+    '## Payloads of signals and updates',
+    ...each(PAYLOADS),
+    '## Settings',
+    'The keys of `haulout.yaml`.',
+    fieldTable(settingsSchema),
+    '## Triggers',
+    "A trigger's `when` is an object with one of these keys.",
+    ...each(TRIGGER_KINDS),
   ];
 }
 
 const COMMON_FLAGS = ['--json', '--kubeconfig', '--context', '--by', '--file', '--detach'];
 
-function commandsPage(): string[] {
+/** Each adds one command, with its subcommands, to the program. */
+type Commands = ((program: Command) => void)[];
+
+function commandsPage(commands: Commands): string[] {
   const program = new Command('haulout');
   for (const register of commands) register(program);
   const leaves = (command: Command, path: string): [string, Command][] =>
@@ -79,10 +91,8 @@ function commandsPage(): string[] {
     '# Reference: commands',
     'Results go to stdout and progress to stderr. Exit 0 is done, 1 is refused or failed, and 2 is a usage error, found before connecting. ' +
       'With `--json`, a command prints its result or `{"error": {"type", "message"}}`. A command that starts a run follows it to its end; Ctrl-C only detaches.',
-    ...[
-      'Many commands share these flags:',
-      flagTable(COMMON_FLAGS.flatMap((flag) => options.find(({ long }) => long === flag) ?? [])),
-    ],
+    'Many commands share these flags:',
+    flagTable(COMMON_FLAGS.flatMap((flag) => options.find(({ long }) => long === flag) ?? [])),
     ...all.flatMap(([path, command]) => {
       const args = command.registeredArguments.map((arg) =>
         (arg.required ? arg.name() : `[${arg.name()}]`).toUpperCase(),
@@ -99,11 +109,11 @@ function commandsPage(): string[] {
 }
 
 /** The text of each page, and of the chart's generated files, by its path. */
-export function referencePages(): Record<string, string> {
+export function referencePages(commands: Commands): Record<string, string> {
   const page = (blocks: string[]): string => `${[NOTICE, ...blocks].filter(Boolean).join('\n\n')}\n`;
   return {
     'docs/reference/inputs.md': page(inputsPage()),
-    'docs/reference/commands.md': page(commandsPage()),
+    'docs/reference/commands.md': page(commandsPage(commands)),
     ...chartFiles(),
   };
 }

@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { HauloutError } from '../../core/errors.js';
+import { HauloutError } from '../../core/base/errors.js';
 import { cachePath } from '../programs/cache.js';
 import type { Progress } from '../programs/index.js';
 import { type Layout, ownProgram } from './layout.js';

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { delimiter } from 'node:path';
-import { codeOf, HauloutError, messageOf } from '../../core/errors.js';
+import { codeOf, HauloutError, messageOf } from '../../core/base/errors.js';
 import { ensurePrograms, type Progress } from '../programs/index.js';
 import { withLock } from '../programs/lock.js';
 import { freePort } from '../temporal/ports.js';

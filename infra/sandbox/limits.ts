@@ -1,4 +1,4 @@
-import { HauloutError } from '../../core/errors.js';
+import { HauloutError } from '../../core/base/errors.js';
 
 const MOST_NODES = 5000;
 

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import type { Layout } from './layout.js';
-import type { Cgroup } from './real/cgroups.js';
 
 export const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
 
@@ -28,4 +27,11 @@ export interface Plan {
 
 export function readPlan(layout: Layout): Plan {
   return JSON.parse(readFileSync(layout.plan, 'utf8')) as Plan;
+}
+
+/** The sandbox's cgroup in one hierarchy. Each node gets a child of it. */
+export interface Cgroup {
+  path: string;
+  /** Those of a v1 hierarchy, as /proc/self/cgroup lists them. Empty on v2. */
+  controllers: string;
 }

@@ -1,7 +1,7 @@
 // Every process of a sandbox inherits a variable that names its home. Finding them by that, and not by recorded
 // process ids, works after any crash and can't mistake a recycled id for one of ours.
 import { readdirSync, readFileSync } from 'node:fs';
-import { codeOf } from '../../core/errors.js';
+import { codeOf } from '../../core/base/errors.js';
 import { waitFor } from '../temporal/wait.js';
 import { Layout } from './layout.js';
 

@@ -1,8 +1,8 @@
 import { text } from 'node:stream/consumers';
-import type { Api } from '../../activities/kubernetes/api.js';
-import { NODES, PODS, resource } from '../../activities/kubernetes/resources.js';
-import { Transport } from '../../activities/kubernetes/transport.js';
-import { isFinished, isReady } from '../../core/kubernetes/objects.js';
+import type { KubernetesApi } from '../../activities/clients/kubernetes/api.js';
+import { NODES, PODS, resource } from '../../activities/clients/kubernetes/resources.js';
+import { Transport } from '../../activities/clients/kubernetes/transport.js';
+import { isFinished, isReady } from '../../core/base/kubernetes/objects.js';
 import { waitFor } from '../temporal/wait.js';
 import { SANDBOX_IMAGE } from './sandbox.js';
 
@@ -19,7 +19,7 @@ export async function apiServing(kubeconfig: string): Promise<void> {
 }
 
 /** No pod is admitted without its service account, and none starts without the cluster's certificate. */
-export async function podsAdmitted(api: Api): Promise<void> {
+export async function podsAdmitted(api: KubernetesApi): Promise<void> {
   for (const namespace of ['default', 'kube-system']) {
     await waitFor('the controllers', () => api.get(SERVICE_ACCOUNTS, { namespace, name: 'default' }));
     await waitFor('the controllers', () => api.get(CONFIG_MAPS, { namespace, name: 'kube-root-ca.crt' }));
@@ -27,7 +27,7 @@ export async function podsAdmitted(api: Api): Promise<void> {
 }
 
 /** A new node keeps its not-ready taint for a moment after it turns Ready. */
-export async function nodesSchedulable(api: Api, count: number): Promise<void> {
+export async function nodesSchedulable(api: KubernetesApi, count: number): Promise<void> {
   const schedulable = async (): Promise<boolean> => {
     const { items } = await api.list(NODES);
     return items.filter((node) => isReady(node) && !node.spec?.taints?.length).length >= count;
@@ -36,7 +36,7 @@ export async function nodesSchedulable(api: Api, count: number): Promise<void> {
 }
 
 /** A node can be Ready where no container starts, as with cgroups that runc can't use. */
-export async function containersRun(api: Api, nodeName: string): Promise<void> {
+export async function containersRun(api: KubernetesApi, nodeName: string): Promise<void> {
   const address = { namespace: 'kube-system', name: 'sandbox-self-test' };
   const containers = [{ name: 'test', image: SANDBOX_IMAGE, command: ['true'] }];
   const spec = { nodeName, containers, restartPolicy: 'Never', automountServiceAccountToken: false };

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { HauloutError } from '../../core/errors.js';
+import { HauloutError } from '../../core/base/errors.js';
 import { LOOPBACK } from '../temporal/ports.js';
 import { writeAuditPolicy } from './audit.js';
 import { addUser, writeCertificate } from './credentials.js';

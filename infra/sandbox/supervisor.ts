@@ -1,7 +1,7 @@
 // The detached process that brings a sandbox up, reports to the command that launched it, and keeps it running.
 import { existsSync, renameSync, writeFileSync } from 'node:fs';
-import { connectKubernetes } from '../../activities/kubernetes/api.js';
-import { messageOf } from '../../core/errors.js';
+import { connectKubernetes } from '../../activities/clients/kubernetes/api.js';
+import { messageOf } from '../../core/base/errors.js';
 import { startTemporal, type TemporalServer } from '../temporal/dev-server.js';
 import type { Report } from './launch.js';
 import { ownProgram } from './layout.js';

@@ -1,5 +1,5 @@
 import { Connection } from '@temporalio/client';
-import { packagePath } from '../../activities/files/package.js';
+import { packagePath } from '../../activities/clients/files/package.js';
 import { waitFor } from '../temporal/wait.js';
 import type { Sandbox } from './sandbox.js';
 import type { Service } from './service.js';

@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Connection } from '@temporalio/client';
-import { packagePath } from '../../activities/files/package.js';
-import { HauloutError, messageOf } from '../../core/errors.js';
-import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
+import { packagePath } from '../../activities/clients/files/package.js';
+import { HauloutError, messageOf } from '../../core/base/errors.js';
+import { SEARCH_ATTRIBUTES } from '../../core/contract/temporal.js';
 import { capture, lastLines } from '../programs/command.js';
 import { ensurePrograms, type Progress } from '../programs/index.js';
 import { freePort, LOOPBACK } from './ports.js';
@@ -99,17 +99,29 @@ function launch(argv: string[], cwd: string, logFile: string): Launched {
 export async function startTemporal(options: TemporalOptions): Promise<TemporalServer> {
   const { temporal } = await ensurePrograms(['temporal'], options);
   const [port, uiPort] = await Promise.all([freePort(options.port), freePort(options.uiPort)]);
-  const [address, uiUrl] = [`${LOOPBACK}:${port}`, `http://${LOOPBACK}:${uiPort}`];
+  const address = `${LOOPBACK}:${port}`;
+  const uiUrl = `http://${LOOPBACK}:${uiPort}`;
   const attributes = options.searchAttributes === false ? [] : Object.values(SEARCH_ATTRIBUTES);
   const cwd = resolve(options.directory);
   const { logFile = join(cwd, 'temporal.log') } = options;
   const args = [
     // The name is relative because it becomes part of a URI, in which a path's ? or # would mean something else.
-    ...['server', 'start-dev', '--db-filename', 'temporal.db', '--disable-config-file', '--disable-config-env'],
-    ...['--ip', LOOPBACK, '--port', String(port), '--ui-port', String(uiPort)],
+    'server',
+    'start-dev',
+    '--db-filename',
+    'temporal.db',
+    '--disable-config-file',
+    '--disable-config-env',
+    '--ip',
+    LOOPBACK,
+    '--port',
+    String(port),
+    '--ui-port',
+    String(uiPort),
     ...(await noNews(temporal)),
     // As durable as the default, with far fewer writes.
-    ...['--sqlite-pragma', 'journal_mode=wal'],
+    '--sqlite-pragma',
+    'journal_mode=wal',
     ...DYNAMIC_SETTINGS.flatMap((setting) => ['--dynamic-config-value', setting]),
     ...attributes.flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
   ];

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
-import { codeOf, HauloutError, messageOf } from '../../core/errors.js';
+import { codeOf, HauloutError, messageOf } from '../../core/base/errors.js';
 
 export const LOOPBACK = '127.0.0.1';
 

@@ -36,7 +36,8 @@ test('a blocked drain', async () => {
   const run = await world.start('drainNode', { node });
   await run.inPhase('draining');
   await run.blockedBy('DisruptionBudget');
-  const [requests, events] = [world.proxy.requests.length, (await run.describe()).historyLength];
+  const requests = world.proxy.requests.length;
+  const events = (await run.describe()).historyLength;
   // The time that passes is the thing measured.
   await sleep(BLOCKED_MINUTES * 60_000);
   expect((await run.status()).blockers).toHaveLength(2);

@@ -1,5 +1,5 @@
-import { packagePath } from '../../activities/files/package.js';
-import { DEPLOYMENTS, PODS } from '../../activities/kubernetes/resources.js';
+import { packagePath } from '../../activities/clients/files/package.js';
+import { DEPLOYMENTS, PODS } from '../../activities/clients/kubernetes/resources.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { describeAsRoot, useWorld } from '../support/world.js';

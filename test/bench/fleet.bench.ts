@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { DEPLOYMENTS, PODS } from '../../activities/kubernetes/resources.js';
+import { DEPLOYMENTS, PODS } from '../../activities/clients/kubernetes/resources.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { READY } from '../support/fleet.js';

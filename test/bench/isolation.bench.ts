@@ -1,4 +1,4 @@
-import { NAMESPACES, NETWORK_POLICIES } from '../../activities/kubernetes/resources.js';
+import { NAMESPACES, NETWORK_POLICIES } from '../../activities/clients/kubernetes/resources.js';
 import { eventually } from '../support/eventually.js';
 import { useWorld } from '../support/world.js';
 import { median, report, seconds } from './figures.js';
@@ -46,7 +46,8 @@ test('isolation', async () => {
   report('isolation: a second pass, by a new reconciler', second.time, 's');
   report('isolation: writes of the second pass', second.writes, 'writes', { atMost: 0 });
 
-  const [added, repaired] = [[], []];
+  const added = [];
+  const repaired = [];
   for (let index = 0; index < 9; index++) {
     added.push(await seconds(() => addNamespace(`late-${index}`).then(() => hasPolicy(`late-${index}`))));
     const tenant = `tenant-${index}`;

@@ -9,7 +9,8 @@ describeAsRoot('runtime', () => {
   const node = 'node-1';
 
   test("an apply against containerd's own restart", async () => {
-    const [restarts, applies] = [[], []];
+    const restarts = [];
+    const applies = [];
     // Each side starts from a node that has just run a pod, so that neither pays for the other's restart.
     const settle = () => world.execute('checkRuntime', { node });
     for (let round = 0; round < ROUNDS; round++) {

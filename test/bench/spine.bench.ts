@@ -12,7 +12,8 @@ async function medianOf(count, measure) {
 }
 
 test('start-up', async () => {
-  const [bare, help] = [[], []];
+  const bare = [];
+  const help = [];
   for (let index = 0; index < 21; index++) {
     bare.push(await seconds(() => launch(process.execPath, ['-e', '0']).ended));
     help.push(await seconds(async () => expect((await world.haulout('--help')).stdout).toContain('maintain')));

@@ -1,7 +1,7 @@
 // Faults put into a copy of the built product, to show that the checker can fail.
 import { cpSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packagePath } from '../../activities/files/package.js';
+import { packagePath } from '../../activities/clients/files/package.js';
 import type { Script } from './scripts.js';
 
 interface Break {
@@ -39,7 +39,7 @@ export const BREAKS: Break[] = [
   },
   {
     name: 'a run goes on under a hold that replaced its own',
-    edit: ['core/gate/lock.js', 'if (!claim.hold) return node;', 'return node;'],
+    edit: ['core/gate/lock.js', 'if (!fence.hold) return node;', 'return node;'],
     script: { act: { name: 'hold by hand', moment: 2 } },
     caught: /^Promise 2: .* did not hold it/,
   },
@@ -61,7 +61,7 @@ export const BREAKS: Break[] = [
   },
   {
     name: 'a run keeps its lock',
-    edit: ['core/gate/lock.js', '[OWN.lock]: null, ', ''],
+    edit: ['core/gate/lock.js', '[ANNOTATIONS.lock]: null, ', ''],
     script: {},
     caught: /^Promise 2: .* left its lock/,
   },
@@ -73,7 +73,7 @@ export const BREAKS: Break[] = [
   },
   {
     name: 'a probe is not removed',
-    edit: ['activities/kubernetes/leftovers.js', 'probes: probesToRemove', 'probes: async () => []'],
+    edit: ['activities/run/clean-up.js', 'probes: probesToRemove', 'probes: async () => []'],
     script: { probe: 'true' },
     caught: /^Promise 2: .* left behind/,
   },
@@ -85,19 +85,19 @@ export const BREAKS: Break[] = [
   },
   {
     name: 'a write to a Node is unconditional',
-    edit: ['activities/kubernetes/node.js', 'resourceVersion: node.metadata.resourceVersion, ', ''],
+    edit: ['activities/clients/kubernetes/node.js', 'resourceVersion: node.metadata.resourceVersion, ', ''],
     script: {},
     caught: /^Promise 3: .* whatever its version/,
   },
   {
     name: 'an eviction carries no UID',
-    edit: ['activities/kubernetes/drain/remover.js', 'preconditions: { uid }, ', ''],
+    edit: ['activities/drain/evictor.js', 'preconditions: { uid }, ', ''],
     script: {},
     caught: /^Promise 3: .* name alone/,
   },
   {
     name: 'an interrupted call is sent again',
-    edit: ['activities/http/command.js', 'if (!before)', 'if (false)'],
+    edit: ['activities/commands/http.js', 'if (!before)', 'if (false)'],
     script: { work: ['call'], outage: { name: 'all workers killed', moment: 'call' } },
     caught: /^Promise 4: .* got 2 calls/,
   },
@@ -109,7 +109,7 @@ export const BREAKS: Break[] = [
   },
   {
     name: 'the step number does not outlive the run',
-    edit: ['core/gate/acquire.js', 'UNLOCK,\n    stepChange(claim)', 'UNLOCK,\n    stepChange({ step: 0 })'],
+    edit: ['core/gate/unlock.js', 'UNLOCK,\n    stepChange(fence)', 'UNLOCK,\n    stepChange({ step: 0 })'],
     script: {},
     caught: /^Promise 4: .* fell from/,
   },
@@ -117,8 +117,8 @@ export const BREAKS: Break[] = [
     name: 'the cordon comes with the hold',
     edit: [
       'core/gate/acquire.js',
-      'protect(node), stepChange(wanted)',
-      'protect(node), cordon(node), stepChange(wanted)',
+      'disableScaleDown(node),\n    stepChange(wanted)',
+      'disableScaleDown(node), { unschedulable: true }, stepChange(wanted)',
     ],
     script: { pods: ['bare'] },
     caught: /^Promise 5: .* before anyone had waived/,
@@ -126,7 +126,7 @@ export const BREAKS: Break[] = [
   {
     name: 'a drain is over before it has begun',
     edit: [
-      'activities/kubernetes/drain/evict.js',
+      'activities/drain/evict.js',
       'const view = await look();',
       'const view = { ...(await look()), present: [] };',
     ],
@@ -141,7 +141,7 @@ export const BREAKS: Break[] = [
   },
   {
     name: 'a 5xx is final',
-    edit: ['activities/kubernetes/errors.js', '[400, 403,', '[500, 502, 503, 504, 400, 403,'],
+    edit: ['activities/clients/kubernetes/errors.js', '[400, 403,', '[500, 502, 503, 504, 400, 403,'],
     script: {},
     faulty: 0.4,
     caught: /^Promise 7: .* KubernetesRefused/,

@@ -32,7 +32,9 @@ async function endOf(handle, { status, closeTime }): Promise<Partial<Run>> {
 
 /** Gives how the run ended. It is stuck if, with no outage, its status has shown no progress for `patienceMs`. */
 export async function follow(stage: Stage, handle, patienceMs: number, answer): Promise<Partial<Run>> {
-  let [shown, since, status] = ['', Date.now(), undefined];
+  let shown = '';
+  let since = Date.now();
+  let status = undefined;
   for (; Date.now() - Math.max(since, stage.calmSince) < patienceMs; await sleep(POLL_MS)) {
     const description = await briefly(stage, () => handle.describe());
     if (!description) continue;

@@ -122,8 +122,13 @@ export class Lifecycle {
     const steps = (names) => names.map((name) => (name === 'manual' ? name : { command: { name } }));
     const checks = [probe && { job: { image: this.stage.world.image, command: [probe] } }, verdicts && 'signal'];
     const input = {
-      ...{ node: this.node, reason: 'chaos', ...terms, drain: { surge: pods.includes('single') } },
-      ...{ before: steps(script.before), work: steps(script.work), finally: steps(script.finally) },
+      node: this.node,
+      reason: 'chaos',
+      ...terms,
+      drain: { surge: pods.includes('single') },
+      before: steps(script.before),
+      work: steps(script.work),
+      finally: steps(script.finally),
       burnIn: { checks: checks.filter(Boolean) },
     };
     const excuses = [

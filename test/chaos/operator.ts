@@ -1,5 +1,5 @@
 // What a second person does to a node that a run is working on.
-import { NODES } from '../../activities/kubernetes/resources.js';
+import { NODES } from '../../activities/clients/kubernetes/resources.js';
 import { eventually } from '../support/eventually.js';
 import { unique } from '../support/workloads.js';
 import { GATE, HELD, REASON } from './checker/log.js';
@@ -61,11 +61,16 @@ const LIFTED = ['HoldLost', 'NotHeld'];
 
 /** The ways in which each act may end a run. No fault may end one in any other. */
 export const EXCUSES: Record<keyof typeof ACTS, string[]> = {
-  ...{ 'hold by workflow': REPLACED, 'hold by hand': REPLACED, 'release by workflow': LIFTED },
-  ...{ 'release by hand': LIFTED, taint: [], cordon: [] },
+  'hold by workflow': REPLACED,
+  'hold by hand': REPLACED,
+  'release by workflow': LIFTED,
+  'release by hand': LIFTED,
+  taint: [],
+  cordon: [],
   'node replaced': ['NodeReplaced', 'NodeNotFound', 'NothingToRetry'],
   'rival run': ['NodeBusy', 'NothingToRetry', ...REPLACED],
-  ...{ cancel: ['CANCELLED', 'NothingToRetry'], 'cancel and restore': ['CANCELLED'] },
+  cancel: ['CANCELLED', 'NothingToRetry'],
+  'cancel and restore': ['CANCELLED'],
   // The next run may meet a write of the terminated one that was still under way.
   terminate: ['TERMINATED', 'NothingToRetry', 'NodeBusy', 'HeldMeanwhile'],
 };

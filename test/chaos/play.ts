@@ -61,7 +61,9 @@ export async function play(world, scripts: Script[], { seed, weather, workers, p
   return {
     broken: brokenPromises(log, journal),
     summary: {
-      ...{ seed, lifecycles: scripts.length, seconds: Math.round((Date.now() - began) / 1000) },
+      seed,
+      lifecycles: scripts.length,
+      seconds: Math.round((Date.now() - began) / 1000),
       outcomes: tally(journal.runs.map(({ workflow, outcome }) => `${workflow} ${outcome}`)),
       faults: Object.fromEntries(Object.entries(faults).toSorted()),
       workerWrites: log.filter(({ byWorker }) => byWorker).length,

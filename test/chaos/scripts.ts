@@ -28,7 +28,8 @@ function dealt<T>(seed: string, pack: T[], index: number): T {
 }
 
 export function scriptsFor(seed: string, count: number): Script[] {
-  const [acts, outages] = [Object.keys(ACTS), Object.keys(OUTAGES)];
+  const acts = Object.keys(ACTS);
+  const outages = Object.keys(OUTAGES);
   return Array.from({ length: count }, (_, index) => {
     const { chance, pick, below, shuffle } = diceFor(seed, 'script', index);
     const some = <T>(share: number, items: T[]): T[] => items.filter(() => chance(share));
@@ -39,7 +40,10 @@ export function scriptsFor(seed: string, count: number): Script[] {
     const work = shuffle(some(0.5, ['manual', 'call', 'job']));
     return {
       pods: [pick(['web', 'web', 'single']), ...some(0.4, ['db', 'bare'])],
-      ...{ before: some(0.25, ['prepare']), work, finally: some(0.3, ['tidy']), probe },
+      before: some(0.25, ['prepare']),
+      work,
+      finally: some(0.3, ['tidy']),
+      probe,
       verdicts: !probe || chance(0.3) ? pick([[true], [true], [false, true]]) : undefined,
       slot: pick([undefined, undefined, 'before-drain', 'before-hold']),
       attempts: pick([1, 2, 3, 3]),

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { resource } from '../../activities/kubernetes/resources.js';
+import { resource } from '../../activities/clients/kubernetes/resources.js';
 import { unique } from './workloads.js';
 
 const ROLES = resource('rbac.authorization.k8s.io/v1', 'clusterroles');
@@ -14,7 +14,9 @@ export async function createAccount(world, namespace) {
     async grant(needs) {
       const name = unique('role');
       const rules = needs.map(({ verbs, resource: { group, plural }, subresource, name: only }) => ({
-        ...{ verbs, apiGroups: [group], resources: [subresource ? `${plural}/${subresource}` : plural] },
+        verbs,
+        apiGroups: [group],
+        resources: [subresource ? `${plural}/${subresource}` : plural],
         resourceNames: only && [only],
       }));
       await world.api.create(ROLES, {}, { metadata: { name }, rules });

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { packagePath } from '../../activities/files/package.js';
+import { packagePath } from '../../activities/clients/files/package.js';
 import { eventually } from './eventually.js';
 
 export const NO_TEMPORAL = { TEMPORAL_ADDRESS: '127.0.0.1:1' };

@@ -1,5 +1,5 @@
-import { Mirror } from '../../activities/kubernetes/mirror.js';
-import { NODES } from '../../activities/kubernetes/resources.js';
+import { Informer } from '../../activities/clients/kubernetes/informer.js';
+import { NODES } from '../../activities/clients/kubernetes/resources.js';
 
 export const READY = { checks: [{ ready: {} }] };
 export const VERDICT = { checks: [{ signal: {} }] };
@@ -15,7 +15,11 @@ export const statesOf = ({ nodes }) => Object.fromEntries(nodes.map(({ node, sta
 /** A rollout over a scene's nodes, with ways to wait for it. */
 export async function startRollout(world, scene, { rollout, ...input } = {}) {
   const started = await world.start('rolloutNodes', {
-    ...{ selector: `pool=${scene.pool}`, reason: 'a test', by: 'ann', burnIn: READY, rollout },
+    selector: `pool=${scene.pool}`,
+    reason: 'a test',
+    by: 'ann',
+    burnIn: READY,
+    rollout,
     ...input,
   });
   const run = world.run(started.workflowId);
@@ -47,7 +51,7 @@ export async function watchOutages(api, labelSelector) {
     });
     if (JSON.stringify(down) !== JSON.stringify(states.at(-1))) states.push(down);
   };
-  const mirror = await Mirror.load(api.until(ended.signal), NODES, { labelSelector, onChange: look });
+  const mirror = await Informer.load(api.until(ended.signal), NODES, { labelSelector, onChange: look });
   const following = mirror.follow();
   return {
     states,

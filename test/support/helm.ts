@@ -1,5 +1,5 @@
 import { parseAllDocuments, stringify } from 'yaml';
-import { packagePath } from '../../activities/files/package.js';
+import { packagePath } from '../../activities/clients/files/package.js';
 import { ensurePrograms } from '../../infra/programs/index.js';
 import { launch } from './command.js';
 

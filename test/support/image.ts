@@ -1,6 +1,6 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { packagePath } from '../../activities/files/package.js';
+import { packagePath } from '../../activities/clients/files/package.js';
 import { ensurePrograms } from '../../infra/programs/index.js';
 import { loadImage } from '../../infra/sandbox/index.js';
 import { launch } from './command.js';

@@ -5,7 +5,8 @@ import { listen } from '../../infra/temporal/ports.js';
 
 const DAY_MS = 86_400_000;
 const DNS_NAME = 2;
-const [PERMISSION_DENIED, UNAUTHENTICATED] = [7, 16];
+const PERMISSION_DENIED = 7;
+const UNAUTHENTICATED = 16;
 
 export const SERVER_NAME = 'temporal.example.test';
 
@@ -17,8 +18,11 @@ export async function certificate(name, { ca, days = 30 } = {}) {
     { name: 'subjectAltName', altNames: [{ type: DNS_NAME, value: name }] },
   ];
   const pair = await generate([{ name: 'commonName', value: name }], {
-    ...{ keyType: 'ec', algorithm: 'sha256', ca },
-    ...{ notBeforeDate: new Date(Date.now() - 9 * DAY_MS), notAfterDate: new Date(Date.now() + days * DAY_MS) },
+    keyType: 'ec',
+    algorithm: 'sha256',
+    ca,
+    notBeforeDate: new Date(Date.now() - 9 * DAY_MS),
+    notAfterDate: new Date(Date.now() + days * DAY_MS),
     extensions: ca ? leaf : [{ name: 'basicConstraints', cA: true, critical: true }],
   });
   return { cert: pair.cert, key: pair.private };

@@ -1,5 +1,5 @@
-import { EVENTS, NODES } from '../../activities/kubernetes/resources.js';
-import { readLedger } from '../../core/triggers/ledger.js';
+import { EVENTS, NODES } from '../../activities/clients/kubernetes/resources.js';
+import { readTriggerHistory } from '../../core/triggers/history.js';
 import { eventually } from './eventually.js';
 import { unique } from './workloads.js';
 
@@ -14,7 +14,7 @@ export function useTriggers(world) {
     }
     return found;
   };
-  const ledger = async (node) => readLedger(await world.node(node));
+  const ledger = async (node) => readTriggerHistory(await world.node(node));
   const kit = {
     list,
     ledger,
@@ -24,7 +24,9 @@ export function useTriggers(world) {
       const scene = await world.scene();
       const scoped = Object.entries(rules).map(([name, rule]) => [name, { selector: `pool=${scene.pool}`, ...rule }]);
       world.configure({
-        ...{ profiles: PROFILES, budget: { maxUnavailable: '100%' }, ...settings },
+        profiles: PROFILES,
+        budget: { maxUnavailable: '100%' },
+        ...settings,
         triggers: { rules: Object.fromEntries(scoped), breaker: { maxFaulty: 1000 }, ...triggers },
       });
       return scene;

@@ -1,7 +1,7 @@
 // Nodes and pods for tests. Each test has a pool of nodes and a namespace of its own, so tests never meet.
 import { randomBytes } from 'node:crypto';
-import * as r from '../../activities/kubernetes/resources.js';
-import { isReady } from '../../core/kubernetes/objects.js';
+import * as r from '../../activities/clients/kubernetes/resources.js';
+import { isReady } from '../../core/base/kubernetes/objects.js';
 import { eventually } from './eventually.js';
 
 export const unique = (prefix) => `${prefix}-${randomBytes(3).toString('hex')}`;
@@ -20,7 +20,9 @@ export async function createScene(api, image, { pool = unique('pool') } = {}) {
     metadata: { labels: { app: name, ...labels }, annotations },
     spec: {
       ...(pool && { nodeSelector: { pool } }),
-      ...{ terminationGracePeriodSeconds: 1, containers: [{ name: 'main', image, ...container }], ...spec },
+      terminationGracePeriodSeconds: 1,
+      containers: [{ name: 'main', image, ...container }],
+      ...spec,
     },
   });
   const pods = async (app) =>
@@ -78,7 +80,8 @@ export async function createScene(api, image, { pool = unique('pool') } = {}) {
 
     /** A claim that is bound to a new volume of this kind. Gives the entry for a pod's `volumes`. */
     async claim(name, source) {
-      const [volumeName, size] = [`${namespace}-${name}`, { storage: '1Gi' }];
+      const volumeName = `${namespace}-${name}`;
+      const size = { storage: '1Gi' };
       const shared = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
       const claim = { ...shared, volumeName, resources: { requests: size } };
       await api.create(

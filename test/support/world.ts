@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { parse, stringify } from 'yaml';
-import { connectKubernetes } from '../../activities/kubernetes/api.js';
-import { NODES } from '../../activities/kubernetes/resources.js';
-import { retries } from '../../activities/temporal/retries.js';
+import { connectKubernetes } from '../../activities/clients/kubernetes/api.js';
+import { NODES } from '../../activities/clients/kubernetes/resources.js';
+import { retries } from '../../activities/clients/temporal/retries.js';
 import { readGate } from '../../core/gate/state.js';
 import { startSandbox, stopSandbox } from '../../infra/sandbox/index.js';
 import { launch, launchHaulout } from './command.js';
@@ -157,8 +157,11 @@ export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
     world.temporal = await clientOf(env.TEMPORAL_ADDRESS);
     world.env = {
       ...env,
-      ...{ KUBECONFIG: world.proxy.kubeconfig, HAULOUT_TASK_QUEUE: world.taskQueue },
-      ...{ HAULOUT_CONFIG: join(folder(), 'settings.yaml'), HAULOUT_HOME: join(folder(), 'home'), SUDO_USER: 'tester' },
+      KUBECONFIG: world.proxy.kubeconfig,
+      HAULOUT_TASK_QUEUE: world.taskQueue,
+      HAULOUT_CONFIG: join(folder(), 'settings.yaml'),
+      HAULOUT_HOME: join(folder(), 'home'),
+      SUDO_USER: 'tester',
     };
     world.configure(settings);
     if (worker) await world.startWorker();

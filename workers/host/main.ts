@@ -1,11 +1,11 @@
 // The one-shot program of a host step's pod: one request in, one result out.
 import { writeFileSync } from 'node:fs';
-import { failureOf, perform } from '../../activities/host/perform.js';
-import { HauloutError, messageOf } from '../../core/errors.js';
-import { hostRequestSchema, REQUEST_VARIABLE, type HostRequest } from '../../core/host/request.js';
+import { HauloutError, messageOf } from '../../core/base/errors.js';
+import { validate } from '../../core/base/input/validate.js';
+import { type HostRequest, hostRequestSchema, REQUEST_VARIABLE } from '../../core/host/request.js';
 import type { HostResult } from '../../core/host/result.js';
 import { terminationMessage } from '../../core/host/termination.js';
-import { validate } from '../../core/input/validate.js';
+import { failureOf, perform } from './perform.js';
 
 function readRequest(): HostRequest {
   let request: unknown;

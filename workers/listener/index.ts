@@ -1,22 +1,22 @@
 // The listener runs in every worker. It decides nothing and keeps nothing, so any number may run, or none for a while.
 import { isDeepStrictEqual } from 'node:util';
-import { loadSettings } from '../../activities/files/settings.js';
-import type { Settings } from '../../core/settings.js';
+import { loadSettings } from '../../activities/clients/files/settings.js';
+import type { Settings } from '../../core/contract/settings.js';
 import type { Log } from '../log.js';
-import { keepUp, type Post } from './duty.js';
+import { type ListenerContext, repeatForever } from './loop.js';
 import { watchNodes } from './nodes.js';
 import { keepSchedules } from './schedules.js';
-import { sweep } from './sweep.js';
+import { cleanUpTerminatedRuns } from './terminated-runs.js';
 import { serveWebhook } from './webhook.js';
 
 /** Runs until the API's signal ends, and never rejects. */
 export async function listen(
-  connections: Pick<Post, 'api' | 'runs' | 'taskQueue'>,
+  connections: Pick<ListenerContext, 'api' | 'runs' | 'taskQueue'>,
   log: Log,
   first: Settings,
 ): Promise<void> {
   let settings = first;
-  const post: Post = {
+  const post: ListenerContext = {
     ...connections,
     log: {
       info: (message, meta) => log({ level: 'INFO', message, meta }),
@@ -29,10 +29,10 @@ export async function listen(
     },
   };
   await Promise.all([
-    keepUp(post, 'read the settings, so it goes by the last good ones', post.refresh),
-    keepUp(post, 'watch the nodes', () => watchNodes(post)),
-    keepUp(post, 'serve the webhook', serveWebhook(post)),
-    keepUp(post, 'keep the Schedules', keepSchedules(post)),
-    keepUp(post, 'clear what terminated runs left', sweep(post)),
+    repeatForever(post, 'read the settings, so it goes by the last good ones', post.refresh),
+    repeatForever(post, 'watch the nodes', () => watchNodes(post)),
+    repeatForever(post, 'serve the webhook', serveWebhook(post)),
+    repeatForever(post, 'keep the Schedules', keepSchedules(post)),
+    repeatForever(post, 'clear what terminated runs left', cleanUpTerminatedRuns(post)),
   ]);
 }

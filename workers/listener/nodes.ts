@@ -1,22 +1,22 @@
 // Looks at each node when it changes or its time comes, and starts `answerTrigger` where an event is due.
-import { clusterUid } from '../../activities/kubernetes/cluster.js';
-import { postEvent } from '../../activities/kubernetes/events.js';
-import { changeNode } from '../../activities/kubernetes/node.js';
-import { ALL_NODES } from '../../activities/kubernetes/shared.js';
-import { Watches } from '../../activities/kubernetes/watches.js';
-import { ensureRunning } from '../../activities/temporal/chain.js';
+import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
+import { postEvent } from '../../activities/clients/kubernetes/events.js';
+import { changeNode } from '../../activities/clients/kubernetes/node.js';
+import { ALL_NODES } from '../../activities/clients/kubernetes/shared-informers.js';
+import { Watches } from '../../activities/clients/kubernetes/watches.js';
+import { ensureRunning } from '../../activities/clients/temporal/chain.js';
 import { readBreaker } from '../../activities/triggers/breaker.js';
-import type { Target } from '../../core/gate/change.js';
-import type { KubeNode } from '../../core/kubernetes/objects.js';
-import { prefixOf } from '../../core/settings.js';
-import { answerId, decideNote, taintsToNote } from '../../core/triggers/answer.js';
-import { assess, type Finding, isDue } from '../../core/triggers/assess.js';
+import type { KubeNode } from '../../core/base/kubernetes/objects.js';
+import type { NodeRef } from '../../core/gate/change.js';
+import { prefixOf } from '../../core/gate/settings.js';
+import { type AssessedEvent, assessEvents, isDue } from '../../core/triggers/assess.js';
 import type { BreakerStatus } from '../../core/triggers/breaker.js';
-import type { Lane } from '../../core/triggers/kind.js';
-import { type Standing, standingOf } from '../../core/triggers/overview.js';
+import { answerTriggerId, decideNote, taintsToNote } from '../../core/triggers/claim.js';
+import { categoryOf } from '../../core/triggers/events.js';
+import type { EventCategory } from '../../core/triggers/kind.js';
+import { type EventStatus, eventStatusOf } from '../../core/triggers/overview.js';
 import { triggersOf } from '../../core/triggers/settings.js';
-import { laneOf } from '../../core/triggers/sight.js';
-import { pauseAfter, type Post, ROUND_MS } from './duty.js';
+import { type ListenerContext, pauseAfter, ROUND_MS } from './loop.js';
 
 /** A node that has changed, or shows an event. The others cost nothing. */
 interface Case {
@@ -30,17 +30,23 @@ interface Case {
 }
 
 const AT_ONCE = 10;
-const WORTH_TELLING: Standing['state'][] = ['refused', 'busy', 'held', 'cooling', 'stopped'];
+const WORTH_TELLING: EventStatus['state'][] = ['refused', 'busy', 'held', 'cooling', 'stopped'];
 
-const hasWork = ({ settings }: Post): boolean => triggersOf(settings()).some(laneOf);
+const hasWork = ({ settings }: ListenerContext): boolean => triggersOf(settings()).some(categoryOf);
 
-const targetOf = (post: Post, { metadata }: KubeNode): Target => ({
-  ...{ node: metadata.name, uid: metadata.uid },
+const targetOf = (post: ListenerContext, { metadata }: KubeNode): NodeRef => ({
+  node: metadata.name,
+  uid: metadata.uid,
   prefix: prefixOf(post.settings()),
 });
 
 /** Says once why an event is not answered. Every listener gives the Event the same name. */
-async function tell(post: Post, { node, told }: Case, finding: Finding, { state, why }: Standing): Promise<void> {
+async function tell(
+  post: ListenerContext,
+  { node, told }: Case,
+  finding: AssessedEvent,
+  { state, why }: EventStatus,
+): Promise<void> {
   const message = `The trigger ${finding.trigger.name} starts no run${state === 'refused' ? '' : ' yet'}: ${finding.what}, but ${why}.`;
   const key = `${finding.since ?? ''} ${message}`;
   if (!WORTH_TELLING.includes(state) || told.has(key)) return;
@@ -51,14 +57,19 @@ async function tell(post: Post, { node, told }: Case, finding: Finding, { state,
   await postEvent(post.api, targetOf(post, node), { reason, message, warning, key });
 }
 
-async function startAnswer({ runs, taskQueue }: Post, cluster: string, node: KubeNode, lane: Lane): Promise<void> {
+async function startAnswer(
+  { runs, taskQueue }: ListenerContext,
+  cluster: string,
+  node: KubeNode,
+  lane: EventCategory,
+): Promise<void> {
   const input = { node: node.metadata.name, uid: node.metadata.uid, lane, cluster };
-  await ensureRunning(runs.client, 'answerTrigger', { workflowId: answerId(input), taskQueue, args: [input] });
+  await ensureRunning(runs.client, 'answerTrigger', { workflowId: answerTriggerId(input), taskQueue, args: [input] });
 }
 
 /** Gives the time of the next look, or undefined where the node shows no event. */
 async function look(
-  post: Post,
+  post: ListenerContext,
   each: Case,
   cluster: string,
   breaker: () => Promise<BreakerStatus>,
@@ -69,13 +80,13 @@ async function look(
     ({ node } = await changeNode(post.api, targetOf(post, node), (now) => decideNote(now, tainted, Date.now())));
     each.tainted = [];
   }
-  const findings = assess(node, post.settings(), Date.now());
+  const findings = assessEvents(node, post.settings(), Date.now());
   if (findings.length === 0) return undefined;
   const status = findings.some(isDue) ? await breaker() : {};
-  const lanes = new Set<Lane>();
+  const lanes = new Set<EventCategory>();
   let next = Infinity;
   for (const finding of findings) {
-    const standing = standingOf(finding, status);
+    const standing = eventStatusOf(finding, status);
     await tell(post, each, finding, standing);
     if (standing.state === 'stopped') next = Date.now() + ROUND_MS;
     else if (isDue(finding)) lanes.add(finding.lane);
@@ -87,7 +98,7 @@ async function look(
 }
 
 /** Ends when the settings have no trigger for it, so a worker without one keeps no copy of the nodes. */
-export async function watchNodes(post: Post): Promise<void> {
+export async function watchNodes(post: ListenerContext): Promise<void> {
   if (!hasWork(post)) return;
   const cluster = await clusterUid(post.api);
   const cases = new Map<string, Case>();
@@ -121,7 +132,7 @@ export async function watchNodes(post: Post): Promise<void> {
   };
 
   await Watches.during(post.api, async (watches) => {
-    const nodes = await watches.shared(ALL_NODES, notice);
+    const nodes = await watches.sharedInformer(ALL_NODES, notice);
     for (let judgedBy: unknown; hasWork(post);) {
       if (judgedBy !== post.settings()) for (const node of nodes.items) notice(node);
       judgedBy = post.settings();

@@ -1,14 +1,14 @@
 // Keeps the task queue's Temporal Schedules in step with the settings.
-import { clusterUid } from '../../activities/kubernetes/cluster.js';
+import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
 import { putSchedule, removeSchedulesBut } from '../../activities/triggers/schedules.js';
 import { scheduleId, wantedSchedules } from '../../core/triggers/schedules.js';
-import type { Duty, Post } from './duty.js';
+import type { ListenerContext, ListenerTask } from './loop.js';
 
 const EVERY_MS = 60_000;
 /** A file that is being written may read as empty, and a Schedule that is made again has lost its pause. */
 const SETTLE_MS = 2000;
 
-export function keepSchedules({ api, runs: { client }, taskQueue, settings, log }: Post): Duty {
+export function keepSchedules({ api, runs: { client }, taskQueue, settings, log }: ListenerContext): ListenerTask {
   const queue = { client, taskQueue };
   let seen: string | undefined;
   let dueAt = 0;

@@ -2,13 +2,13 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { readSecretFile } from '../../activities/files/secret-file.js';
+import { readSecretFile } from '../../activities/clients/files/secret-file.js';
 import { type Receipt, recordAlerts } from '../../activities/triggers/alerts.js';
-import { HauloutError, messageOf } from '../../core/errors.js';
-import { validate } from '../../core/input/validate.js';
+import { HauloutError, messageOf } from '../../core/base/errors.js';
+import { validate } from '../../core/base/input/validate.js';
 import { deliverySchema } from '../../core/triggers/alerts.js';
-import { DEFAULTS, type WebhookSettings } from '../../core/triggers/settings.js';
-import type { Duty, Post } from './duty.js';
+import { TRIGGER_DEFAULTS, type WebhookSettings } from '../../core/triggers/settings.js';
+import type { ListenerContext, ListenerTask } from './loop.js';
 
 const PATH = '/alerts';
 const REQUEST_MS = 30_000;
@@ -16,8 +16,11 @@ const LISTED = 20;
 const QUIET_MS = 60_000;
 
 const STATUS: Partial<Record<string, number>> = {
-  ...{ InvalidInput: 400, Unauthorized: 401, NotFound: 404 },
-  ...{ MethodNotAllowed: 405, TooLarge: 413 },
+  InvalidInput: 400,
+  Unauthorized: 401,
+  NotFound: 404,
+  MethodNotAllowed: 405,
+  TooLarge: 413,
 };
 
 const HEADERS: Partial<Record<number, object>> = { 401: { 'www-authenticate': 'Bearer' }, 405: { allow: 'POST' } };
@@ -52,20 +55,24 @@ async function readJson(request: IncomingMessage, maxBytes: number): Promise<unk
   }
 }
 
-async function receive(post: Post, request: IncomingMessage): Promise<Receipt> {
+async function receive(post: ListenerContext, request: IncomingMessage): Promise<Receipt> {
   // An alert that is refused or ignored may not come again for hours, so settings that were just saved must count.
   await post.refresh().catch(() => undefined);
   const webhook = post.settings().triggers?.webhook;
   if (!webhook || request.url?.split('?')[0] !== PATH) throw new HauloutError('NotFound', `Alerts go to ${PATH}.`);
   if (request.method !== 'POST') throw new HauloutError('MethodNotAllowed', 'Alerts come by POST.');
   authorize(request, webhook);
-  const delivery = validate(deliverySchema, await readJson(request, webhook.maxBytes ?? DEFAULTS.maxBytes), 'The body');
+  const delivery = validate(
+    deliverySchema,
+    await readJson(request, webhook.maxBytes ?? TRIGGER_DEFAULTS.maxBytes),
+    'The body',
+  );
   const { nodes, ignored } = await recordAlerts(post.api, delivery, post.settings());
   if (ignored.length > 0) post.log.warn(`The webhook ignored alerts: ${ignored.slice(0, LISTED).join('; ')}`);
   return { nodes, ignored };
 }
 
-function handlerOf(post: Post): (request: IncomingMessage, response: ServerResponse) => void {
+function handlerOf(post: ListenerContext): (request: IncomingMessage, response: ServerResponse) => void {
   /** Anyone who reaches the port can be refused, and must not be able to fill the log. */
   const loggedAt = new Map<number, number>();
   return (request, response) => {
@@ -91,7 +98,7 @@ function handlerOf(post: Post): (request: IncomingMessage, response: ServerRespo
 }
 
 /** Follows the settings. Of two workers on one machine, the second takes the port once the first has gone. */
-export function serveWebhook(post: Post): Duty {
+export function serveWebhook(post: ListenerContext): ListenerTask {
   let serving: { address: string; server: Server } | undefined;
   const stop = (): void => {
     serving?.server.close().closeAllConnections();
@@ -100,7 +107,7 @@ export function serveWebhook(post: Post): Duty {
   post.api.signal.addEventListener('abort', stop);
   return async () => {
     const webhook = post.settings().triggers?.webhook;
-    const { host = DEFAULTS.host, port = DEFAULTS.port } = webhook ?? {};
+    const { host = TRIGGER_DEFAULTS.host, port = TRIGGER_DEFAULTS.port } = webhook ?? {};
     const address = `http://${host.includes(':') ? `[${host}]` : host}:${port}${PATH}`;
     if (webhook && address === serving?.address) return;
     stop();

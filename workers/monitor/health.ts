@@ -1,7 +1,7 @@
 import type { State } from '@temporalio/worker';
-import { loadSettings } from '../../activities/files/settings.js';
-import { messageOf } from '../../core/errors.js';
-import { oneLine } from '../../core/text/escape.js';
+import { loadSettings } from '../../activities/clients/files/settings.js';
+import { messageOf } from '../../core/base/errors.js';
+import { oneLine } from '../../core/base/escape.js';
 import type { Sources } from './sources.js';
 
 export interface Health {

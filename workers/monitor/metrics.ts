@@ -1,9 +1,9 @@
 // docs/monitoring.md lists these. What they say of the cluster and its runs, every worker says alike.
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
-import { loadSettings } from '../../activities/files/settings.js';
-import { expiryOf } from '../../activities/temporal/credentials.js';
+import { loadSettings } from '../../activities/clients/files/settings.js';
+import { expiryOf } from '../../activities/clients/temporal/credentials.js';
+import { END_PHASES } from '../../core/contract/record.js';
 import { MAX_NAMED, nodeFigures, runFigures, type Sample } from '../../core/monitor/figures.js';
-import { END_PHASES } from '../../core/run/record.js';
 import type { Log } from '../log.js';
 import type { Sources } from './sources.js';
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { Registry } from 'prom-client';
-import { codeOf, HauloutError, messageOf } from '../../core/errors.js';
+import { codeOf, HauloutError, messageOf } from '../../core/base/errors.js';
 import type { Log } from '../log.js';
 import { type Health, liveness, readiness, type WorkerState } from './health.js';
 import { Metrics } from './metrics.js';

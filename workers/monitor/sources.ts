@@ -1,13 +1,13 @@
 // What health and metrics ask of the outside. Each answer comes, or fails, within a probe's or a scrape's time.
-import type { Api } from '../../activities/kubernetes/api.js';
-import { clusterUid } from '../../activities/kubernetes/cluster.js';
-import { ALL_NODES } from '../../activities/kubernetes/shared.js';
-import { Watches } from '../../activities/kubernetes/watches.js';
-import { openRuns } from '../../activities/temporal/open-runs.js';
-import type { Runs } from '../../activities/temporal/runs.js';
-import type { KubeNode } from '../../core/kubernetes/objects.js';
+import type { KubernetesApi } from '../../activities/clients/kubernetes/api.js';
+import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
+import { ALL_NODES } from '../../activities/clients/kubernetes/shared-informers.js';
+import { Watches } from '../../activities/clients/kubernetes/watches.js';
+import type { Runs } from '../../activities/clients/temporal/runs.js';
+import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import type { OpenRun } from '../../core/monitor/figures.js';
-import type { Link } from '../link.js';
+import type { TemporalConnection } from '../temporal-connection.js';
+import { openRuns } from './open-runs.js';
 
 const PROBE_MS = 2000;
 /** Prometheus gives a scrape 10 s. */
@@ -23,15 +23,15 @@ function inTime<T>(ms: number, ask: (signal: AbortSignal) => Promise<T>): Promis
 
 export class Sources {
   /** Unset until Temporal has first been reached. */
-  link?: Pick<Link, 'runs' | 'target'>;
+  link?: Pick<TemporalConnection, 'runs' | 'target'>;
   private mirror?: Promise<{ items: KubeNode[] }>;
 
   constructor(
-    private readonly api: Api,
+    private readonly api: KubernetesApi,
     readonly taskQueue: string,
   ) {}
 
-  readonly kubernetes = (): Promise<unknown> => inTime(PROBE_MS, (signal) => clusterUid(this.api.until(signal)));
+  readonly kubernetes = (): Promise<unknown> => inTime(PROBE_MS, (signal) => clusterUid(this.api.withSignal(signal)));
 
   readonly temporal = (): Promise<unknown> =>
     this.askTemporal(PROBE_MS, ({ client }) =>
@@ -52,7 +52,7 @@ export class Sources {
   private follow(): Promise<{ items: KubeNode[] }> {
     return new Promise((resolve, reject) => {
       Watches.during(this.api, async (watches) => {
-        resolve(await watches.shared(ALL_NODES, () => false));
+        resolve(await watches.sharedInformer(ALL_NODES, () => false));
         for (;;) await watches.changed();
       }).catch((error: unknown) => {
         this.mirror = undefined;

@@ -8,11 +8,19 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { BudgetNews } from '../../activities/kubernetes/budget.js';
+import type { BudgetDecisions } from '../../activities/budget/decide.js';
+import type { Blocker } from '../../core/base/blockers.js';
+import { tryValidate } from '../../core/base/input/validate.js';
+import {
+  applyRequest,
+  type BudgetState,
+  recordResponse,
+  removeRequester,
+  responsesDue,
+  slotRequestSchema,
+  type SlotResponse,
+} from '../../core/budget/state.js';
 import { budgetDetails, budgetStatusOf } from '../../core/budget/status.js';
-import { type Answer, answersDue, askSchema, forget, type Ledger, receive, record } from '../../core/budget/ledger.js';
-import { examine } from '../../core/input/validate.js';
-import type { Blocker } from '../../core/run/blockers.js';
 import { askForSlots, budgetStatus, slotsAnswered } from '../messages.js';
 import { call, type Display } from '../run/call.js';
 import { failureOf } from '../run/failure.js';
@@ -25,7 +33,7 @@ const REMEMBER_MS = 60_000;
 /** The one place where slots of the cluster's budget are granted. The first ask starts it, and it ends when idle. */
 export async function keepBudget(
   { cluster }: { cluster?: string } = {},
-  ledger: Ledger = { askers: [], queue: [], returned: [] },
+  ledger: BudgetState = { askers: [], queue: [], returned: [] },
 ): Promise<void> {
   const run = { runId: workflowInfo().runId };
   let asked = false as boolean;
@@ -34,8 +42,8 @@ export async function keepBudget(
   setHandler(
     askForSlots,
     (payload) => {
-      const ask = examine(askSchema, payload);
-      if ('data' in ask && receive(ledger, ask.data, Date.now())) asked = true;
+      const ask = tryValidate(slotRequestSchema, payload);
+      if ('data' in ask && applyRequest(ledger, ask.data, Date.now())) asked = true;
     },
     { description: "For Haulout's own runs." },
   );
@@ -47,22 +55,23 @@ export async function keepBudget(
     },
   };
 
-  const tell = async (answer: Answer): Promise<void> => {
+  const tell = async (answer: SlotResponse): Promise<void> => {
     const workflowId = ledger.askers.find(({ asker }) => asker === answer.asker)?.workflowId;
     if (workflowId === undefined) return;
-    record(ledger, answer, Date.now());
+    recordResponse(ledger, answer, Date.now());
     try {
       await getExternalWorkflowHandle(workflowId).signal(slotsAnswered, answer);
     } catch (error) {
       if (isCancellation(error)) throw error;
-      forget(ledger, answer.asker);
+      removeRequester(ledger, answer.asker);
     }
   };
 
   /** Where the keeper cannot rule, as with broken settings, those who wait are told why. */
-  const rule = async (): Promise<BudgetNews> => {
+  const rule = async (): Promise<BudgetDecisions> => {
     const summary = 'Watch for room in the budget';
-    const [sent, seen] = [JSON.parse(JSON.stringify(ledger)) as Ledger, ledger.returned.length];
+    const sent = JSON.parse(JSON.stringify(ledger)) as BudgetState;
+    const seen = ledger.returned.length;
     try {
       const news = await call(display, { summary, long: true }, (a) => a.ruleOnSlots({ cluster, run, ledger: sent }));
       ledger.returned.splice(0, seen);
@@ -76,7 +85,7 @@ export async function keepBudget(
       display.show(rule, [blocker]);
       await sleep('5s', { summary: 'Pause after a refusal' });
       const rulings = ledger.queue.map(({ granted }) => (granted ? 'granted' : { blocker }));
-      return { answers: answersDue(ledger, rulings, [], Date.now()).answers, closed: [] };
+      return { answers: responsesDue(ledger, rulings, [], Date.now()).answers, closed: [] };
     }
   };
 
@@ -94,7 +103,7 @@ export async function keepBudget(
     // A ruling that owes an answer comes at once, so a stream of asks must not start it over and over.
     const owed = ledger.askers.some(({ asker, told }) => active.has(asker) && !told);
     const news = await until(() => asked && !owed, rule);
-    for (const asker of news?.closed ?? []) forget(ledger, asker);
+    for (const asker of news?.closed ?? []) removeRequester(ledger, asker);
     await Promise.all(news?.answers.map(tell) ?? []);
   }
   return continueAsNew<typeof keepBudget>({ cluster }, ledger);

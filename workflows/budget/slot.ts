@@ -1,23 +1,24 @@
 import { condition, patched, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { Beginning } from '../../activities/begin.js';
-import type { Want } from '../../core/budget/grant.js';
-import type { Answer, Ask } from '../../core/budget/ledger.js';
-import { HauloutError } from '../../core/errors.js';
+import type { RunStart } from '../../activities/run/begin.js';
+import { HauloutError } from '../../core/base/errors.js';
+import type { WantedSlot } from '../../core/budget/grant.js';
+import type { SlotRequest, SlotResponse } from '../../core/budget/state.js';
 import { slotsAnswered } from '../messages.js';
 import { call } from '../run/call.js';
 import type { NodeInput, Run } from '../run/run.js';
 import { unless } from '../run/scopes.js';
 
-export const askOf = ({ version, wants }: Pick<Ask, 'version' | 'wants'>): Ask => {
+export const askOf = ({ version, wants }: Pick<SlotRequest, 'version' | 'wants'>): SlotRequest => {
   const { workflowId, firstExecutionRunId: asker } = workflowInfo();
   return { workflowId, asker, version, wants };
 };
 
 /** Anyone can send a signal, and the keeper's may be for an earlier run with this workflow ID. */
-export const isOurs = (answer?: Answer): answer is Answer => answer?.asker === workflowInfo().firstExecutionRunId;
+export const isOurs = (answer?: SlotResponse): answer is SlotResponse =>
+  answer?.asker === workflowInfo().firstExecutionRunId;
 
-function onAnswer(handler: (answer: Answer) => void): void {
-  const hear = (answer?: Answer): void => {
+function onAnswer(handler: (answer: SlotResponse) => void): void {
+  const hear = (answer?: SlotResponse): void => {
     if (isOurs(answer)) handler(answer);
   };
   setHandler(slotsAnswered, hear, {
@@ -32,7 +33,7 @@ export class Slot {
   constructor(private readonly run: Run) {}
 
   /** Queues with no lock and no hold. The node may change in any way meanwhile, so the run begins again after. */
-  async beginInTurn(input: NodeInput): Promise<Beginning> {
+  async beginInTurn(input: NodeInput): Promise<RunStart> {
     const { run } = this;
     const { found: before } = await run.begin(input);
     await this.take({});
@@ -56,10 +57,11 @@ export class Slot {
   }
 
   /** Gives whether it had to wait. */
-  async take(terms: Pick<Want, 'held' | 'person'>): Promise<boolean> {
+  async take(terms: Pick<WantedSlot, 'held' | 'person'>): Promise<boolean> {
     const { run } = this;
     const { node, uid, cluster } = run.claim;
-    let [answer, waited] = [undefined as Answer | undefined, false as boolean];
+    let answer = undefined as SlotResponse | undefined;
+    let waited = false as boolean;
     const settled = (): boolean => answer?.refused.length === 0;
     onAnswer((latest) => {
       if (settled()) return;

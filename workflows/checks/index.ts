@@ -1,8 +1,8 @@
 import { isCancellation } from '@temporalio/workflow';
+import { HauloutError } from '../../core/base/errors.js';
+import { kindAndOptions } from '../../core/base/input/fields.js';
 import type { Check } from '../../core/checks/index.js';
-import { HauloutError } from '../../core/errors.js';
-import { memberOf } from '../../core/input/fields.js';
-import type { CheckResult } from '../../core/run/record.js';
+import type { CheckResult } from '../../core/checks/result.js';
 import { now } from '../run/board.js';
 import { failureOf } from '../run/failure.js';
 import { together } from '../run/scopes.js';
@@ -19,8 +19,13 @@ export interface CheckRunner<Kind extends keyof Check> {
 }
 
 const RUNNERS: { [Kind in keyof Check]-?: CheckRunner<Kind> } = {
-  ...{ ready, signal, selinux, prometheus },
-  ...{ job: probing('job'), runtimeClass: probing('runtimeClass'), volume: probing('volume') },
+  ready,
+  signal,
+  selinux,
+  prometheus,
+  job: probing('job'),
+  runtimeClass: probing('runtimeClass'),
+  volume: probing('volume'),
 };
 
 const FAILURES = { burnIn: 'BurnInFailed', afterRelease: 'AfterReleaseFailed' } as const;
@@ -29,7 +34,7 @@ const FAILURES = { burnIn: 'BurnInFailed', afterRelease: 'AfterReleaseFailed' } 
 export function runChecks(trial: Trial): Promise<void> {
   const { run, section, checks } = trial;
   const one = async (check: Check, index: number): Promise<void> => {
-    const [kind, options] = memberOf(check);
+    const [kind, options] = kindAndOptions(check);
     const base = { section, kind, startedAt: now() };
     const keep = (result: CheckResult): number => run.record.checks.push({ ...base, ...result, endedAt: now() });
     const result = await RUNNERS[kind]

@@ -8,11 +8,12 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import type { Site } from '../../core/checks/site.js';
+import type { ProbeEnvironment } from '../../core/checks/probe-environment.js';
 import type { Run } from '../run/run.js';
 
 const { clearProbesOf } = proxyActivities<Activities>({
-  ...{ startToCloseTimeout: '5 minutes', heartbeatTimeout: '20s' },
+  startToCloseTimeout: '5 minutes',
+  heartbeatTimeout: '20s',
   retry: { maximumInterval: '30s' },
 });
 
@@ -51,7 +52,7 @@ async function insure(run: Run): Promise<void> {
 }
 
 /** Gives the namespace the level that the probes need, until the run next clears its leftovers. */
-export async function borrow(run: Run, { namespace, level }: Site): Promise<void> {
+export async function borrow(run: Run, { namespace, level }: ProbeEnvironment): Promise<void> {
   if (!level) return;
   await insure(run);
   // In this order the pods go before the level that admitted them.

@@ -1,12 +1,12 @@
+import { HauloutError } from '../../core/base/errors.js';
 import { gatedNote } from '../../core/checks/daemon-sets.js';
-import { type Preflight, preflightOf } from '../../core/checks/preflight.js';
-import type { Site } from '../../core/checks/site.js';
-import { HauloutError } from '../../core/errors.js';
-import type { Plan } from '../../core/run/sections.js';
+import type { ProbeEnvironment } from '../../core/checks/probe-environment.js';
+import type { Plan } from '../../core/profile/plan.js';
+import { type BurnInPreflight, burnInPreflightOf } from '../../core/profile/preflight.js';
 import type { Run } from '../run/run.js';
 import { borrow } from './loan.js';
 
-async function tryProbes(run: Run, planned: Preflight): Promise<void> {
+async function tryProbes(run: Run, planned: BurnInPreflight): Promise<void> {
   await borrow(run, planned.site);
   const refusals = await run.call('Try the probe pods with a dry run', (a) =>
     a.tryProbes({ ...run.claim, ...planned }),
@@ -19,8 +19,8 @@ async function tryProbes(run: Run, planned: Preflight): Promise<void> {
 }
 
 /** Finds, before the drain, what would keep the checks from passing after it. */
-export async function preflight(run: Run, plan: Plan, site: Site): Promise<void> {
-  const planned = preflightOf(plan, site);
+export async function preflight(run: Run, plan: Plan, site: ProbeEnvironment): Promise<void> {
+  const planned = burnInPreflightOf(plan, site);
   if (planned.templates.length > 0) await tryProbes(run, planned);
   const gated = await run.watching('the DaemonSets that the burn-in needs to tolerate the gate', (watch) =>
     watch.follow({ summary: `Check that ${run.claim.node} can be proven` }, (a, pass) =>

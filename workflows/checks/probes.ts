@@ -1,10 +1,10 @@
 // The checks that run pods: `job`, `runtimeClass` and `volume`.
-import type { ProbeProgress } from '../../activities/kubernetes/checks/probe.js';
+import type { ProbeProgress } from '../../activities/checks/probe.js';
 import type { Check } from '../../core/checks/index.js';
-import type { ProbePlan } from '../../core/checks/probe.js';
 import { causeResult } from '../../core/checks/probe-cause.js';
-import { probesOf } from '../../core/checks/site.js';
-import type { CheckResult } from '../../core/run/record.js';
+import { probesOf } from '../../core/checks/probe-environment.js';
+import type { ProbePlan } from '../../core/checks/probe.js';
+import type { CheckResult } from '../../core/checks/result.js';
 import type { CheckRunner } from './index.js';
 import type { Trial } from './trial.js';
 

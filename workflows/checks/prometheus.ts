@@ -1,5 +1,5 @@
+import type { CheckResult } from '../../core/checks/result.js';
 import type { PrometheusSettings } from '../../core/checks/settings.js';
-import type { CheckResult } from '../../core/run/record.js';
 import type { CheckRunner } from './index.js';
 
 export const prometheus: CheckRunner<'prometheus'> = {

@@ -1,6 +1,6 @@
-import type { ReadyProgress } from '../../activities/kubernetes/checks/ready.js';
+import type { ReadyProgress } from '../../activities/checks/ready.js';
 import type { ReadyCheck } from '../../core/checks/ready.js';
-import type { CheckResult } from '../../core/run/record.js';
+import type { CheckResult } from '../../core/checks/result.js';
 import type { Run } from '../run/run.js';
 import type { CheckRunner } from './index.js';
 

@@ -1,7 +1,7 @@
 import { condition } from '@temporalio/workflow';
+import { durationMs } from '../../core/base/duration.js';
+import type { CheckResult } from '../../core/checks/result.js';
 import { addReading, type Reading, selinuxResult, type Tally } from '../../core/checks/selinux.js';
-import { durationMs } from '../../core/input/duration.js';
-import type { CheckResult } from '../../core/run/record.js';
 import type { Run } from '../run/run.js';
 import type { CheckRunner } from './index.js';
 import type { Trial } from './trial.js';

@@ -1,4 +1,4 @@
-import { NOBODY } from '../../core/gate/stamp.js';
+import { UNKNOWN_USER } from '../../core/gate/stamp.js';
 import { burnInCompleted } from '../messages.js';
 import type { CheckRunner } from './index.js';
 
@@ -9,7 +9,7 @@ export const signal: CheckRunner<'signal'> = {
     const verdict = await run.board.waiting({ for: what, send: { signal: burnInCompleted.name, payload } }, () =>
       run.guarded(() => run.inbox.verdict({ name, requireToken })),
     );
-    const { passed, by = NOBODY, note } = verdict;
+    const { passed, by = UNKNOWN_USER, note } = verdict;
     const outcome = passed ? 'passed' : 'failed';
     return {
       outcome,

@@ -1,7 +1,7 @@
 import { type Check, readyChecksOf } from '../../core/checks/index.js';
+import { type ProbeEnvironment, probesOf } from '../../core/checks/probe-environment.js';
+import type { CheckRecord, CheckResult } from '../../core/checks/result.js';
 import type { Reading } from '../../core/checks/selinux.js';
-import { probesOf, type Site } from '../../core/checks/site.js';
-import type { CheckRecord, CheckResult } from '../../core/run/record.js';
 import type { Run } from '../run/run.js';
 import { borrow } from './loan.js';
 import { awaitReady } from './ready.js';
@@ -21,7 +21,7 @@ export class Trial {
     readonly run: Run,
     readonly section: CheckRecord['section'],
     readonly checks: Check[],
-    readonly site: Site,
+    readonly site: ProbeEnvironment,
     /** Given where the node may still be coming up. */
     private readonly settle?: () => Promise<void>,
   ) {

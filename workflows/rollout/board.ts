@@ -1,20 +1,20 @@
 import { setCurrentDetails, setDefaultSignalHandler, setHandler, workflowInfo } from '@temporalio/workflow';
-import { NOBODY } from '../../core/gate/stamp.js';
-import { didYouMean } from '../../core/input/nearest.js';
-import { examine } from '../../core/input/validate.js';
-import type { RolloutInput } from '../../core/rollout/input.js';
-import { remainingMs, windowOf } from '../../core/rollout/schedule.js';
+import type { Blocker } from '../../core/base/blockers.js';
+import { didYouMean } from '../../core/base/input/suggest.js';
+import { tryValidate } from '../../core/base/input/validate.js';
+import type { RolloutInput } from '../../core/contract/inputs.js';
+import { decisionSchema } from '../../core/contract/messages.js';
+import { UNKNOWN_USER } from '../../core/gate/stamp.js';
+import { concurrencyOf, remainingMs } from '../../core/rollout/schedule.js';
 import {
+  type ControlChange,
   countsOf,
   nodeOf,
   rolloutDetails,
   type RolloutPhase,
   type RolloutStatus,
   type RolloutSummary,
-  type Turn,
 } from '../../core/rollout/status.js';
-import type { Blocker } from '../../core/run/blockers.js';
-import { decisionSchema } from '../../core/run/messages.js';
 import { pause, resume, rolloutStatus, stop } from '../messages.js';
 import { now } from '../run/board.js';
 import type { Display } from '../run/call.js';
@@ -60,7 +60,7 @@ export class RolloutBoard implements Display {
     return `${workflowInfo().workflowId.slice(0, 200)}-`;
   }
 
-  turn(turn: Omit<Turn, 'at'>): void {
+  turn(turn: Omit<ControlChange, 'at'>): void {
     const { state } = this;
     state.turns = [...state.turns, { ...turn, at: now() }].slice(-KEPT);
     if (turn.what === 'stopped') state.stopped = true;
@@ -104,24 +104,33 @@ export class RolloutBoard implements Display {
     const blockers = all.slice(0, KEPT).map((blocker) => ({ ...blocker, since: state.since[key(blocker)] ?? now() }));
     state.since = Object.fromEntries(blockers.map((blocker) => [key(blocker), blocker.since]));
     return {
-      ...{ workflow: 'rolloutNodes', workflowId: workflowInfo().workflowId, runPrefix, phase, startedAt },
-      ...{ by: this.input.by ?? NOBODY, reason: this.input.reason, counts: countsOf(fleet?.members ?? []) },
+      workflow: 'rolloutNodes',
+      workflowId: workflowInfo().workflowId,
+      runPrefix,
+      phase,
+      startedAt,
+      by: this.input.by ?? UNKNOWN_USER,
+      reason: this.input.reason,
+      counts: countsOf(fleet?.members ?? []),
       message: phase === 'paused' ? `No node starts, since ${paused}. Send resume to go on, or stop.` : undefined,
-      window: fleet ? windowOf(fleet) : 0,
+      window: fleet ? concurrencyOf(fleet) : 0,
       remainingMs: fleet && !this.end ? remainingMs(fleet, Date.now()) : undefined,
-      ...{ blockers: this.end ? [] : blockers, turns, ignored, ...this.end },
+      blockers: this.end ? [] : blockers,
+      turns,
+      ignored,
+      ...this.end,
     };
   }
 
   private steer({ signal, what }: (typeof CONTROLS)[number], payload: unknown): void {
     const { phase } = this;
-    const decision = examine(decisionSchema, payload ?? {});
+    const decision = tryValidate(decisionSchema, payload ?? {});
     const pointless = phase === 'stopping' || (what !== 'stopped' && (what === 'paused') === (phase === 'paused'));
     // A slip in the note must not keep a rollout from halting, but it must keep one from going on.
     if ('problems' in decision && what === 'resumed')
       this.ignore(signal.name, `The payload is invalid: ${decision.problems}.`);
     else if (pointless) this.ignore(signal.name, `The rollout is ${phase}.`);
-    else this.turn({ what, by: NOBODY, ...('data' in decision && decision.data) });
+    else this.turn({ what, by: UNKNOWN_USER, ...('data' in decision && decision.data) });
   }
 
   private ignore(signal: string, reason: string): void {

@@ -1,3 +1,4 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import {
   ChildWorkflowFailure,
   getExternalWorkflowHandle,
@@ -5,12 +6,12 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import type { Origin } from '../../core/budget/origin.js';
+import type { RolloutInput } from '../../core/contract/inputs.js';
+import { childOf } from '../../core/contract/rollout-task.js';
+import { workflowTaskTimeout } from '../../core/contract/temporal.js';
 import type { Cause } from '../../core/rollout/fleet.js';
-import { childOf, type RolloutInput } from '../../core/rollout/input.js';
 import { causeOfFailure } from '../../core/rollout/outcome.js';
-import type { Origin } from '../../core/run/origin.js';
-import { workflowTaskTimeout } from '../../core/run/task-timeout.js';
 
 /** The outcome is null where the run succeeds. A child outlives the run that started it, which may continue as new. */
 export async function startRun(
@@ -22,8 +23,11 @@ export async function startRun(
   const origin: Origin = { slot: 'given', rollout: workflowInfo().workflowId };
   try {
     const child = await startChild(workflow, {
-      ...{ workflowId, args: [{ ...input, node }, origin], workflowTaskTimeout },
-      ...{ parentClosePolicy: 'ABANDON', cancellationType: 'ABANDON' },
+      workflowId,
+      args: [{ ...input, node }, origin],
+      workflowTaskTimeout,
+      parentClosePolicy: 'ABANDON',
+      cancellationType: 'ABANDON',
     });
     const failed = (error: unknown): Cause => {
       if (error instanceof ChildWorkflowFailure) return causeOfFailure(error.cause);

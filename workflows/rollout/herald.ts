@@ -1,14 +1,14 @@
-import { durationMs } from '../../core/input/duration.js';
-import { Pacing } from '../../core/notify/pacing.js';
+import { durationMs } from '../../core/base/duration.js';
+import { NoticeThrottle } from '../../core/notify/pacing.js';
 import { NOTIFY_DEFAULTS } from '../../core/notify/settings.js';
-import { pausedNotice, troubleNotice, troublesOf } from '../../core/rollout/news.js';
+import { notifiableBlockers, pausedNotice, rolloutBlockedNotice } from '../../core/rollout/notices.js';
 import type { RolloutSummary } from '../../core/rollout/status.js';
 import { notify } from '../notify.js';
 import type { RolloutState } from './state.js';
 
 /** Tells of a rollout's pauses and blockers. */
 export class RolloutHerald {
-  private pacing?: Pacing;
+  private pacing?: NoticeThrottle;
 
   constructor(private readonly state: RolloutState) {}
 
@@ -22,15 +22,17 @@ export class RolloutHerald {
       state.pauseTold = turn?.at;
       await notify(settings, pausedNotice(status));
     }
-    const troubles = troublesOf(status, fleet);
+    const troubles = notifiableBlockers(status, fleet);
     // A wait that has ended must not use up the notice of a later one.
     if (troubles.length === 0) this.pacing = undefined;
-    const pacing = (this.pacing ??= new Pacing(durationMs(settings.notify.blockedFor ?? NOTIFY_DEFAULTS.blockedFor)));
-    pacing.see(troubles, Date.now());
-    if (pacing.due <= Date.now()) {
-      pacing.tell(Date.now());
-      await notify(settings, troubleNotice(status, troubles));
+    const pacing = (this.pacing ??= new NoticeThrottle(
+      durationMs(settings.notify.blockedFor ?? NOTIFY_DEFAULTS.blockedFor),
+    ));
+    pacing.observe(troubles, Date.now());
+    if (pacing.dueAt <= Date.now()) {
+      pacing.markSent(Date.now());
+      await notify(settings, rolloutBlockedNotice(status, troubles));
     }
-    return pacing.due - Date.now();
+    return pacing.dueAt - Date.now();
   }
 }

@@ -1,9 +1,9 @@
 import { CancellationScope, continueAsNew, isCancellation, workflowInfo } from '@temporalio/workflow';
-import type { Answer } from '../../core/budget/ledger.js';
-import { validate } from '../../core/input/validate.js';
+import { validate } from '../../core/base/input/validate.js';
+import type { SlotResponse } from '../../core/budget/state.js';
+import { rolloutInput } from '../../core/contract/inputs.js';
 import { compact } from '../../core/rollout/fleet.js';
-import { rolloutInput } from '../../core/rollout/input.js';
-import { rolloutEndNotice } from '../../core/rollout/news.js';
+import { rolloutEndNotice } from '../../core/rollout/notices.js';
 import { endOf } from '../../core/rollout/outcome.js';
 import { Slots } from '../../core/rollout/slots.js';
 import type { RolloutStatus } from '../../core/rollout/status.js';
@@ -26,7 +26,7 @@ export async function rolloutNodes(raw?: unknown, handed?: RolloutState): Promis
   const board = new RolloutBoard(state, () => (news.any = true));
   const slots = new Slots(state.slots);
   board.listen({
-    [slotsAnswered.name](answer?: Answer) {
+    [slotsAnswered.name](answer?: SlotResponse) {
       if (isOurs(answer)) slots.hear(answer);
       news.any = true;
     },

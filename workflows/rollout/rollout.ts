@@ -1,16 +1,16 @@
 import { CancellationScope, condition, isCancellation, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import type { Sight } from '../../activities/kubernetes/rollout/look.js';
-import type { RolloutBeginning } from '../../activities/kubernetes/rollout/survey.js';
-import type { Brakes } from '../../activities/prometheus/brakes.js';
-import { durationMs } from '../../core/input/duration.js';
-import { type Cause, type Fleet, inState, type Member } from '../../core/rollout/fleet.js';
-import type { RolloutInput } from '../../core/rollout/input.js';
+import type { NodeAssessment } from '../../activities/rollout/assess.js';
+import type { Brakes } from '../../activities/rollout/brakes.js';
+import type { RolloutStart } from '../../activities/rollout/plan.js';
+import { durationMs } from '../../core/base/duration.js';
+import { fingerprint } from '../../core/base/fingerprint.js';
+import type { RolloutInput } from '../../core/contract/inputs.js';
+import { DELETED } from '../../core/contract/rollout-task.js';
+import { type Cause, type Fleet, type FleetNode, inState } from '../../core/rollout/fleet.js';
 import { isLoss, stateAfter } from '../../core/rollout/outcome.js';
-import { nextNodes, pauseAfterFailure, windowOf } from '../../core/rollout/schedule.js';
+import { concurrencyOf, nextNodes, pauseAfterFailure } from '../../core/rollout/schedule.js';
 import type { Slots } from '../../core/rollout/slots.js';
-import { DELETED } from '../../core/rollout/task.js';
-import { fingerprint } from '../../core/run/checkpoint.js';
 import { askOf } from '../budget/slot.js';
 import { call, type CallOptions } from '../run/call.js';
 import type { RolloutBoard } from './board.js';
@@ -39,7 +39,7 @@ export class Rollout {
   constructor(
     private readonly parts: Parts,
     private readonly input: RolloutInput,
-    private readonly pinned: RolloutBeginning,
+    private readonly pinned: RolloutStart,
   ) {
     this.fleet = pinned.fleet;
     this.pins = { cluster: pinned.cluster, run: { runId: workflowInfo().originalExecutionRunId } };
@@ -73,7 +73,7 @@ export class Rollout {
 
   /** The nodes stay held, as after any cancelled run. */
   async cancelRuns(): Promise<void> {
-    const cancel = (member: Member): Promise<void> => {
+    const cancel = (member: FleetNode): Promise<void> => {
       this.end(member, { type: 'Cancelled', message: 'Its run was cancelled with the rollout.' });
       return cancelRun(this.runOf(member));
     };
@@ -96,7 +96,7 @@ export class Rollout {
   }
 
   /** Checks the brakes and the nodes a last time, since the slots may have been long in coming. */
-  private async start(members: Member[]): Promise<void> {
+  private async start(members: FleetNode[]): Promise<void> {
     const { state, slots } = this.parts;
     const { task } = this.pinned;
     const nodes = members.map(({ node, uid }) => ({ node, uid }));
@@ -108,7 +108,7 @@ export class Rollout {
     this.note(sights);
     if (this.halted) return;
     const due = nextNodes(this.fleet, slots.standing).filter((member) => members.includes(member));
-    const begin = async (member: Member): Promise<void> => {
+    const begin = async (member: FleetNode): Promise<void> => {
       Object.assign(member, { state: 'running', from: Date.now() });
       const input = { ...this.input, cluster: this.pins.cluster };
       this.follow(member, (await startRun(this.runOf(member), member.node, input)).outcome);
@@ -116,7 +116,7 @@ export class Rollout {
     await CancellationScope.nonCancellable(() => Promise.all(due.map(begin)));
   }
 
-  private note(sights: Sight[]): void {
+  private note(sights: NodeAssessment[]): void {
     for (const { uid, state, cause, slow } of sights) {
       const member = inState(this.fleet, 'pending', 'blocked').find((each) => each.uid === uid);
       const from = state === 'blocked' ? (member?.from ?? Date.now()) : undefined;
@@ -125,7 +125,7 @@ export class Rollout {
     this.parts.news.any = true;
   }
 
-  private keepErrands(members: Member[]): void {
+  private keepErrands(members: FleetNode[]): void {
     const { state, slots, news } = this.parts;
     const { pins, errands } = this;
     const ask = askOf(slots.ask(members, this.input.rollout?.limits));
@@ -143,7 +143,7 @@ export class Rollout {
     });
 
     // While other nodes can start, a look at the blocked ones could change nothing.
-    const idle = !this.halted && (members.length < windowOf(this.fleet) || state.slots.refused.length > 0);
+    const idle = !this.halted && (members.length < concurrencyOf(this.fleet) || state.slots.refused.length > 0);
     const blocked = idle ? inState(this.fleet, 'blocked') : [];
     const nodes = blocked.map(({ node, uid, cause }) => ({ node, uid, type: cause?.type }));
     errands.blocked.keep(nodes.length > 0 ? fingerprint(nodes) : undefined, async () => {
@@ -164,23 +164,23 @@ export class Rollout {
   /** Gives the time until it would give up on the next. */
   private giveUpOnBlocked(): number {
     const patience = durationMs(this.input.rollout?.skipBlockedAfter ?? '') || Infinity;
-    const rest = ({ from = 0 }: Member): number => from + patience - Date.now();
+    const rest = ({ from = 0 }: FleetNode): number => from + patience - Date.now();
     for (const member of inState(this.fleet, 'blocked').filter((each) => rest(each) <= 0)) {
       Object.assign(member, { state: 'skipped', from: undefined });
     }
     return Math.min(...inState(this.fleet, 'blocked').map(rest));
   }
 
-  private inherit(member: Member): Promise<Cause | null> {
+  private inherit(member: FleetNode): Promise<Cause | null> {
     const options = { summary: `Wait for the run on ${member.node}`, long: true, idle: true };
     return this.call(options, (a) => a.awaitOutcome({ ...this.pins, workflowId: this.runOf(member) }));
   }
 
-  private follow(member: Member, outcome: Promise<Cause | null>): void {
+  private follow(member: FleetNode, outcome: Promise<Cause | null>): void {
     outcome.then((cause) => this.conclude(member, cause)).catch((error: unknown) => this.fail(error));
   }
 
-  private async conclude(member: Member, cause: Cause | null): Promise<void> {
+  private async conclude(member: FleetNode, cause: Cause | null): Promise<void> {
     const input = { ...this.pins, workflowId: this.runOf(member) };
     const doubtful = member.state === 'running' && isLoss(cause) && this.pinned.task.automatic === true;
     const changed =
@@ -190,19 +190,19 @@ export class Rollout {
     if (stateAfter(cause, changed) === 'failed') this.count(member);
   }
 
-  private end(member: Member, cause: Cause | null, changed = false): void {
+  private end(member: FleetNode, cause: Cause | null, changed = false): void {
     Object.assign(member, { state: stateAfter(cause, changed), cause: cause ?? undefined, to: Date.now() });
     this.parts.news.any = true;
   }
 
-  private count({ node }: Member): void {
+  private count({ node }: FleetNode): void {
     const { state, board } = this.parts;
     const why = pauseAfterFailure(this.fleet, ++state.failures, this.input.rollout?.maxFailures);
     const more = !state.stopped && inState(this.fleet, 'pending', 'blocked').length > 0;
     if (why && more && state.paused === undefined) board.turn({ what: 'paused', note: `${why} (${node})` });
   }
 
-  private runOf({ node }: Member): string {
+  private runOf({ node }: FleetNode): string {
     return this.parts.board.runPrefix + node;
   }
 

@@ -1,11 +1,11 @@
-import type { RolloutBeginning } from '../../activities/kubernetes/rollout/survey.js';
+import type { RolloutStart } from '../../activities/rollout/plan.js';
+import type { Blocker } from '../../core/base/blockers.js';
 import type { SlotState } from '../../core/rollout/slots.js';
 import type { RolloutStatus } from '../../core/rollout/status.js';
-import type { Blocker } from '../../core/run/blockers.js';
 
 /** All that a rollout knows. Each run hands it to the next, so it is plain JSON. */
 export interface RolloutState extends Pick<RolloutStatus, 'startedAt' | 'turns' | 'ignored'> {
-  pinned?: RolloutBeginning;
+  pinned?: RolloutStart;
   /** Why it is paused. */
   paused?: string;
   /** When the pause began that receivers have heard of. */
@@ -20,6 +20,11 @@ export interface RolloutState extends Pick<RolloutStatus, 'startedAt' | 'turns' 
 }
 
 export const firstState = (startedAt: string): RolloutState => ({
-  ...{ startedAt, turns: [], ignored: [], failures: 0, brakes: [], since: {} },
+  startedAt,
+  turns: [],
+  ignored: [],
+  failures: 0,
+  brakes: [],
+  since: {},
   slots: { version: 0, asked: {}, granted: [], refused: [], unattended: [] },
 });

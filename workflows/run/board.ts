@@ -7,19 +7,13 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { NOBODY } from '../../core/gate/stamp.js';
-import { type Blocker, groupBlockers } from '../../core/run/blockers.js';
-import { BLOCKERS_MEMO_KEY, type Checkpoint, MEMO_KEY } from '../../core/run/checkpoint.js';
-import { detailsOf } from '../../core/run/describe.js';
-import {
-  END_PHASES,
-  type Ignored,
-  type Phase,
-  type RunRecord,
-  type RunStatus,
-  type Wait,
-} from '../../core/run/record.js';
-import { SEARCH_ATTRIBUTES } from '../../core/run/search-attributes.js';
+import { type Blocker, groupBlockers } from '../../core/base/blockers.js';
+import type { IgnoredSignal } from '../../core/base/signals.js';
+import { BLOCKERS_MEMO_KEY, type Checkpoint, MEMO_KEY } from '../../core/contract/checkpoint.js';
+import { detailsOf } from '../../core/contract/describe.js';
+import { END_PHASES, type Phase, type RunRecord, type RunStatus, type Wait } from '../../core/contract/record.js';
+import { SEARCH_ATTRIBUTES } from '../../core/contract/temporal.js';
+import { UNKNOWN_USER } from '../../core/gate/stamp.js';
 import type { Herald } from './herald.js';
 
 const BLOCKERS_OF_A_TYPE = 20;
@@ -36,15 +30,26 @@ export class Board {
   herald?: Herald;
   private readonly waits = new Set<Wait>();
   private readonly blockersBySource = new Map<object, RunStatus['blockers']>();
-  private ignored: Ignored[] = [];
+  private ignored: IgnoredSignal[] = [];
   private stored = { memo: '', phase: '' };
   private blockedSince: Record<string, string> = {};
 
   constructor(phase: Phase) {
     const { workflowType: workflow, workflowId, runId } = workflowInfo();
     this.record = {
-      ...{ workflow, workflowId, runId, node: '', by: NOBODY, phase, phases: [{ phase, startedAt: now() }] },
-      ...{ evicted: [], skipped: [], waivers: [], steps: [], checks: [], notes: [] },
+      workflow,
+      workflowId,
+      runId,
+      node: '',
+      by: UNKNOWN_USER,
+      phase,
+      phases: [{ phase, startedAt: now() }],
+      evicted: [],
+      skipped: [],
+      waivers: [],
+      steps: [],
+      checks: [],
+      notes: [],
     };
     this.checkpoint = { node: '', phase };
   }

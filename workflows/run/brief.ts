@@ -1,5 +1,5 @@
 import { isCancellation } from '@temporalio/workflow';
-import type { Phase } from '../../core/run/record.js';
+import type { Phase } from '../../core/contract/record.js';
 import { asTemporalFailure, failureOf } from './failure.js';
 import { Run } from './run.js';
 

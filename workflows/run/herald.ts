@@ -1,16 +1,16 @@
 import { CancellationScope, condition } from '@temporalio/workflow';
-import { durationMs } from '../../core/input/duration.js';
-import { blockedNotice, endNotice, waitingNotice } from '../../core/notify/news.js';
+import { durationMs } from '../../core/base/duration.js';
+import { blockedNotice, endNotice, waitingNotice } from '../../core/contract/notices.js';
+import type { Phase, Wait } from '../../core/contract/record.js';
 import type { Notice } from '../../core/notify/notice.js';
-import { Pacing } from '../../core/notify/pacing.js';
+import { NoticeThrottle } from '../../core/notify/pacing.js';
 import { NOTIFY_DEFAULTS, type NotifySettings, receiversOf } from '../../core/notify/settings.js';
-import type { Phase, Wait } from '../../core/run/record.js';
 import { notify } from '../notify.js';
 import type { Board } from './board.js';
 
 /** Sends the notices of one run on a node. Only a run whose settings have `notify` has one. */
 export class Herald {
-  private current?: { phase: Phase; pacing: Pacing };
+  private current?: { phase: Phase; pacing: NoticeThrottle };
   private readonly handedOver: Promise<void>[] = [];
   private ended = false;
 
@@ -24,9 +24,12 @@ export class Herald {
   blockersChanged(): void {
     const { phase } = this.board.record;
     if (this.current?.phase !== phase) {
-      this.current = { phase, pacing: new Pacing(durationMs(this.settings.blockedFor ?? NOTIFY_DEFAULTS.blockedFor)) };
+      this.current = {
+        phase,
+        pacing: new NoticeThrottle(durationMs(this.settings.blockedFor ?? NOTIFY_DEFAULTS.blockedFor)),
+      };
     }
-    this.current.pacing.see(this.board.blockers, Date.now());
+    this.current.pacing.observe(this.board.blockers, Date.now());
   }
 
   waitsFor(wait: Wait): void {
@@ -45,7 +48,7 @@ export class Herald {
   }
 
   private get due(): number {
-    return (this.ended ? undefined : this.current?.pacing.due) ?? Infinity;
+    return (this.ended ? undefined : this.current?.pacing.dueAt) ?? Infinity;
   }
 
   /** A timer is left to run when its blocker goes, so that flapping adds nothing to the history. */
@@ -56,7 +59,7 @@ export class Herald {
       if (due === Infinity) await condition(sooner);
       else if (due > Date.now()) await condition(sooner, due - Date.now(), { summary: 'Time to tell of blockers' });
       else {
-        this.current?.pacing.tell(Date.now());
+        this.current?.pacing.markSent(Date.now());
         this.send(blockedNotice(this.board.status()));
       }
     }

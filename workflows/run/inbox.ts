@@ -1,8 +1,8 @@
 import { condition, setDefaultSignalHandler, setDefaultUpdateHandler, setHandler } from '@temporalio/workflow';
-import { HauloutError } from '../../core/errors.js';
-import { didYouMean } from '../../core/input/nearest.js';
-import { validate } from '../../core/input/validate.js';
-import { type Decision, decisionSchema, type Verdict, verdictSchema } from '../../core/run/messages.js';
+import { HauloutError } from '../../core/base/errors.js';
+import { didYouMean } from '../../core/base/input/suggest.js';
+import { validate } from '../../core/base/input/validate.js';
+import { type Decision, decisionSchema, type Verdict, verdictSchema } from '../../core/contract/messages.js';
 import { burnInCompleted, submitVerdict, submitWork, workCompleted } from '../messages.js';
 import type { Board } from './board.js';
 import { asTemporalFailure, refusing } from './failure.js';
@@ -28,12 +28,16 @@ export class Inbox {
   constructor(private readonly board: Board) {
     const kinds = [
       {
-        ...{ signal: burnInCompleted, update: submitVerdict, admit: this.admitVerdict },
+        signal: burnInCompleted,
+        update: submitVerdict,
+        admit: this.admitVerdict,
         description:
           'The verdict of the burn-in: {"passed": true} or {"passed": false}. Optional: by, note, check, token.',
       },
       {
-        ...{ signal: workCompleted, update: submitWork, admit: this.admitWork },
+        signal: workCompleted,
+        update: submitWork,
+        admit: this.admitWork,
         description: 'The manual step is done. It needs no payload. Optional: by, note.',
       },
     ];

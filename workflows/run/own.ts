@@ -1,14 +1,14 @@
 // The frame of every run that owns a node: it takes the lock, and however it ends, it cleans up and lets go.
 import { allHandlersFinished, CancellationScope, condition, isCancellation, setHandler } from '@temporalio/workflow';
-import { HauloutError } from '../../core/errors.js';
+import { HauloutError } from '../../core/base/errors.js';
+import { validate } from '../../core/base/input/validate.js';
+import { describeNodeAfterRun } from '../../core/contract/describe.js';
+import { digestOf } from '../../core/contract/digest.js';
+import { type Decision, decisionSchema } from '../../core/contract/messages.js';
+import type { EndPhase, RunRecord } from '../../core/contract/record.js';
 import type { Acquisition } from '../../core/gate/acquire.js';
-import { NOBODY } from '../../core/gate/stamp.js';
+import { UNKNOWN_USER } from '../../core/gate/stamp.js';
 import { type GateState, holdRecord, sameHold } from '../../core/gate/state.js';
-import { validate } from '../../core/input/validate.js';
-import { aftermath } from '../../core/run/describe.js';
-import { digestOf } from '../../core/run/digest.js';
-import { type Decision, decisionSchema } from '../../core/run/messages.js';
-import type { EndPhase, RunRecord } from '../../core/run/record.js';
 import { cancelAndRestore } from '../messages.js';
 import { now } from './board.js';
 import { asTemporalFailure, type Failure, failureOf, refusing } from './failure.js';
@@ -52,7 +52,7 @@ function offerRestore(run: Run, accept: (by: string) => void): void {
     return decision;
   };
   const handler = (payload?: Decision): string => {
-    accept(admit(payload).by ?? NOBODY);
+    accept(admit(payload).by ?? UNKNOWN_USER);
     return `The run on ${run.record.node} is being cancelled, and puts the node back as it found it.`;
   };
   setHandler(cancelAndRestore, refusing(handler), {
@@ -127,7 +127,7 @@ export async function owning(run: Run, course: Course): Promise<RunRecord> {
   if (gate) record.cordoned = gate.cordoned;
   if (failure) {
     const retryable = restoreBy === undefined && !DISOWNED.includes(failure.type);
-    const state = run.owns && gate ? ` ${aftermath(record.node, gate, retryable)}` : '';
+    const state = run.owns && gate ? ` ${describeNodeAfterRun(record.node, gate, retryable)}` : '';
     record.error = { type: failure.type, message: failure.message + state };
   }
   const cancelled = record.error?.type === CANCELLED.type;

@@ -1,11 +1,11 @@
 import { CancellationScope, CancelledFailure, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { Beginning } from '../../activities/begin.js';
 import type { Activities } from '../../activities/index.js';
-import type { LeftoverKind } from '../../activities/kubernetes/leftovers.js';
-import type { Claim } from '../../core/gate/lock.js';
-import { makeStamp, NOBODY } from '../../core/gate/stamp.js';
-import type { Origin } from '../../core/run/origin.js';
-import type { Phase, RunRecord } from '../../core/run/record.js';
+import type { RunStart } from '../../activities/run/begin.js';
+import type { LeftoverKind } from '../../activities/run/clean-up.js';
+import type { Origin } from '../../core/budget/origin.js';
+import type { Phase, RunRecord } from '../../core/contract/record.js';
+import type { Fence } from '../../core/gate/lock.js';
+import { makeStamp, UNKNOWN_USER } from '../../core/gate/stamp.js';
 import { status } from '../messages.js';
 import { Board } from './board.js';
 import { call } from './call.js';
@@ -33,7 +33,7 @@ export class Run {
   owns = false;
   /** Only the clean-up is left. */
   ending = false;
-  private pinned?: { beginning: Beginning; claim: Claim };
+  private pinned?: { beginning: RunStart; claim: Fence };
   private readonly leftovers = new Set<LeftoverKind>();
 
   constructor(firstPhase: Phase) {
@@ -48,12 +48,12 @@ export class Run {
     return this.board.record;
   }
 
-  get beginning(): Beginning {
+  get beginning(): RunStart {
     return this.pins.beginning;
   }
 
   /** Goes into every activity on the node. */
-  get claim(): Claim {
+  get claim(): Fence {
     return this.pins.claim;
   }
 
@@ -63,7 +63,7 @@ export class Run {
   }
 
   /** Pins the cluster, the node and the settings. */
-  async begin({ node, by = NOBODY, reason, cluster, profile, retryOf }: NodeInput): Promise<Beginning> {
+  async begin({ node, by = UNKNOWN_USER, reason, cluster, profile, retryOf }: NodeInput): Promise<RunStart> {
     Object.assign(this.record, { node, by, reason });
     this.board.logPhase();
     // Unlike runId, this survives a reset, which is how activities notice one.
@@ -80,7 +80,7 @@ export class Run {
   }
 
   /** Sets the hold that every later activity insists on. */
-  relyOn(hold: Claim['hold']): void {
+  relyOn(hold: Fence['hold']): void {
     this.pins.claim = { ...this.claim, hold };
   }
 
@@ -127,7 +127,7 @@ export class Run {
   }
 
   /** A write under the next step number. Older activities stop once that number is on the Node. */
-  step<T>(summary: string, invoke: (activities: Activities, claim: Claim) => Promise<T>): Promise<T> {
+  step<T>(summary: string, invoke: (activities: Activities, claim: Fence) => Promise<T>): Promise<T> {
     const claim = { ...this.claim, step: this.claim.step + 1 };
     this.pins.claim = claim;
     return this.write(summary, (activities) => invoke(activities, claim));

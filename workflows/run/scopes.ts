@@ -1,9 +1,10 @@
 import { CancellationScope, condition, isCancellation, sleep } from '@temporalio/workflow';
-import { formatDuration } from '../../core/input/duration.js';
+import { formatDuration } from '../../core/base/duration.js';
 
 /** Runs `main`, unless `rival` ends first: that cancels `main`, and gives its own result or error. */
 export async function unless<T, R>(rival: () => Promise<R>, main: () => Promise<T>): Promise<T | R> {
-  const [mainScope, rivalScope] = [new CancellationScope(), new CancellationScope()];
+  const mainScope = new CancellationScope();
+  const rivalScope = new CancellationScope();
   const contest = rivalScope.run(rival);
   let lost = false as boolean;
   const stopMain = (): void => {

@@ -1,6 +1,6 @@
 import type { Activities } from '../../activities/index.js';
-import type { Blocker } from '../../core/run/blockers.js';
-import { NOTHING_SHOWN, type Pass, quietMsOfPass, type Report } from '../../core/run/pass.js';
+import type { Blocker } from '../../core/base/blockers.js';
+import { NOTHING_SHOWN, quietMsAfter, type WatchInput, type WatchResult } from '../../core/base/watch.js';
 import type { Board } from './board.js';
 import { call, type CallOptions } from './call.js';
 
@@ -15,11 +15,11 @@ export class Watch {
   /** Runs passes until one is done. `onReport` hears of each, before the next begins. */
   async follow<T>(
     options: Omit<CallOptions, 'long'>,
-    pass: (activities: Activities, pass: Pass) => Promise<Report<T>>,
-    onReport?: (report: Report<T>) => Promise<void> | void,
+    pass: (activities: Activities, pass: WatchInput) => Promise<WatchResult<T>>,
+    onReport?: (report: WatchResult<T>) => Promise<void> | void,
   ): Promise<T> {
     for (;;) {
-      const quietMs = quietMsOfPass(this.passes++);
+      const quietMs = quietMsAfter(this.passes++);
       const report = await call(this.board, { ...options, long: true }, (activities, troubled) =>
         pass(activities, { shown: troubled ? null : this.shown, quietMs }),
       );

@@ -1,17 +1,17 @@
 import { jobOutcome } from '../../core/commands/job.js';
-import { type CommandOutcome, KEPT_CHARACTERS, UNKNOWN } from '../../core/commands/outcome.js';
-import type { Resolved } from '../../core/commands/resolve.js';
+import { type CommandOutcome, KEPT_CHARACTERS, OUTCOME_UNKNOWN } from '../../core/commands/outcome.js';
+import type { ResolvedCommand } from '../../core/commands/resolve.js';
 import { secretsOf } from '../../core/commands/secrets.js';
 import type { HttpCommand, JobCommand } from '../../core/commands/settings.js';
 import { commandCall } from '../../core/host/call.js';
-import { ASK, commandKey } from '../../core/steps/unknown.js';
+import { ASSUME_HINT, commandKey } from '../../core/steps/unknown-outcome.js';
 import type { Run } from '../run/run.js';
 import { StepFailure } from './failure.js';
 import { askHost, ATTEMPTS } from './host.js';
 import type { StepRunner } from './index.js';
 import { runJob } from './job.js';
 
-function asJob(run: Run, command: JobCommand, { name, timeout }: Resolved): Promise<CommandOutcome> {
+function asJob(run: Run, command: JobCommand, { name, timeout }: ResolvedCommand): Promise<CommandOutcome> {
   const log = { secrets: secretsOf({ job: command }), characters: KEPT_CHARACTERS };
   return runJob(run, {
     does: `runs the command ${name}`,
@@ -27,13 +27,13 @@ function asJob(run: Run, command: JobCommand, { name, timeout }: Resolved): Prom
   });
 }
 
-function asCall(run: Run, call: HttpCommand, { name, timeout }: Resolved): Promise<CommandOutcome> {
+function asCall(run: Run, call: HttpCommand, { name, timeout }: ResolvedCommand): Promise<CommandOutcome> {
   return run.board.waiting({ for: `the answer to the command ${name}, for up to ${timeout}` }, () =>
     run.step('Make the HTTP call of a command', (a, claim) => a.callHttp({ ...claim, call, timeout })),
   );
 }
 
-async function carryOut(run: Run, command: Resolved): Promise<CommandOutcome> {
+async function carryOut(run: Run, command: ResolvedCommand): Promise<CommandOutcome> {
   const { name, host, job, http, repeatable } = command;
   if (host) {
     const result = await askHost(run, `runs the command ${name}`, commandCall(host, command));
@@ -41,13 +41,13 @@ async function carryOut(run: Run, command: Resolved): Promise<CommandOutcome> {
   }
   for (let attempt = 1; ; attempt++) {
     const outcome = await (job ? asJob(run, job, command) : asCall(run, http as HttpCommand, command));
-    if (outcome.error?.type !== UNKNOWN || !repeatable || attempt === ATTEMPTS) return outcome;
+    if (outcome.error?.type !== OUTCOME_UNKNOWN || !repeatable || attempt === ATTEMPTS) return outcome;
   }
 }
 
 export const command: StepRunner<'command'> = {
   async run(run, { name }, planned) {
-    const resolved = planned.command as Resolved;
+    const resolved = planned.command as ResolvedCommand;
     const { checkpoint } = run.board;
     const key = commandKey(planned);
     const details = { name, params: resolved.values };
@@ -61,11 +61,12 @@ export const command: StepRunner<'command'> = {
     if (!resolved.repeatable) checkpoint.unknown = [...others, key];
     const { error, ...kept } = await carryOut(run, resolved);
     // A program that times out is stopped, but a server may still act on a call.
-    const unknown = error?.type === UNKNOWN || (error?.type === 'CommandTimedOut' && resolved.http !== undefined);
+    const unknown =
+      error?.type === OUTCOME_UNKNOWN || (error?.type === 'CommandTimedOut' && resolved.http !== undefined);
     const open = unknown && !resolved.repeatable;
     if (!open) checkpoint.unknown = others;
     if (!error) return { message: `${name} succeeded.`, details: { ...details, ...kept } };
-    const message = `The command ${name} did not succeed: ${error.message}${open ? ` ${ASK}` : ''}`;
+    const message = `The command ${name} did not succeed: ${error.message}${open ? ` ${ASSUME_HINT}` : ''}`;
     throw new StepFailure({ ...error, message }, { ...details, ...kept });
   },
 };

@@ -1,8 +1,8 @@
 import { CancellationScope } from '@temporalio/workflow';
+import type { Runtime } from '../../core/containerd/runtime-schema.js';
 import { type HostCall, registryCall } from '../../core/host/call.js';
-import type { Runtime } from '../../core/host/runtime.js';
-import { briefOf } from '../../core/host/summary.js';
-import type { StepResult } from '../../core/run/record.js';
+import { oneLineSummaryOf } from '../../core/host/summary.js';
+import type { StepResult } from '../../core/steps/result.js';
 import type { Run } from '../run/run.js';
 import { StepFailure } from './failure.js';
 import { askHost } from './host.js';
@@ -36,7 +36,7 @@ async function change(run: Run, does: string, call: HostCall, runtime?: Runtime)
   }
   if (error && BROKEN.includes(error.type)) await holdBroken(run, error.type);
   if (error) throw new StepFailure(error, details);
-  return { message: briefOf(result), details };
+  return { message: oneLineSummaryOf(result), details };
 }
 
 export const runtime: StepRunner<'runtime'> = {

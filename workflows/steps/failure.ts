@@ -1,6 +1,5 @@
-import { HauloutError } from '../../core/errors.js';
-import type { Finding } from '../../core/host/result.js';
-import type { StepResult } from '../../core/run/record.js';
+import { type Finding, HauloutError } from '../../core/base/errors.js';
+import type { StepResult } from '../../core/steps/result.js';
 
 /** A step's failure, with what the record keeps of it. */
 export class StepFailure extends HauloutError {

@@ -1,6 +1,6 @@
 import { sleep } from '@temporalio/workflow';
-import { causeOf, noResult, wholeResult } from '../../core/host/answer.js';
 import { type HostCall, isReadOnly } from '../../core/host/call.js';
+import { causeOf, missingResult, readPodResult } from '../../core/host/pod-result.js';
 import { hostPolicyOf } from '../../core/host/policy.js';
 import type { HostResult } from '../../core/host/result.js';
 import type { Run } from '../run/run.js';
@@ -22,11 +22,12 @@ export async function askHost(run: Run, does: string, unfenced: HostCall): Promi
   let mayHaveRun = false;
   for (let attempt = 1; ; attempt++) {
     const { end, result } = await runJob(run, {
-      ...{ does, readOnly },
+      does,
+      readOnly,
       start: (a, input) => a.startHostPod({ ...input, policy, call }),
       read: async (ended) => ({
         end: ended,
-        result: await wholeResult(ended, (log) =>
+        result: await readPodResult(ended, (log) =>
           run.call('Read the whole result', (a) => a.readStepLog({ ...run.claim, ...log })),
         ),
       }),
@@ -36,10 +37,10 @@ export async function askHost(run: Run, does: string, unfenced: HostCall): Promi
       mayHaveRun ||= end.how !== 'unstarted';
       const settled = end.how === 'rebooted' && call.request.operation === 'reboot' && !readOnly;
       if (last || settled || end.how === 'unstarted' || end.how === 'silent') {
-        return noResult(call, causeOf(end), mayHaveRun);
+        return missingResult(call, causeOf(end), mayHaveRun);
       }
     } else if (result.error?.type !== 'HostBusy') return result;
-    else if (last) return mayHaveRun ? noResult(call, 'The host stayed busy after a pod was lost', true) : result;
+    else if (last) return mayHaveRun ? missingResult(call, 'The host stayed busy after a pod was lost', true) : result;
     else await run.board.waiting({ for: `the host to be free: ${result.error.message}` }, () => sleep(BUSY_PAUSE));
   }
 }

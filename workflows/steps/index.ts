@@ -1,7 +1,7 @@
-import { memberOf } from '../../core/input/fields.js';
-import type { StepRecord, StepResult } from '../../core/run/record.js';
+import { kindAndOptions } from '../../core/base/input/fields.js';
 import type { Step } from '../../core/steps/index.js';
-import type { PlannedStep } from '../../core/steps/review.js';
+import type { PlannedStep } from '../../core/steps/plan.js';
+import type { StepRecord, StepResult } from '../../core/steps/result.js';
 import { now } from '../run/board.js';
 import { failureOf } from '../run/failure.js';
 import type { Run } from '../run/run.js';
@@ -38,6 +38,6 @@ export async function recorded(
 }
 
 export function runStep(run: Run, planned: PlannedStep): Promise<StepResult> {
-  const [kind, options] = memberOf(planned.step);
+  const [kind, options] = kindAndOptions(planned.step);
   return recorded(run, { section: planned.section, kind }, () => RUNNERS[kind].run(run, options as never, planned));
 }

@@ -1,8 +1,8 @@
 import { CancellationScope, isCancellation, uuid4 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import type { Claim } from '../../core/gate/lock.js';
-import type { StepJob } from '../../core/steps/job.js';
-import type { JobEnd } from '../../core/steps/job-progress.js';
+import type { Fence } from '../../core/gate/lock.js';
+import type { StepJob } from '../../core/jobs/step-job.js';
+import type { JobEnd } from '../../core/jobs/step-progress.js';
 import type { Run } from '../run/run.js';
 
 export interface Errand<T> {
@@ -10,7 +10,7 @@ export interface Errand<T> {
   does: string;
   /** It changes nothing, so a cancellation need not wait for it. */
   readOnly?: boolean;
-  start: (activities: Activities, input: Claim & { owns: boolean; id: string }) => Promise<StepJob>;
+  start: (activities: Activities, input: Fence & { owns: boolean; id: string }) => Promise<StepJob>;
   /** Runs while the pod and its log are still there. */
   read: (end: JobEnd) => Promise<T>;
 }

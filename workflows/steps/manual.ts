@@ -1,6 +1,6 @@
-import { HauloutError } from '../../core/errors.js';
-import { NOBODY } from '../../core/gate/stamp.js';
-import { durationMs } from '../../core/input/duration.js';
+import { durationMs } from '../../core/base/duration.js';
+import { HauloutError } from '../../core/base/errors.js';
+import { UNKNOWN_USER } from '../../core/gate/stamp.js';
 import { workCompleted } from '../messages.js';
 import { within } from '../run/scopes.js';
 import type { StepRunner } from './index.js';
@@ -10,7 +10,7 @@ export const manual: StepRunner<'manual'> = {
     const what = `manual work${instructions ? `: ${instructions}` : ''}`;
     const late = (): Error =>
       new HauloutError('StepFailed', `Nobody reported the manual work done within ${timeout ?? ''}.`);
-    const { by = NOBODY, note } = await run.board.waiting(
+    const { by = UNKNOWN_USER, note } = await run.board.waiting(
       { for: what, send: { signal: workCompleted.name, payload: {} } },
       () => within(timeout ? durationMs(timeout) : undefined, late, () => run.guarded(() => run.inbox.workDone())),
     );

@@ -1,15 +1,14 @@
+import { type Finding, HauloutError } from '../../core/base/errors.js';
 import { secretsOf } from '../../core/commands/secrets.js';
-import { HauloutError } from '../../core/errors.js';
-import { POD_FAILED } from '../../core/host/answer.js';
-import { preflightOf } from '../../core/host/call.js';
-import type { Finding } from '../../core/host/result.js';
-import { isCurable, isOnHost, mayRepair, type PlannedStep } from '../../core/steps/review.js';
+import { POD_FAILED } from '../../core/host/pod-result.js';
+import { isOnHost, type PlannedStep } from '../../core/steps/plan.js';
+import { isCurable, mayRepair, preflightCallOf } from '../../core/steps/preflight.js';
 import { failureOf } from '../run/failure.js';
 import type { Run } from '../run/run.js';
 import { askHost } from './host.js';
 
 async function refusalsOf(run: Run, planned: PlannedStep): Promise<Finding[]> {
-  const call = preflightOf(planned);
+  const call = preflightCallOf(planned);
   if (call) {
     const { error, findings } = await askHost(run, `checks ${planned.place}`, call);
     return error && findings.length === 0 ? [error] : findings;

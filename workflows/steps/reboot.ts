@@ -1,7 +1,7 @@
-import { UNKNOWN } from '../../core/commands/outcome.js';
-import { HauloutError } from '../../core/errors.js';
-import { durationMs } from '../../core/input/duration.js';
-import { blockerSummary } from '../../core/run/describe.js';
+import { blockerSummary } from '../../core/base/blocker-text.js';
+import { durationMs } from '../../core/base/duration.js';
+import { HauloutError } from '../../core/base/errors.js';
+import { OUTCOME_UNKNOWN } from '../../core/commands/outcome.js';
 import { REBOOT_TIMEOUT } from '../../core/steps/reboot.js';
 import type { Run } from '../run/run.js';
 import { within } from '../run/scopes.js';
@@ -37,7 +37,7 @@ export const reboot: StepRunner<'reboot'> = {
         request: { operation: 'reboot', ifRequired, fromBootId },
       });
       // The reboot itself may take the pod's result with it.
-      const refusal = result.error?.type === UNKNOWN ? undefined : result.error;
+      const refusal = result.error?.type === OUTCOME_UNKNOWN ? undefined : result.error;
       if (refusal ?? result.reboot === 'not-required') {
         delete checkpoint.reboot;
         if (refusal) throw new StepFailure(refusal, { fromBootId });

@@ -1,7 +1,12 @@
-import type { Target } from '../../core/gate/change.js';
-import { validate } from '../../core/input/validate.js';
-import type { RunRecord } from '../../core/run/record.js';
-import { answerInput, type AnswerInput, type Order, type Start } from '../../core/triggers/answer.js';
+import { validate } from '../../core/base/input/validate.js';
+import type { RunRecord } from '../../core/contract/record.js';
+import type { NodeRef } from '../../core/gate/change.js';
+import {
+  answerTriggerInput,
+  type AnswerTriggerInput,
+  type EventPlan,
+  type RunToStart,
+} from '../../core/triggers/claim.js';
 import { notify } from '../notify.js';
 import { failureOf } from '../run/failure.js';
 import { seeThrough } from './child.js';
@@ -13,9 +18,9 @@ const TAKEN = ['NodeBusy', 'AlreadyHeld', 'HeldMeanwhile'];
 const UNALARMING = ['Cancelled', 'Terminated', 'NotHeld'];
 const GONE = ['NodeNotFound', 'NodeReplaced'];
 
-type Claimed = Target & { cluster: string; order: Order };
+type Claimed = NodeRef & { cluster: string; order: EventPlan };
 
-async function claim(input: AnswerInput): Promise<Claimed | undefined> {
+async function claim(input: AnswerTriggerInput): Promise<Claimed | undefined> {
   const { node } = input;
   for (;;) {
     const plan = await ask(`Look at ${node}`, (a, run) => a.planAnswer({ ...input, run }));
@@ -29,7 +34,7 @@ async function claim(input: AnswerInput): Promise<Claimed | undefined> {
   }
 }
 
-async function carryOut(claimed: Claimed, { workflow, workflowId, input, origin }: Start): Promise<string> {
+async function carryOut(claimed: Claimed, { workflow, workflowId, input, origin }: RunToStart): Promise<string> {
   const args = [{ ...input, cluster: claimed.cluster }, ...(origin ? [origin] : [])];
   const { failure, result } = await seeThrough<RunRecord>(workflow, workflowId, args);
   const unheld = failure && !result?.hold ? failure : undefined;
@@ -49,7 +54,7 @@ async function carryOut(claimed: Claimed, { workflow, workflowId, input, origin 
  */
 export function answerTrigger(raw?: unknown): Promise<{ message: string }> {
   return readably(async () => {
-    const input = validate(answerInput, raw ?? {}, 'The input');
+    const input = validate(answerTriggerInput, raw ?? {}, 'The input');
     try {
       const claimed = await claim(input);
       if (!claimed) return { message: 'No event is due, or the circuit breaker is open.' };

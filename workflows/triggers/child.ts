@@ -8,7 +8,7 @@ import {
   ParentClosePolicy,
   TerminatedFailure,
 } from '@temporalio/workflow';
-import { workflowTaskTimeout } from '../../core/run/task-timeout.js';
+import { workflowTaskTimeout } from '../../core/contract/temporal.js';
 import { type Failure, failureOf } from '../run/failure.js';
 
 export interface Ending<Result> {
@@ -25,7 +25,10 @@ export async function seeThrough<Result>(
 ): Promise<Ending<Result>> {
   try {
     const result = await executeChild<(...args: unknown[]) => Promise<Result>>(workflow, {
-      ...{ workflowId, args, workflowTaskTimeout, workflowIdReusePolicy: 'REJECT_DUPLICATE' },
+      workflowId,
+      args,
+      workflowTaskTimeout,
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
       parentClosePolicy: ParentClosePolicy.ABANDON,
       cancellationType: ChildWorkflowCancellationType.ABANDON,
     });

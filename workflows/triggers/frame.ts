@@ -1,8 +1,8 @@
 // The frame of the triggers' own workflows, which have no node to lock and no record to keep.
 import { isCancellation, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import { blockerSummary } from '../../core/run/describe.js';
-import { codeSpan } from '../../core/text/escape.js';
+import { blockerSummary } from '../../core/base/blocker-text.js';
+import { codeSpan } from '../../core/base/escape.js';
 import { call, type Display } from '../run/call.js';
 import { asTemporalFailure, failureOf } from '../run/failure.js';
 

@@ -8,9 +8,9 @@ import {
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
-import { NOBODY } from '../../core/gate/stamp.js';
-import { validate } from '../../core/input/validate.js';
-import { codeSpan } from '../../core/text/escape.js';
+import { codeSpan } from '../../core/base/escape.js';
+import { validate } from '../../core/base/input/validate.js';
+import { UNKNOWN_USER } from '../../core/gate/stamp.js';
 import * as breaker from '../../core/triggers/breaker.js';
 import { admitFault, breakerStatus, resetBreaker } from '../messages.js';
 import { notify } from '../notify.js';
@@ -45,7 +45,8 @@ export async function keepBreaker(carried: breaker.BreakerState = { admitted: []
     upsertMemo(memo());
     show();
   };
-  const petitionIn = (raw: unknown): breaker.Petition => validate(breaker.petitionSchema, raw, 'The payload');
+  const petitionIn = (raw: unknown): breaker.AdmissionRequest =>
+    validate(breaker.admissionRequestSchema, raw, 'The payload');
   const resetIn = (raw: unknown): breaker.Reset => validate(breaker.resetSchema, raw ?? {}, 'The payload');
 
   setHandler(breakerStatus, status, { description: 'Whether the breaker is open, and why.' });
@@ -59,12 +60,12 @@ export async function keepBreaker(carried: breaker.BreakerState = { admitted: []
       publish();
       return false;
     },
-    { description: "Haulout's own.", validator: refusing((raw: breaker.Petition) => void petitionIn(raw)) },
+    { description: "Haulout's own.", validator: refusing((raw: breaker.AdmissionRequest) => void petitionIn(raw)) },
   );
   setHandler(
     resetBreaker,
     (raw) => {
-      const { by = NOBODY, force = false } = resetIn(raw);
+      const { by = UNKNOWN_USER, force = false } = resetIn(raw);
       state = breaker.reset(state, by, force, Date.now());
       publish();
       return status();

@@ -1,5 +1,5 @@
 import { workflowInfo } from '@temporalio/workflow';
-import { validate } from '../../core/input/validate.js';
+import { validate } from '../../core/base/input/validate.js';
 import { scheduledInput } from '../../core/triggers/schedules.js';
 import { notify } from '../notify.js';
 import { now } from '../run/board.js';
@@ -30,7 +30,8 @@ export function scheduledRollout(raw?: unknown): Promise<TurnResult> {
       if (turn.alarming) await notify(settings, { event: 'warning', title, details: [turn.skipped] });
       return { message: `${title} ${turn.skipped}`, lastStartedAt };
     }
-    const [rollout, startedAt] = [`rolloutNodes-${trigger}-${originalExecutionRunId.slice(-8)}`, now()];
+    const rollout = `rolloutNodes-${trigger}-${originalExecutionRunId.slice(-8)}`;
+    const startedAt = now();
     const { failure } = await seeThrough('rolloutNodes', rollout, [{ ...turn.input, cluster }]);
     const message = `${rollout} ended${failure ? ` as ${failure.type}: ${failure.message}` : '.'}`;
     // A rollout that is refused at its start has no settings yet, and so tells nobody.

@@ -1,9 +1,8 @@
 import * as z from 'zod';
-import { keyed } from '../../host/fields.js';
-import { durationMs } from '../../input/duration.js';
-import { duration, positiveDuration, section, text } from '../../input/fields.js';
-import type { Kind } from '../kind.js';
-import { createdAt } from '../ledger.js';
+import { durationMs } from '../../base/duration.js';
+import { duration, positiveDuration, recordOf, section, text } from '../../base/input/fields.js';
+import { createdAt } from '../history.js';
+import type { TriggerKind } from '../kind.js';
 
 export const DEFAULT_NODE_LABEL = 'node';
 
@@ -14,7 +13,9 @@ const DEFAULT_RESOLVE_WITHIN = '6m';
 const schema = z
   .strictObject({
     name: text(200).describe('Its `alertname`.'),
-    labels: section(keyed(text(200), z.string().max(1000))).describe('More labels that it must have. Default: none.'),
+    labels: section(recordOf(text(200), z.string().max(1000))).describe(
+      'More labels that it must have. Default: none.',
+    ),
     nodeLabel: text(200).optional().describe(`The label with the Node's name. Default: \`${DEFAULT_NODE_LABEL}\`.`),
     staleAfter: positiveDuration
       .optional()
@@ -33,17 +34,18 @@ export type AlertOptions = z.output<typeof schema>;
 
 export const staleMsOf = (options: AlertOptions): number => durationMs(options.staleAfter ?? DEFAULT_STALE_AFTER);
 
-export const alert: Kind<typeof schema> = {
+export const alert: TriggerKind<typeof schema> = {
   schema,
   lane: 'fault',
-  sight: (options, { node, ledger, now }, { name }) =>
+  findEvents: (options, { node, ledger, now }, { name }) =>
     ledger.alerts
       .filter(({ trigger, firing }) => trigger === name && firing)
       .filter(({ heardAt }) => now - Date.parse(heardAt) < staleMsOf(options))
       .map((record) => {
         const since = Date.parse(record.since);
         return {
-          ...{ what: `the alert ${record.name} is firing`, since },
+          what: `the alert ${record.name} is firing`,
+          since,
           lagMs: durationMs(options.resolveWithin ?? DEFAULT_RESOLVE_WITHIN),
           refusal: since < createdAt(node) ? 'it began before this Node was registered' : undefined,
         };

@@ -1,13 +1,13 @@
 import * as z from 'zod';
-import { durationMs } from '../../input/duration.js';
-import { duration, text } from '../../input/fields.js';
-import { orShort } from '../../input/short-forms.js';
-import type { Kind } from '../kind.js';
+import { durationMs } from '../../base/duration.js';
+import { duration, text } from '../../base/input/fields.js';
+import { withShortForm } from '../../base/input/short-forms.js';
+import type { TriggerKind } from '../kind.js';
 
 const DEFAULT_FOR = '5m';
 
 /** YAML reads a bare True or False as a boolean. */
-const status = orShort(
+const status = withShortForm(
   'keyword',
   (value) => (typeof value === 'boolean' ? (value ? 'True' : 'False') : value),
   z.enum(['True', 'False', 'Unknown']),
@@ -21,10 +21,10 @@ const schema = z
   })
   .describe('A node condition lasts for a set time: the node is held at once, and `maintainNode` runs.');
 
-export const condition: Kind<typeof schema> = {
+export const condition: TriggerKind<typeof schema> = {
   schema,
   lane: 'fault',
-  sight(options, { node }) {
+  findEvents(options, { node }) {
     const bad = options.status ? [options.status] : options.type === 'Ready' ? ['False', 'Unknown'] : ['True'];
     const found = node.status?.conditions?.find(({ type, status }) => type === options.type && bad.includes(status));
     if (!found) return [];

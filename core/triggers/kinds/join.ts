@@ -1,14 +1,14 @@
 import * as z from 'zod';
 import { readGate } from '../../gate/state.js';
-import type { Kind } from '../kind.js';
-import { createdAt } from '../ledger.js';
+import { createdAt } from '../history.js';
+import type { TriggerKind } from '../kind.js';
 
 const schema = z.strictObject({}).describe("A node joins with the gate's taint and no hold record: `verifyNode`.");
 
-export const join: Kind<typeof schema> = {
+export const join: TriggerKind<typeof schema> = {
   schema,
   lane: 'join',
-  sight(_options, { node, prefix }) {
+  findEvents(_options, { node, prefix }) {
     const { taints, hold, verified } = readGate(node, prefix);
     // On a node that has been verified, a bare taint is somebody's hold.
     const joined = taints.some(({ effect }) => effect === 'NoSchedule') && !hold && !verified;

@@ -1,13 +1,13 @@
 import * as z from 'zod';
+import { durationMs } from '../../base/duration.js';
+import { shellWord } from '../../base/escape.js';
+import { positiveDuration, text } from '../../base/input/fields.js';
+import { parseLabel } from '../../base/kubernetes/selector.js';
+import type { Taint } from '../../base/kubernetes/taints.js';
 import { gateTaint } from '../../gate/hold.js';
 import { readGate } from '../../gate/state.js';
-import { durationMs } from '../../input/duration.js';
-import { positiveDuration, text } from '../../input/fields.js';
-import { parseLabel } from '../../kubernetes/selector.js';
-import type { Taint } from '../../kubernetes/taints.js';
-import { shellWord } from '../../text/escape.js';
-import type { Kind, Scene } from '../kind.js';
-import { createdAt } from '../ledger.js';
+import { createdAt } from '../history.js';
+import type { TriggerContext, TriggerKind } from '../kind.js';
 
 const DEFAULT_WITHIN = '1h';
 
@@ -32,17 +32,17 @@ const schema = z
 type Options = z.output<typeof schema>;
 
 /** Whether a new node has the taint. Undefined for one that is not new. */
-export function hasDeclared({ taint, within = DEFAULT_WITHIN }: Options, scene: Scene): boolean | undefined {
+export function hasDeclared({ taint, within = DEFAULT_WITHIN }: Options, scene: TriggerContext): boolean | undefined {
   const { node, prefix, now } = scene;
   if (now - createdAt(node) > durationMs(within)) return undefined;
   const declared = spell(parseTaint(taint ?? '') ?? gateTaint(prefix));
   return (node.spec?.taints ?? []).some((each) => spell(each) === declared);
 }
 
-export const missingTaint: Kind<typeof schema> = {
+export const missingTaint: TriggerKind<typeof schema> = {
   schema,
   lane: 'warning',
-  sight(options, scene) {
+  findEvents(options, scene) {
     const { node, prefix } = scene;
     const gate = gateTaint(prefix);
     const taint = parseTaint(options.taint ?? '') ?? gate;

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { annotation } from '../../gate/change.js';
-import { OWN } from '../../gate/keys.js';
-import { text } from '../../input/fields.js';
-import { didYouMean } from '../../input/nearest.js';
-import type { Kind } from '../kind.js';
+import { text } from '../../base/input/fields.js';
+import { didYouMean } from '../../base/input/suggest.js';
+import { annotation } from '../../base/kubernetes/objects.js';
+import { ANNOTATIONS } from '../../gate/keys.js';
+import type { TriggerKind } from '../kind.js';
 
 const schema = z
   .strictObject({
@@ -15,11 +15,11 @@ const schema = z
   })
   .describe('Someone annotates a node `haulout/request=<profile>`: `maintainNode` runs once the budget allows.');
 
-export const request: Kind<typeof schema> = {
+export const request: TriggerKind<typeof schema> = {
   schema,
   lane: 'request',
-  sight({ allow = [] }, { node, profiles }, trigger) {
-    const profile = annotation(node, OWN.request)?.trim();
+  findEvents({ allow = [] }, { node, profiles }, trigger) {
+    const profile = annotation(node, ANNOTATIONS.request)?.trim();
     if (profile === undefined) return [];
     const named = [...allow, ...(trigger.profile === undefined ? [] : [trigger.profile])];
     const allowed = named.length > 0 ? named : profiles;

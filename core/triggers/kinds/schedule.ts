@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { reason, section, text } from '../../input/fields.js';
-import { rolloutSchema } from '../../rollout/input.js';
+import { reason, section, text } from '../../base/input/fields.js';
+import { rolloutSchema } from '../../rollout/options.js';
 import { windowSchema } from '../../rollout/windows.js';
 
 /** Only the shape. Temporal judges the values. */

@@ -3,7 +3,7 @@ import { createWriteStream } from 'node:fs';
 import { posix } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { messageOf } from '../../../core/errors.js';
+import { messageOf } from '../../../core/base/errors.js';
 import type { Download, Progress } from '../bundle.js';
 
 const SILENCE_MS = 60_000;
@@ -21,7 +21,8 @@ async function* chunksOf(url: string, { onProgress }: Progress = {}): AsyncGener
   try {
     const response = await fetch(url, { signal: silence.signal });
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
-    let [received, reported] = [0, Date.now()];
+    let received = 0;
+    let reported = Date.now();
     for await (const chunk of response.body as AsyncIterable<Uint8Array>) {
       timer.refresh();
       received += chunk.length;
@@ -49,7 +50,8 @@ export function publishedDigest(checksums: string, file: string): string | undef
 }
 
 export async function downloadVerified(download: Download, path: string, progress: Progress): Promise<void> {
-  const [url, checksums] = [mirrored(download.url), mirrored(download.checksums)];
+  const url = mirrored(download.url);
+  const checksums = mirrored(download.checksums);
   const expected = publishedDigest(await text(chunksOf(checksums)), posix.basename(url));
   if (!expected) throw new Error(`${checksums} has no checksum for ${posix.basename(url)}`);
   const hash = createHash('sha256');

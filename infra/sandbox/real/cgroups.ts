@@ -2,15 +2,9 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { waitFor } from '../../temporal/wait.js';
+import type { Cgroup } from '../plan.js';
 
 export const CGROUP_ROOT = '/sys/fs/cgroup';
-
-/** The sandbox's cgroup in one hierarchy. Each node gets a child of it. */
-export interface Cgroup {
-  path: string;
-  /** Those of a v1 hierarchy, as /proc/self/cgroup lists them. Empty on v2. */
-  controllers: string;
-}
 
 const V2_NEEDS = ['cpu', 'memory', 'pids'];
 

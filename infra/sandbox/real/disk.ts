@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { shellWord } from '../../../core/text/escape.js';
+import { shellWord } from '../../../core/base/escape.js';
 import { GATEWAY, nodeNetwork } from '../addresses.js';
 import { addUser } from '../credentials.js';
 import { canonical, type Layout, ownProgram } from '../layout.js';

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { HauloutError } from '../../../core/errors.js';
+import { HauloutError } from '../../../core/base/errors.js';
 import { type Argv, capture, type CommandOptions, exitCode, type Outcome } from '../../programs/command.js';
 import { findOnPath } from '../../programs/search-path.js';
 import { Layout } from '../layout.js';

@@ -1,8 +1,8 @@
 import { copyFile, mkdir, realpath, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { packagePath } from '../../../activities/files/package.js';
+import { packagePath } from '../../../activities/clients/files/package.js';
+import { shellWord } from '../../../core/base/escape.js';
 import { HOST_PROGRAM } from '../../../core/host/pod.js';
-import { shellWord } from '../../../core/text/escape.js';
 import { capture } from '../../programs/command.js';
 
 /**

@@ -3,7 +3,7 @@ import { createReadStream, type Stats } from 'node:fs';
 import { chmod, copyFile, mkdir, mkdtemp, readdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { HauloutError } from '../../../core/errors.js';
+import { HauloutError } from '../../../core/base/errors.js';
 import { ARCH } from '../../programs/catalogue.js';
 import { run } from '../../programs/command.js';
 import { waitFor } from '../../temporal/wait.js';
@@ -15,7 +15,8 @@ import { addHostProgram } from './host-image.js';
 /** Writes an archive in the format of `docker save`, with one layer. */
 async function pack(scratch: string, ref: string, rootfs: string): Promise<string> {
   const { create } = await import('tar');
-  const [layer, archive] = [join(scratch, 'layer.tar'), join(scratch, 'image.tar')];
+  const layer = join(scratch, 'layer.tar');
+  const archive = join(scratch, 'image.tar');
   const ownedByRoot = (_: string, stat: object): boolean => Boolean(Object.assign(stat as Stats, { uid: 0, gid: 0 }));
   // tar reads a name that starts with @ as an archive to copy from.
   const entries = (await readdir(rootfs)).map((entry) => `./${entry}`);
@@ -63,7 +64,8 @@ async function writeBusybox(rootfs: string, busybox: string): Promise<void> {
 
 /** Busybox, and the image of host steps. */
 export async function loadOwnImages(layout: Layout, busybox: string, nodes: string[]): Promise<void> {
-  const [plain, host] = [layout.path('busybox'), layout.path('host-image')];
+  const plain = layout.path('busybox');
+  const host = layout.path('host-image');
   await Promise.all([writeBusybox(plain, busybox), writeBusybox(host, busybox)]);
   await addHostProgram(host);
   const sandbox = { home: layout.home, kind: 'real', nodes } as const;

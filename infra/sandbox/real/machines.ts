@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { packagePath } from '../../../activities/files/package.js';
-import { HauloutError } from '../../../core/errors.js';
+import { packagePath } from '../../../activities/clients/files/package.js';
+import { HauloutError } from '../../../core/base/errors.js';
 import { containerd, CONTAINERD_VERSIONS } from '../../programs/catalogue.js';
 import { capture } from '../../programs/command.js';
 import { type ContainerdVersion, ensureContainerd, ensurePrograms, type Progress } from '../../programs/index.js';

@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Cgroup, CGROUP_ROOT, delegate, hierarchyFolder } from './cgroups.js';
+import type { Cgroup } from '../plan.js';
+import { CGROUP_ROOT, delegate, hierarchyFolder } from './cgroups.js';
 import { NODE_PROGRAMS } from './disk.js';
 
 const NODE_RUNTIME = '/run/haulout-sandbox';

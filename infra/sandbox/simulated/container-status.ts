@@ -1,5 +1,5 @@
 import type { V1Container, V1ContainerStatus } from '@kubernetes/client-node';
-import type { KubePod, Wire } from '../../../core/kubernetes/objects.js';
+import type { KubePod, Wire } from '../../../core/base/kubernetes/objects.js';
 import { timestamp } from './conditions.js';
 import { READY_AFTER_ANNOTATION } from './keys.js';
 import { NOT_RUN, readCommand, type Script } from './script.js';
@@ -37,7 +37,8 @@ export function containerStatus(
   if (readyAfter === 'never') return { status: { ...idle, state: CRASH_LOOP }, changesAt: Infinity };
 
   const { seconds, exitCode, understood } = scriptOf(pod, container);
-  const [startedAt, ends] = [timestamp(started), started + seconds * 1000];
+  const startedAt = timestamp(started);
+  const ends = started + seconds * 1000;
   if (now < ends) {
     const readyAt = started + (Number(readyAfter) || 0) * 1000;
     const status = { ...idle, started: true, ready: now >= readyAt, state: { running: { startedAt } } };

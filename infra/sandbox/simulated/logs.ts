@@ -12,7 +12,8 @@ function logOf({ pod, started = Infinity }: Played, name: string | undefined): s
 
 /** The part of the kubelet's API behind `kubectl logs`. Only the API server has the certificate to ask it. */
 export function logServer(tls: Sandbox['tls'], pods: SimulatedPods): Server {
-  const [cert, key] = [readFileSync(tls.certFile), readFileSync(tls.keyFile)];
+  const cert = readFileSync(tls.certFile);
+  const key = readFileSync(tls.keyFile);
   return createServer({ cert, key, ca: cert, requestCert: true }, (request, response) => {
     const [path = '', query] = (request.url ?? '').split('?');
     const [, pod = '', container] = /^\/containerLogs\/([^/]+\/[^/]+)\/([^/]+)$/.exec(path) ?? [];

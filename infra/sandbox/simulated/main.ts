@@ -1,8 +1,8 @@
 // The process that plays the kubelet of every Node labelled as simulated. All that it knows is in the API.
-import { connectKubernetes } from '../../../activities/kubernetes/api.js';
-import { Mirror } from '../../../activities/kubernetes/mirror.js';
-import { NODES, PODS, type Resource } from '../../../activities/kubernetes/resources.js';
-import type { Stored } from '../../../core/kubernetes/objects.js';
+import { connectKubernetes } from '../../../activities/clients/kubernetes/api.js';
+import { Informer } from '../../../activities/clients/kubernetes/informer.js';
+import { NODES, PODS, type Resource } from '../../../activities/clients/kubernetes/resources.js';
+import type { Stored } from '../../../core/base/kubernetes/objects.js';
 import { run } from '../../programs/command.js';
 import { listen } from '../../temporal/ports.js';
 import { heartbeatOf } from '../heartbeat.js';
@@ -23,7 +23,7 @@ async function follow<T extends Stored<object>>(
   selectors: { labelSelector?: string; fieldSelector?: string },
   observer: { observe(object: T, deleted: boolean): void },
 ): Promise<{ ended: Promise<void> }> {
-  const mirror = await Mirror.load(api, resource, {
+  const mirror = await Informer.load(api, resource, {
     ...selectors,
     trim: (object) => ({ ...object, metadata: { ...object.metadata, managedFields: undefined } }),
     onChange: (object, deleted) => observer.observe(object, deleted),

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { KubeNode } from '../../../core/kubernetes/objects.js';
+import type { KubeNode } from '../../../core/base/kubernetes/objects.js';
 import { ARCH } from '../../programs/catalogue.js';
 import { LOOPBACK } from '../../temporal/ports.js';
 import { type Condition, conditionOf, timestamp, withConditions } from './conditions.js';

@@ -1,7 +1,7 @@
-import type { Api } from '../../../activities/kubernetes/api.js';
-import { tolerating } from '../../../activities/kubernetes/errors.js';
-import { NODES, resource } from '../../../activities/kubernetes/resources.js';
-import type { KubeNode } from '../../../core/kubernetes/objects.js';
+import type { KubernetesApi } from '../../../activities/clients/kubernetes/api.js';
+import { ignoringStatus } from '../../../activities/clients/kubernetes/errors.js';
+import { NODES, resource } from '../../../activities/clients/kubernetes/resources.js';
+import type { KubeNode } from '../../../core/base/kubernetes/objects.js';
 import type { Heartbeat } from '../heartbeat.js';
 import { isOff, type Kubelet, nodePatch } from './node-status.js';
 import { Queue } from './queue.js';
@@ -16,7 +16,7 @@ export class SimulatedNodes {
   private readonly leases = new Queue(8, (name) => this.renew(name));
 
   constructor(
-    private readonly api: Api,
+    private readonly api: KubernetesApi,
     private readonly kubelet: Kubelet,
     private readonly heartbeat: Heartbeat,
     /** A node has appeared, or was switched on or off. */
@@ -60,7 +60,7 @@ export class SimulatedNodes {
       metadata: { name, ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name, uid: node.metadata.uid }] },
       spec: { holderIdentity: name, leaseDurationSeconds: this.heartbeat.grace, renewTime },
     };
-    const renewed = await tolerating([404], this.api.patch(LEASES, { namespace, name }, lease));
+    const renewed = await ignoringStatus([404], this.api.patch(LEASES, { namespace, name }, lease));
     if (!renewed) await this.api.create(LEASES, { namespace }, lease);
     // The jitter spreads out nodes that were registered together.
     return Date.now() + this.heartbeat.every * 1000 * (0.8 + 0.4 * Math.random());

@@ -1,4 +1,4 @@
-import { isFinished, isReady, type KubePod } from '../../../core/kubernetes/objects.js';
+import { isFinished, isReady, type KubePod } from '../../../core/base/kubernetes/objects.js';
 import { LOOPBACK } from '../../temporal/ports.js';
 import { type Condition, conditionOf, timestamp, withConditions } from './conditions.js';
 import { type Clock, type ContainerStatus, containerStatus } from './container-status.js';

@@ -1,6 +1,6 @@
-import type { Api } from '../../../activities/kubernetes/api.js';
-import { PODS } from '../../../activities/kubernetes/resources.js';
-import { type KubeNode, type KubePod, nameOf } from '../../../core/kubernetes/objects.js';
+import type { KubernetesApi } from '../../../activities/clients/kubernetes/api.js';
+import { PODS } from '../../../activities/clients/kubernetes/resources.js';
+import { type KubeNode, type KubePod, nameOf } from '../../../core/base/kubernetes/objects.js';
 import { simulatedPodAddress } from '../addresses.js';
 import { isOff } from './node-status.js';
 import { killedStatus, runningStatus, strandedStatus } from './pod-status.js';
@@ -20,7 +20,7 @@ export class SimulatedPods {
   private readonly queue = new Queue(16, (key) => this.sync(key));
 
   constructor(
-    private readonly api: Api,
+    private readonly api: KubernetesApi,
     private readonly nodeNamed: (name: string) => KubeNode | undefined,
   ) {}
 

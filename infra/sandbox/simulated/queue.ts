@@ -1,5 +1,5 @@
-import { answered } from '../../../activities/kubernetes/errors.js';
-import { messageOf } from '../../../core/errors.js';
+import { hasStatus } from '../../../activities/clients/kubernetes/errors.js';
+import { messageOf } from '../../../core/base/errors.js';
 
 const RETRY_MS = 1000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -35,7 +35,7 @@ export class Queue {
     this.timers.delete(key);
     const again = await this.work(key).catch((error: unknown) => {
       // These only mean that the watch is about to bring news.
-      if (!answered(error, 404, 409)) console.error(`${key}: ${messageOf(error)}`);
+      if (!hasStatus(error, 404, 409)) console.error(`${key}: ${messageOf(error)}`);
       return Date.now() + RETRY_MS;
     });
     if (again < Infinity) {

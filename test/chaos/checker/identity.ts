@@ -13,7 +13,8 @@ export const identity: Rule = function* ({ log, changes, workerChanges, removals
   const pinned = new Map<string, string>();
   for (const write of log.filter(({ byWorker, resource }) => byWorker && resource === 'nodes')) {
     const { annotations, resourceVersion } = write.request?.metadata ?? {};
-    const [runId, uid] = [lockIn(annotations), uids.get(resourceVersion)];
+    const runId = lockIn(annotations);
+    const uid = uids.get(resourceVersion);
     if (!runId || !uid) continue;
     if ((pinned.get(runId) ?? uid) !== uid) yield `${where(write)} is another Node than the run ${runId} began on`;
     pinned.set(runId, uid);

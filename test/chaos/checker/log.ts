@@ -47,8 +47,15 @@ export async function readLog(file: string, since: number): Promise<Write[]> {
     const { resource, subresource, namespace, name } = objectRef;
     const landed = responseStatus.code < 300;
     writes.push({
-      ...{ verb, resource: [resource, subresource].filter(Boolean).join('/'), namespace, name, landed, from },
-      ...{ to: Date.parse(event.stageTimestamp), byWorker: userAgent === WORKER, request: requestObject },
+      verb,
+      resource: [resource, subresource].filter(Boolean).join('/'),
+      namespace,
+      name,
+      landed,
+      from,
+      to: Date.parse(event.stageTimestamp),
+      byWorker: userAgent === WORKER,
+      request: requestObject,
       stored: landed && responseObject?.metadata?.uid ? responseObject : undefined,
     });
   }

@@ -4,7 +4,12 @@ import { GATE, HELD, VERIFIED, type Write } from './log.js';
 function stateOf({ metadata: { uid, resourceVersion, annotations = {}, labels = {} }, spec }) {
   const { taints = [], unschedulable = false } = spec;
   return {
-    ...{ uid, resourceVersion, annotations, labels, taints, cordoned: unschedulable },
+    uid,
+    resourceVersion,
+    annotations,
+    labels,
+    taints,
+    cordoned: unschedulable,
     gated: taints.some(({ key, effect }) => key === GATE && effect === 'NoSchedule'),
     hold: annotations[HELD],
     verified: annotations[VERIFIED],

@@ -1,0 +1,62 @@
+import { matchesSelector } from '../../core/base/kubernetes/selector.js';
+import { type Borrower, borrowersOf, lendTo, LOAN, type PodSecurityLevel } from '../../core/checks/namespace-loan.js';
+import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
+import { runLabels } from '../../core/gate/run-labels.js';
+import type { KubernetesApi } from '../clients/kubernetes/api.js';
+import { ignoringStatus, retryOnConflict } from '../clients/kubernetes/errors.js';
+import { NAMESPACES, NODES } from '../clients/kubernetes/resources.js';
+import type { Runs } from '../clients/temporal/runs.js';
+import type { ActivityContext } from '../runtime/context.js';
+import type { LeftoverFinder } from '../runtime/leftovers.js';
+import { ensureProbeNamespace } from './admission.js';
+
+async function stillOpen(borrowers: Borrower[], runs?: Runs): Promise<Borrower[]> {
+  const closed = await Promise.all(borrowers.map(async ({ run }) => runs?.hasClosed(run)));
+  return borrowers.filter((_, index) => !closed[index]);
+}
+
+/** The patch that borrows the namespace. Null where the run has it already, or there is no such namespace. */
+export async function planLoan(
+  { api, runs }: ActivityContext,
+  input: Fence & { namespace: string; level: PodSecurityLevel },
+): Promise<object | null> {
+  const { namespace: name, level, run } = input;
+  requireCurrentNode(await api.get(NODES, { name: input.node }), input);
+  await ensureProbeNamespace(api, name);
+  const namespace = await api.get(NAMESPACES, { name });
+  if (!namespace || borrowersOf(namespace).some((other) => other.run.runId === run.runId)) return null;
+  const others = await stillOpen(borrowersOf(namespace), runs);
+  return lendTo(namespace, [...others, { run, level, labels: runLabels(input) }], true);
+}
+
+/**
+ * False where the namespace has changed since the plan. The patch comes from an earlier activity, so that a repeat
+ * of this one, however late, finds its version gone and writes nothing.
+ */
+export async function takeLoan(
+  { api }: { api: KubernetesApi },
+  input: { namespace: string; patch: object },
+): Promise<boolean> {
+  return (
+    (await ignoringStatus([404, 409], api.patch(NAMESPACES, { name: input.namespace }, input.patch))) !== undefined
+  );
+}
+
+export const loansToEnd: LeftoverFinder = async (api, labelSelector, runs) => {
+  const leaves = ({ labels }: Borrower): boolean => matchesSelector(labelSelector, labels);
+  const { items } = await api.list(NAMESPACES, { labelSelector: LOAN });
+  return items.flatMap((found) => {
+    const { name } = found.metadata;
+    // Fixed now, so that a late repeat cannot take a later run for an earlier one.
+    const leaving = borrowersOf(found).flatMap((each) => (leaves(each) ? each.run.runId : []));
+    const end = async (): Promise<void> => {
+      const namespace = await api.get(NAMESPACES, { name });
+      if (!namespace) return;
+      const borrowers = borrowersOf(namespace);
+      const staying = borrowers.filter(({ run }) => !leaving.includes(run.runId));
+      if (staying.length === borrowers.length) return;
+      await api.patch(NAMESPACES, { name }, lendTo(namespace, await stillOpen(staying, runs), false));
+    };
+    return leaving.length > 0 ? [() => retryOnConflict(end)] : [];
+  });
+};

@@ -1,0 +1,229 @@
+import { setMaxListeners } from 'node:events';
+import type { IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1DeleteOptions, V1Status } from '@kubernetes/client-node';
+import { codeOf, HauloutError, messageOf } from '../../../core/base/errors.js';
+import { FIELD_MANAGER, type Wire } from '../../../core/base/kubernetes/objects.js';
+import { ApiError, hasStatus, ignoringStatus, Unreachable } from './errors.js';
+import type { KubeconfigChoice } from './kubeconfig.js';
+import { type Address, pathOf, permission, type Resource } from './resources.js';
+import { Transport } from './transport.js';
+
+export interface Selection {
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+type Query = Record<string, string | number | boolean | undefined>;
+type Named = Address & { name: string };
+
+interface Call {
+  verb: keyof typeof METHODS;
+  resource: Resource<unknown>;
+  address: Address;
+  query?: Query;
+  body?: unknown;
+}
+
+interface Page<T> {
+  items: T[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+export interface WatchEvent<T> {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: T;
+}
+
+const METHODS = { get: 'GET', list: 'GET', watch: 'GET', create: 'POST', patch: 'PATCH', delete: 'DELETE' } as const;
+const PAGE_SIZE = 500;
+const WATCH_SECONDS = 600;
+const THROTTLED_TRIES = 5;
+
+function statusOf(body: string): Wire<V1Status> {
+  try {
+    return { ...(JSON.parse(body) as Wire<V1Status>) };
+  } catch {
+    return { message: body.trim().slice(0, 200) };
+  }
+}
+
+/** Raw JSON in and out, so that no field is dropped. Every call has a timeout and ends when its signal does. */
+export class KubernetesApi {
+  constructor(
+    private readonly transport: Transport,
+    private readonly timeoutMs: number,
+    readonly signal: AbortSignal = new AbortController().signal,
+  ) {
+    setMaxListeners(0, signal);
+  }
+
+  get server(): string {
+    return this.transport.server;
+  }
+
+  get context(): string {
+    return this.transport.context;
+  }
+
+  /** The same for every Api that derives from this one. */
+  get connection(): object {
+    return this.transport;
+  }
+
+  /** The same connections, for calls that end with this signal. */
+  withSignal(signal: AbortSignal): KubernetesApi {
+    return new KubernetesApi(this.transport, this.timeoutMs, signal);
+  }
+
+  /** The same, with another timeout for each request. */
+  withTimeout(timeoutMs: number): KubernetesApi {
+    return new KubernetesApi(this.transport, timeoutMs, this.signal);
+  }
+
+  get<T>(resource: Resource<T>, address: Named): Promise<T | undefined> {
+    return ignoringStatus([404], this.json<T>({ verb: 'get', resource, address }));
+  }
+
+  /** A subresource that is plain text, such as a pod's log. */
+  getText(resource: Resource<unknown>, address: Named, query?: Query): Promise<string> {
+    return this.call({ verb: 'get', resource, address, query });
+  }
+
+  /** Every page. `trim` runs on each object as its page arrives, to keep a large list small. */
+  async list<T>(
+    resource: Resource<T>,
+    { namespace, ...selectors }: Selection = {},
+    trim: (object: T) => T = (object) => object,
+  ): Promise<{ items: T[]; resourceVersion: string }> {
+    let items: T[] = [];
+    let next: string | undefined;
+    for (;;) {
+      const query = { ...selectors, limit: PAGE_SIZE, continue: next };
+      const request = this.json<Page<T>>({ verb: 'list', resource, address: { namespace }, query });
+      const page = await ignoringStatus(next ? [410] : [], request);
+      // Where the snapshot expired between two pages, the list starts over.
+      if (page) items.push(...page.items.map(trim));
+      else items = [];
+      next = page?.metadata.continue;
+      if (page && !next) return { items, resourceVersion: page.metadata.resourceVersion };
+    }
+  }
+
+  create<T>(resource: Resource<T>, address: Address, body: object, { dryRun = false } = {}): Promise<T> {
+    const query = { fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined };
+    return this.json({ verb: 'create', resource, address, body, query });
+  }
+
+  /** A JSON merge patch. With `metadata.resourceVersion` in it, a concurrent change is a 409. */
+  patch<T>(resource: Resource<T>, address: Named, body: object): Promise<T> {
+    return this.json({ verb: 'patch', resource, address, body, query: { fieldManager: FIELD_MANAGER } });
+  }
+
+  /** An object that is gone, or that fails the preconditions, is no error. */
+  async delete(resource: Resource<unknown>, address: Named, options: Wire<V1DeleteOptions> = {}): Promise<void> {
+    const body = { propagationPolicy: 'Background', ...options };
+    await ignoringStatus([404, 409], this.call({ verb: 'delete', resource, address, body }));
+  }
+
+  /**
+   * One watch request, until the server ends it. An expired resource version is an ApiError 410. One in the
+   * `background` does not keep the process alive.
+   */
+  async watch<T>(
+    resource: Resource<T>,
+    { namespace, ...selectors }: Selection,
+    resourceVersion: string,
+    onEvent: (event: WatchEvent<T>) => void,
+    background = false,
+  ): Promise<void> {
+    const query = { ...selectors, resourceVersion, watch: 1, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS };
+    const call: Call = { verb: 'watch', resource, address: { namespace }, query };
+    await this.exchange(call, async (response, extend) => {
+      if (background) response.socket.unref();
+      // Bookmarks come about once a minute, so a longer silence is a dead connection.
+      extend(150_000);
+      let partial = '';
+      for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+        extend(150_000);
+        const lines = (partial + chunk).split('\n');
+        partial = lines.pop() ?? '';
+        for (const line of lines) {
+          const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: Wire<V1Status> };
+          if (event.type !== 'ERROR') onEvent(event);
+          else throw new ApiError(event.object.code ?? 500, event.object, permission('watch', resource, call.address));
+        }
+      }
+    });
+  }
+
+  private async json<T>(call: Call): Promise<T> {
+    return JSON.parse(await this.call(call)) as T;
+  }
+
+  private async call(call: Call): Promise<string> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.exchange(call, text);
+      } catch (error) {
+        // A 429 that names a budget is an answer, not throttling.
+        if (hasStatus(error, 429) && !error.hasCause('DisruptionBudget') && attempt < THROTTLED_TRIES) {
+          const seconds = Math.min(error.status.details?.retryAfterSeconds ?? 1, 10);
+          await sleep(seconds * 1000, undefined, { signal: this.signal });
+          continue;
+        }
+        // The server may close a kept connection just as it is used again.
+        const reset = error instanceof Unreachable && codeOf(error.cause) === 'ECONNRESET';
+        if (attempt > 1 || !(hasStatus(error, 401) || (reset && METHODS[call.verb] === 'GET'))) throw error;
+      }
+    }
+  }
+
+  private async exchange<R>(
+    { verb, resource, address, query = {}, body }: Call,
+    read: (response: IncomingMessage, extend: (ms: number) => void) => Promise<R>,
+  ): Promise<R> {
+    this.signal.throwIfAborted();
+    const limit = new AbortController();
+    const abort = (): void => limit.abort();
+    let timer = setTimeout(abort, this.timeoutMs);
+    this.signal.addEventListener('abort', abort);
+    try {
+      const pairs = Object.entries(query).flatMap(([key, value]) => (value ? [[key, String(value)]] : []));
+      const response = await this.transport.send({
+        method: METHODS[verb],
+        path: `${pathOf(resource, address)}?${new URLSearchParams(pairs as [string, string][]).toString()}`,
+        contentType: verb === 'patch' ? 'application/merge-patch+json' : undefined,
+        body,
+        signal: limit.signal,
+      });
+      const code = response.statusCode ?? 0;
+      if (code >= 300) {
+        const status = statusOf(await text(response));
+        const retryAfterSeconds = Number(response.headers['retry-after']) || undefined;
+        if (code === 401) this.transport.refresh();
+        const details = { retryAfterSeconds, ...status.details };
+        throw new ApiError(code, { ...status, details }, permission(verb, resource, address));
+      }
+      return await read(response, (ms) => {
+        clearTimeout(timer);
+        timer = setTimeout(abort, ms).unref();
+      });
+    } catch (error) {
+      this.signal.throwIfAborted();
+      if (error instanceof ApiError || error instanceof Unreachable || error instanceof HauloutError) throw error;
+      const cause = limit.signal.aborted ? 'it timed out' : messageOf(error) || codeOf(error);
+      throw new Unreachable(`Kubernetes at ${this.server} does not answer: ${cause ?? 'no reply'}.`, { cause: error });
+    } finally {
+      clearTimeout(timer);
+      this.signal.removeEventListener('abort', abort);
+    }
+  }
+}
+
+/** `timeoutMs` is for each request. Default: 15 s. */
+export function connectKubernetes(options: KubeconfigChoice & { timeoutMs?: number } = {}): KubernetesApi {
+  return new KubernetesApi(new Transport(options), options.timeoutMs ?? 15_000);
+}

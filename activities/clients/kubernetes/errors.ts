@@ -1,0 +1,77 @@
+import type { V1Status } from '@kubernetes/client-node';
+import { HauloutError } from '../../../core/base/errors.js';
+import type { Wire } from '../../../core/base/kubernetes/objects.js';
+
+/** The API server gave no answer. Trying again may cure it. */
+export class Unreachable extends Error {
+  override readonly name = 'KubernetesUnreachable';
+}
+
+const deniedByRbac = (code: number, { message = '' }: Wire<V1Status>): boolean =>
+  code === 403 && / cannot \w+ resource /.test(message);
+
+/** The API server answered with an error. */
+export class ApiError extends Error {
+  override readonly name = 'KubernetesError';
+
+  constructor(
+    readonly code: number,
+    readonly status: Wire<V1Status>,
+    /** The request, spelled as the permission that it needs. */
+    action: string,
+  ) {
+    const detail = status.message ?? 'no reason given';
+    super(
+      deniedByRbac(code, status)
+        ? `Haulout lacks the permission to ${action}. Kubernetes says: ${detail}`
+        : `Kubernetes answered ${code} to "${action}": ${detail}`,
+    );
+  }
+
+  /** Admission and quotas answer 403 too. */
+  get lacksPermission(): boolean {
+    return deniedByRbac(this.code, this.status);
+  }
+
+  hasCause(reason: string): boolean {
+    return this.status.details?.causes?.some((cause) => cause.reason === reason) ?? false;
+  }
+
+  /** Whether the same request would get the same answer again. */
+  get final(): boolean {
+    return [400, 403, 405, 413, 415, 422].includes(this.code);
+  }
+}
+
+export const hasStatus = (error: unknown, ...codes: number[]): error is ApiError =>
+  error instanceof ApiError && codes.includes(error.code);
+
+/** Resolves to undefined where the request is answered with one of these codes. */
+export async function ignoringStatus<T>(codes: number[], request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasStatus(error, ...codes)) return undefined;
+    throw error;
+  }
+}
+
+/** The one place that decides which errors are final. Undefined for those that are worth another try. */
+export function refusalOf(error: unknown): HauloutError | undefined {
+  if (error instanceof HauloutError) return error;
+  if (!(error instanceof ApiError && error.final)) return undefined;
+  return new HauloutError(error.code === 403 ? 'Forbidden' : 'KubernetesRefused', error.message);
+}
+
+const CONFLICTS = 10;
+
+/** Runs a read, a decision and a conditional write again for as long as another writer gets in between. */
+export async function retryOnConflict<T>(attempt: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!hasStatus(error, 404, 409) || tries === CONFLICTS) throw error;
+    }
+  }
+}

@@ -1,0 +1,99 @@
+// The lists that grow with the cluster. A process keeps one copy of each, however many waits need it.
+import type { KubeNode, Stored } from '../../../core/base/kubernetes/objects.js';
+import { trimForRoom } from '../../../core/drain/room.js';
+import type { KubernetesApi } from './api.js';
+import { Informer, type InformerOptions } from './informer.js';
+import { BUDGETS, NODES, PODS, type Resource } from './resources.js';
+
+export interface SharedList<T> extends Omit<InformerOptions<T>, 'onChange'> {
+  resource: Resource<T>;
+}
+
+/** Of `managedFields` only the part about `spec` stays, which tells whose a cordon is. */
+function trimNode({ metadata, spec, status }: KubeNode): KubeNode {
+  const managedFields = metadata.managedFields?.flatMap(({ manager, fieldsV1 }) => {
+    const fields = (fieldsV1 as Record<string, unknown> | undefined)?.['f:spec'];
+    return fields ? [{ manager, fieldsV1: { 'f:spec': fields } }] : [];
+  });
+  const { allocatable, conditions, nodeInfo } = status ?? {};
+  return { metadata: { ...metadata, managedFields }, spec, status: { allocatable, conditions, nodeInfo } };
+}
+
+const shared = <T>(resource: Resource<T>, options?: Omit<SharedList<T>, 'resource'>): SharedList<T> => ({
+  resource,
+  ...options,
+});
+
+export const ALL_NODES = shared(NODES, { trim: trimNode });
+export const ALL_BUDGETS = shared(BUDGETS);
+export const RUNNING_PODS = shared(PODS, {
+  fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed',
+  trim: trimForRoom,
+});
+
+export interface Reader<T> {
+  onChange: (object: T, deleted: boolean) => void;
+  onFailure: (error: unknown) => void;
+}
+
+/** How long a copy outlives its last reader, so that the next step of a run or of a rollout finds it. */
+const LINGER_MS = 60_000;
+
+const copies = new WeakMap<object, Map<object, unknown>>();
+
+export class SharedInformer<T extends Stored<object>> {
+  private readonly readers = new Set<Reader<T>>();
+  private readonly ended = new AbortController();
+  private readonly loading: Promise<Informer<T>>;
+  private linger?: NodeJS.Timeout;
+
+  private constructor(
+    api: KubernetesApi,
+    { resource, ...options }: SharedList<T>,
+    patienceMs: number,
+    forget: () => void,
+  ) {
+    this.ended.signal.addEventListener('abort', forget);
+    const onChange: Reader<T>['onChange'] = (object, deleted) => {
+      for (const reader of this.readers) reader.onChange(object, deleted);
+    };
+    this.loading = Informer.load(api.withSignal(this.ended.signal), resource, {
+      ...options,
+      onChange,
+      background: true,
+    });
+    this.loading
+      .then((mirror) => mirror.follow(patienceMs))
+      .catch((error: unknown) => {
+        this.ended.abort();
+        for (const reader of this.readers) reader.onFailure(error);
+      });
+  }
+
+  /** The reader hears of changes until the API's signal ends. */
+  static read<T extends Stored<object>>(
+    api: KubernetesApi,
+    list: SharedList<T>,
+    patienceMs: number,
+    reader: Reader<T>,
+  ): Promise<Informer<T>> {
+    api.signal.throwIfAborted();
+    const all = copies.get(api.connection) ?? new Map<object, unknown>();
+    copies.set(api.connection, all);
+    if (!all.has(list)) all.set(list, new SharedInformer(api, list, patienceMs, () => all.delete(list)));
+    return (all.get(list) as SharedInformer<T>).join(reader, api.signal);
+  }
+
+  private join(reader: Reader<T>, signal: AbortSignal): Promise<Informer<T>> {
+    clearTimeout(this.linger);
+    this.readers.add(reader);
+    return new Promise((resolve, reject) => {
+      signal.addEventListener('abort', () => {
+        this.readers.delete(reader);
+        if (this.readers.size === 0) this.linger = setTimeout(() => this.ended.abort(), LINGER_MS).unref();
+        reject(signal.reason as Error);
+      });
+      this.loading.then(resolve, reject);
+    });
+  }
+}

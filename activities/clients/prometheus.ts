@@ -1,0 +1,63 @@
+import * as z from 'zod';
+import { messageOf } from '../../core/base/errors.js';
+import { answerSchema, interpretAnswer, type QueryResult } from '../../core/checks/prometheus.js';
+import type { PrometheusSettings } from '../../core/checks/settings.js';
+import { readSecretFile } from './files/secret-file.js';
+import { type Request, sendRequest } from './http.js';
+
+const TIMEOUT_MS = 30_000;
+
+const replySchema = z.object({ data: answerSchema.optional(), error: z.string().optional() });
+
+function requestOf(server: PrometheusSettings, query: string): Omit<Request, 'signal'> {
+  const { tokenFile, username = '', passwordFile, caFile, tenant } = server;
+  const basic = passwordFile && Buffer.from(`${username}:${readSecretFile(passwordFile)}`).toString('base64');
+  return {
+    url: `${server.url.replace(/\/$/, '')}/api/v1/query`,
+    method: 'POST',
+    ca: caFile && readSecretFile(caFile),
+    headers: {
+      'content-type': 'application/x-www-form-urlencoded',
+      ...(tokenFile && { authorization: `Bearer ${readSecretFile(tokenFile)}` }),
+      ...(basic && { authorization: `Basic ${basic}` }),
+      ...(tenant && { 'x-scope-orgid': tenant }),
+    },
+    body: new URLSearchParams({ query }).toString(),
+  };
+}
+
+function parse(body: string): z.output<typeof replySchema> {
+  try {
+    return replySchema.parse(JSON.parse(body));
+  } catch {
+    return {};
+  }
+}
+
+/** One instant query. A secret's file that cannot be read may be in the middle of its rotation, so that is no end. */
+export async function queryPrometheus(
+  server: PrometheusSettings,
+  query: string,
+  signal: AbortSignal,
+): Promise<QueryResult> {
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const unasked = (cause: string): QueryResult => ({
+    state: 'unanswered',
+    why: `${server.url} cannot be asked: ${cause}`,
+  });
+  try {
+    const reply = await sendRequest({ ...requestOf(server, query), signal: AbortSignal.any([signal, timeout]) });
+    signal.throwIfAborted();
+    if ('code' in reply) return unasked(timeout.aborted ? 'it timed out' : reply.code);
+    const { data, error } = parse(reply.text);
+    if (reply.status === 200 && data) return interpretAnswer(query, data);
+    const detail = error?.slice(0, 500) ?? "not in the form of Prometheus's API, or larger than 1 MB";
+    return {
+      state: reply.status === 400 ? 'unusable' : 'unanswered',
+      why: `${server.url} answered ${reply.status}: ${detail}`,
+    };
+  } catch (error) {
+    signal.throwIfAborted();
+    return unasked(messageOf(error));
+  }
+}

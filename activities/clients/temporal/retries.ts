@@ -1,0 +1,44 @@
+import {
+  type ConnectionOptions,
+  defaultGrpcRetryOptions,
+  type GrpcRetryOptions,
+  makeGrpcRetryInterceptor,
+} from '@temporalio/client';
+
+type Interceptor = NonNullable<ConnectionOptions['interceptors']>[number];
+type Call = ReturnType<Parameters<Interceptor>[1]>;
+type Status = Parameters<GrpcRetryOptions['delayFunction']>[1];
+
+// eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- The SDK does not export gRPC's codes.
+const CANCELLED: Status['code'] = 1;
+const nothing = (): void => undefined;
+
+const ON_CLOSED_CONNECTION: Call = {
+  start: (metadata, listener) =>
+    listener?.onReceiveStatus?.({ code: CANCELLED, details: 'The connection to Temporal was closed.', metadata }),
+  sendMessage: nothing,
+  sendMessageWithContext: nothing,
+  halfClose: nothing,
+  startRead: nothing,
+  cancelWithStatus: nothing,
+  getPeer: () => 'closed',
+  getAuthContext: () => null,
+};
+
+const retrying = makeGrpcRetryInterceptor(defaultGrpcRetryOptions());
+
+/**
+ * The SDK's retries, made safe to close on. The SDK tries again from a timer, where a closed connection throws past
+ * every caller and ends the process. Here the call fails instead.
+ */
+export const retries: Interceptor = (options, nextCall) => {
+  let tries = 0;
+  return retrying(options, (again) => {
+    if (tries++ === 0) return nextCall(again);
+    try {
+      return nextCall(again);
+    } catch {
+      return ON_CLOSED_CONNECTION;
+    }
+  });
+};

@@ -1,0 +1,29 @@
+import { HauloutError } from '../../core/base/errors.js';
+import type { SecretKeys } from '../../core/commands/secrets.js';
+import type { SecretKey } from '../../core/commands/settings.js';
+import type { KubernetesApi } from '../clients/kubernetes/api.js';
+import { SECRETS } from '../clients/kubernetes/resources.js';
+
+export interface SecretValues {
+  of: (key: SecretKey) => string;
+  all: string[];
+}
+
+/** The values stay inside the activity that reads them. */
+export async function readSecrets(api: KubernetesApi, wanted?: SecretKeys): Promise<SecretValues> {
+  const { namespace = '', keys = [] } = wanted ?? {};
+  const values = new Map<string, string>();
+  for (const { secret, key } of keys) {
+    const data = (await api.get(SECRETS, { namespace, name: secret }))?.data ?? {};
+    if (!Object.hasOwn(data, key)) {
+      throw new HauloutError('BadSecret', `There is no Secret ${namespace}/${secret} with the key ${key}.`);
+    }
+    const text = Buffer.from(data[key] ?? '', 'base64').toString();
+    values.set(`${secret}/${key}`, text.replace(/\r?\n$/, ''));
+  }
+  return { of: ({ secret, key }) => values.get(`${secret}/${key}`) ?? '', all: [...values.values()] };
+}
+
+export async function checkSecrets({ api }: { api: KubernetesApi }, input: { secrets: SecretKeys }): Promise<void> {
+  await readSecrets(api, input.secrets);
+}

@@ -1,0 +1,49 @@
+// What host steps read from a Node and write on it. Every export is an activity.
+import type { Handler, Runtime } from '../../core/containerd/runtime-schema.js';
+import { holdChange } from '../../core/gate/hold.js';
+import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
+import { type Hold, readGate } from '../../core/gate/state.js';
+import { isOwnClass, runtimeChange, runtimeClass } from '../../core/host/labels.js';
+import type { HostResult } from '../../core/host/result.js';
+import type { KubernetesApi } from '../clients/kubernetes/api.js';
+import { retryOnConflict } from '../clients/kubernetes/errors.js';
+import { changeNodeFenced } from '../clients/kubernetes/node.js';
+import { RUNTIME_CLASSES } from '../clients/kubernetes/resources.js';
+
+/** Tells whether the RuntimeClass is Haulout's. Someone else's stays as it is. */
+function keepClass(api: KubernetesApi, prefix: string, name: string, handler: Handler): Promise<boolean> {
+  return retryOnConflict(async () => {
+    const found = await api.get(RUNTIME_CLASSES, { name });
+    if (found && !isOwnClass(found)) return false;
+    const body = runtimeClass(prefix, name, handler, found);
+    await (found ? api.patch(RUNTIME_CLASSES, { name }, body) : api.create(RUNTIME_CLASSES, {}, body));
+    return true;
+  });
+}
+
+/** Writes the labels, the digest and the RuntimeClasses, and gives the names of those that are someone else's. */
+export async function publishRuntime(
+  { api }: { api: KubernetesApi },
+  input: Fence & Pick<HostResult, 'handlers' | 'digest'> & { runtime?: Runtime },
+): Promise<string[]> {
+  // The host has changed, so the cluster must learn of it whatever became of the hold.
+  const claim = { ...input, hold: null };
+  requireCurrentNode(
+    (await changeNodeFenced(api, claim, (node) => runtimeChange(node, input.prefix, input))).node,
+    claim,
+  );
+  const foreign: string[] = [];
+  for (const [name, handler] of Object.entries(input.runtime?.handlers ?? {})) {
+    if (!handler || !input.handlers?.includes(name)) continue;
+    if (!(await keepClass(api, input.prefix, name, handler))) foreign.push(name);
+  }
+  return foreign;
+}
+
+/** A hold that is there already stays. */
+export async function holdBrokenNode({ api }: { api: KubernetesApi }, input: Fence & { wanted: Hold }): Promise<void> {
+  await changeNodeFenced(api, input, (node) => {
+    const { hold, taints } = readGate(node, input.prefix);
+    return holdChange(node, input.prefix, hold && taints.length > 0 ? hold : input.wanted);
+  });
+}

@@ -1,0 +1,40 @@
+// A person's hold and release. They ignore the lock, and work with Temporal down.
+import type { NodeRef } from '../../core/gate/change.js';
+import { decideHold, holdResult, type HoldResult } from '../../core/gate/hold.js';
+import { decideRelease, releaseResult, type ReleaseResult } from '../../core/gate/release.js';
+import { describeStamp } from '../../core/gate/stamp.js';
+import { describeHold, type GateState, type Hold, readGate, sameHold } from '../../core/gate/state.js';
+import type { KubernetesApi } from '../clients/kubernetes/api.js';
+import { postEvent } from '../clients/kubernetes/events.js';
+import { changeNode } from '../clients/kubernetes/node.js';
+
+/** `found` is the gate as it was read at the start. It stands in where a write landed and its reply was lost. */
+type Pinned = NodeRef & { found: GateState };
+
+export async function hold({ api }: { api: KubernetesApi }, input: Pinned & { hold: Hold }): Promise<HoldResult> {
+  const { prefix, found } = input;
+  let replaced = found.hold;
+  const { node } = await changeNode(api, input, (current) => {
+    const change = decideHold(current, prefix, input.hold);
+    if (change) replaced = readGate(current, prefix).hold;
+    return change;
+  });
+  await postEvent(api, input, {
+    reason: 'Held',
+    message: `Held by ${describeHold(input.hold)}`,
+    key: input.hold.stamp,
+  });
+  return holdResult(input.node, input.hold, replaced, sameHold(readGate(node, prefix).hold, input.hold));
+}
+
+export async function release(
+  { api }: { api: KubernetesApi },
+  input: Pinned & { stamp: string; force?: boolean },
+): Promise<ReleaseResult> {
+  const { prefix, found, stamp, force } = input;
+  const { node, before } = await changeNode(api, input, (current) =>
+    decideRelease(current, prefix, { hold: found.hold, stamp, force }),
+  );
+  await postEvent(api, input, { reason: 'Released', message: `Released by ${describeStamp(stamp)}`, key: stamp });
+  return releaseResult(node, prefix, (before ? readGate(before, prefix) : found).taints.length > 0);
+}

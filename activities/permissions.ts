@@ -1,0 +1,109 @@
+import { PROBE_NAMESPACE } from '../core/checks/probe.js';
+import { secretsOf } from '../core/commands/secrets.js';
+import type { Settings } from '../core/contract/settings.js';
+import { SETTING_SECRET } from '../core/isolation/secret.js';
+import type { KubernetesApi } from './clients/kubernetes/api.js';
+import * as r from './clients/kubernetes/resources.js';
+
+export interface Need {
+  verbs: string[];
+  resource: r.Resource<unknown>;
+  namespace?: string;
+  name?: string;
+  subresource?: string;
+}
+
+const FOLLOW = ['list', 'watch'];
+
+export const jobNeeds = (namespace: string): Need[] => [
+  { verbs: ['get', 'create', 'patch', 'delete', 'watch'], resource: r.JOBS, namespace },
+  { verbs: ['get'], resource: r.PODS, subresource: 'log', namespace },
+  { verbs: FOLLOW, resource: r.EVENTS, namespace },
+];
+
+/** Pods are created only as a dry run. */
+export const probeNeeds = (namespace: string): Need[] => [
+  { verbs: ['create'], resource: r.PODS, namespace },
+  ...jobNeeds(namespace),
+];
+
+export const loanNeeds = (name: string): Need[] => [{ verbs: ['patch'], resource: r.NAMESPACES, name }];
+
+export const hostNeeds = (namespace: string): Need[] => [
+  ...jobNeeds(namespace),
+  { verbs: ['get', 'create', 'patch'], resource: r.RUNTIME_CLASSES },
+];
+
+export const secretNeeds = (namespace: string, name: string): Need[] => [
+  { verbs: ['get'], resource: r.SECRETS, namespace, name },
+];
+
+/** What every worker does in a cluster. The chart's roles are made from this file, by `npm run docs`. */
+export const BASE_NEEDS: Need[] = [
+  { verbs: ['get', 'patch', ...FOLLOW], resource: r.NODES },
+  { verbs: ['get'], resource: r.NAMESPACES },
+  { verbs: ['create'], resource: r.EVENTS, namespace: 'default' },
+  // The drain
+  { verbs: ['delete', ...FOLLOW], resource: r.PODS },
+  { verbs: ['create'], resource: r.PODS, subresource: 'eviction' },
+  { verbs: FOLLOW, resource: r.BUDGETS },
+  { verbs: FOLLOW, resource: r.DAEMON_SETS },
+  { verbs: ['get'], resource: r.REPLICA_SETS },
+  { verbs: ['get'], resource: r.CLAIMS },
+  { verbs: ['get'], resource: r.VOLUMES },
+  { verbs: FOLLOW, resource: r.ATTACHMENTS },
+  // Finding what earlier runs left
+  { verbs: ['list'], resource: r.DEPLOYMENTS },
+  { verbs: ['list'], resource: r.NAMESPACES },
+  { verbs: ['list'], resource: r.JOBS },
+  ...probeNeeds(PROBE_NAMESPACE),
+];
+
+/** What a worker can do without, at the cost of one feature. */
+export const OPTIONAL_NEEDS = {
+  surge: [
+    { verbs: ['get', 'patch'], resource: r.DEPLOYMENTS },
+    { verbs: ['list'], resource: r.AUTOSCALERS },
+  ],
+  kubelet: [{ verbs: ['get'], resource: r.NODES, subresource: 'proxy' }],
+  namespaces: [{ verbs: ['create'], resource: r.NAMESPACES }],
+} satisfies Record<string, Need[]>;
+
+/** A test runs the lifecycle with these and no more. */
+export const NEEDS: Need[] = [...BASE_NEEDS, ...Object.values(OPTIONAL_NEEDS).flat()];
+
+/** What `isolateNamespaces` adds. `namespace` is Haulout's own. */
+export const isolationNeeds = (namespace: string): Need[] => [
+  { verbs: FOLLOW, resource: r.SECRETS, namespace, name: SETTING_SECRET },
+  { verbs: FOLLOW, resource: r.NAMESPACES },
+  { verbs: ['create', 'patch', 'delete', ...FOLLOW], resource: r.NETWORK_POLICIES },
+];
+
+/** What the host steps, commands and profiles of these settings add. */
+export function stepNeeds({ host, commands = {}, profiles = {}, drain }: Settings): Need[] {
+  const all = Object.values(commands);
+  const secrets = all.flatMap((command) => secretsOf(command) ?? []);
+  const burnIns = Object.values(profiles).flatMap((profile) => profile?.burnIn ?? []);
+  const drains = [drain, ...Object.values(profiles).map((profile) => profile?.drain)];
+  const needs = [
+    ...(host?.enabled ? hostNeeds(host.namespace) : []),
+    ...all.flatMap(({ job }) => (job ? jobNeeds(job.namespace) : [])),
+    ...secrets.flatMap(({ namespace, keys }) => keys.flatMap(({ secret }) => secretNeeds(namespace, secret))),
+    ...burnIns.flatMap(({ namespace }) => (namespace ? probeNeeds(namespace) : [])),
+    ...burnIns.flatMap(({ namespace = PROBE_NAMESPACE, podSecurity }) => (podSecurity ? loanNeeds(namespace) : [])),
+    ...(drains.some((each) => each?.surge) ? OPTIONAL_NEEDS.surge : []),
+  ];
+  return [...new Map(needs.map((need) => [JSON.stringify(need), need])).values()];
+}
+
+export async function missingPermissions(api: KubernetesApi, needs: Need[]): Promise<string[]> {
+  const missing: string[] = [];
+  for (const { verbs, resource, ...address } of needs) {
+    for (const verb of verbs) {
+      const resourceAttributes = { verb, group: resource.group, resource: resource.plural, ...address };
+      const { status } = await api.create(r.ACCESS_REVIEWS, {}, { spec: { resourceAttributes } });
+      if (!status?.allowed) missing.push(r.permission(verb, resource, address));
+    }
+  }
+  return missing;
+}

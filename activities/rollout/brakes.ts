@@ -1,0 +1,48 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Blocker } from '../../core/base/blockers.js';
+import { HauloutError } from '../../core/base/errors.js';
+import type { PrometheusSettings } from '../../core/checks/settings.js';
+import { recipeFingerprint, type RolloutTask } from '../../core/contract/rollout-task.js';
+import { alertBrakes, alertsQuery, profileBrakes, windowBrakes } from '../../core/rollout/brakes.js';
+import { queryPrometheus } from '../clients/prometheus.js';
+import type { ActivityContext } from '../runtime/context.js';
+
+export interface Brakes extends Pick<RolloutTask, 'windows' | 'alerts' | 'recipe'> {
+  prometheus?: PrometheusSettings;
+}
+
+type Context = Pick<ActivityContext, 'api' | 'settings'>;
+
+const AGAIN_MS = 2000;
+
+/** Settings that cannot be read would fail every node's run at its start. */
+async function settingsBrakes({ settings }: Context, recipe: RolloutTask['recipe']): Promise<Blocker[]> {
+  try {
+    const current = await settings();
+    const edited = recipe && recipeFingerprint(current, recipe) !== recipe.fingerprint;
+    return edited ? profileBrakes(recipe.profile ?? 'commands') : [];
+  } catch (error) {
+    if (!(error instanceof HauloutError)) throw error;
+    const fix = 'The rollout goes on once the file is repaired.';
+    return [{ type: error.type, object: 'settings', message: error.message, fix, needsDecision: true }];
+  }
+}
+
+/** What holds a rollout back at this moment. */
+export async function readBrakes(
+  context: Context,
+  { windows = [], alerts, prometheus, recipe }: Brakes,
+): Promise<Blocker[]> {
+  const firing =
+    alerts && prometheus ? alertBrakes(await queryPrometheus(prometheus, alertsQuery(alerts), context.api.signal)) : [];
+  return [...(await settingsBrakes(context, recipe)), ...firing, ...windowBrakes(windows, Date.now())];
+}
+
+/** Gives the brakes once they differ from those shown. */
+export async function awaitBrakes(context: Context, input: Brakes & { shown: Blocker[] }): Promise<Blocker[]> {
+  for (;;) {
+    await sleep(AGAIN_MS, undefined, { signal: context.api.signal });
+    const brakes = await readBrakes(context, input);
+    if (JSON.stringify(brakes) !== JSON.stringify(input.shown)) return brakes;
+  }
+}

@@ -1,0 +1,103 @@
+import { HauloutError } from '../../core/base/errors.js';
+import type { KubeNode } from '../../core/base/kubernetes/objects.js';
+import { matchesSelector } from '../../core/base/kubernetes/selector.js';
+import type { RolloutInput } from '../../core/contract/inputs.js';
+import { reasonToSkip, type RolloutTask, rolloutTaskOf } from '../../core/contract/rollout-task.js';
+import type { Settings } from '../../core/contract/settings.js';
+import { daemonSetOf, filterPod } from '../../core/drain/filters.js';
+import { readLock } from '../../core/gate/lock.js';
+import { type Candidate, type Cause, compact, type Fleet, fleetOf, type Load } from '../../core/rollout/fleet.js';
+import { MAX_NODES } from '../../core/rollout/options.js';
+import type { KubernetesApi } from '../clients/kubernetes/api.js';
+import { NODES, PODS } from '../clients/kubernetes/resources.js';
+import { ALL_NODES, RUNNING_PODS } from '../clients/kubernetes/shared-informers.js';
+import type { Runs } from '../clients/temporal/runs.js';
+import type { ActivityContext } from '../runtime/context.js';
+
+/** A dry run has no Temporal to ask, so to it every lock is busy. */
+export interface RolloutClients {
+  api: KubernetesApi;
+  runs?: Pick<Runs, 'hasClosed'>;
+}
+
+/** Leaves room in one payload of Temporal's for the times and causes that the nodes will gain. */
+const MAX_FLEET_BYTES = 1_000_000;
+
+export async function skipOf({ runs }: RolloutClients, node: KubeNode, task: RolloutTask): Promise<Cause | undefined> {
+  const lock = readLock(node);
+  return reasonToSkip(node, task, lock !== null && ((await runs?.hasClosed(lock)) ?? false));
+}
+
+async function loadsOf(api: KubernetesApi, { maintenance }: RolloutTask): Promise<Map<string, Load>> {
+  const loads = new Map<string, Load>();
+  if (!maintenance) return loads;
+  await api.list(PODS, { fieldSelector: RUNNING_PODS.fieldSelector }, (pod) => {
+    const daemonSets = new Set([daemonSetOf(pod) ?? []].flat());
+    const { action, deadlineMs } = filterPod(pod, { options: maintenance.drain, daemonSets, waivers: [] });
+    const [node = '', leaves] = [pod.spec?.nodeName, action === 'evict'];
+    const { pods = 0, slow = false } = loads.get(node) ?? {};
+    loads.set(node, { pods: pods + Number(leaves), slow: slow || deadlineMs !== undefined });
+    return { metadata: { name: '', uid: '', resourceVersion: '' } };
+  });
+  return loads;
+}
+
+function choose(nodes: KubeNode[], { selector, nodes: names }: RolloutInput, server: string): KubeNode[] {
+  const wanted = new Set(names);
+  const chosen = nodes.filter(({ metadata }) =>
+    selector === undefined ? wanted.delete(metadata.name) : matchesSelector(selector, metadata.labels),
+  );
+  if (chosen.length === 0) {
+    const which = selector === undefined ? 'none of these nodes' : `no node that matches ${selector}`;
+    throw new HauloutError('NodeNotFound', `The cluster at ${server} has ${which}. Nothing was changed.`);
+  }
+  return chosen;
+}
+
+/** The rollout's nodes in their order. It changes nothing. */
+export async function planRollout(
+  lookout: RolloutClients,
+  settings: Settings,
+  input: RolloutInput,
+): Promise<{ task: RolloutTask; fleet: Fleet; nodes: KubeNode[] }> {
+  const { api } = lookout;
+  const task = rolloutTaskOf(settings, input);
+  const [{ items: nodes }, loads] = await Promise.all([api.list(NODES, {}, ALL_NODES.trim), loadsOf(api, task)]);
+  const candidates: Candidate[] = [];
+  for (const node of choose(nodes, input, api.server)) {
+    candidates.push({ node, load: loads.get(node.metadata.name), skip: await skipOf(lookout, node, task) });
+  }
+  const fleet = fleetOf(candidates, { nodes, prefix: task.prefix, budget: settings.budget }, input.rollout);
+  const found = new Set(fleet.members.map(({ node }) => node));
+  const cause = { type: 'NodeNotFound', message: 'the cluster has no such node' };
+  for (const node of new Set(input.nodes)) {
+    if (!found.has(node)) fleet.members.push({ node, uid: '', state: 'skipped', cause });
+  }
+  compact(fleet);
+  if (fleet.members.length > MAX_NODES || JSON.stringify(fleet).length > MAX_FLEET_BYTES) {
+    throw new HauloutError(
+      'InvalidInput',
+      `A rollout takes at most ${MAX_NODES} nodes, and fewer with very long names; this has ${fleet.members.length}. ` +
+        'Split it by a label. Nothing was changed.',
+    );
+  }
+  return { task, fleet, nodes };
+}
+
+/** Everything that a rollout pins at its start. */
+export interface RolloutStart {
+  cluster: string;
+  settings: Pick<Settings, 'prometheus' | 'notify'>;
+  task: RolloutTask;
+  fleet: Fleet;
+}
+
+export async function beginRollout(
+  context: ActivityContext,
+  { input }: { input: RolloutInput },
+): Promise<RolloutStart> {
+  const settings = await context.settings();
+  const { prometheus, notify } = settings;
+  const { task, fleet } = await planRollout(context, settings, input);
+  return { cluster: context.cluster, settings: { prometheus, notify }, task, fleet };
+}

@@ -1,0 +1,46 @@
+// Clearing up after a run that had no chance to. The hold, the cordon and all that `retry` needs stay.
+import { readLock, type RunRef } from '../../core/gate/lock.js';
+import { leftByRun } from '../../core/gate/run-labels.js';
+import { decideUnlockAfterClose } from '../../core/gate/unlock.js';
+import { jobEndCondition } from '../../core/jobs/job.js';
+import { STEP_CONTAINER } from '../../core/jobs/step-job.js';
+import type { KubernetesApi } from '../clients/kubernetes/api.js';
+import { postEvent } from '../clients/kubernetes/events.js';
+import { changeNode } from '../clients/kubernetes/node.js';
+import { JOBS, NODES } from '../clients/kubernetes/resources.js';
+import type { Runs } from '../clients/temporal/runs.js';
+import { clearRun } from './clean-up.js';
+
+/** A host transaction or a command must not be cut off halfway. */
+async function hasStepRunning(api: KubernetesApi, runId: string): Promise<boolean> {
+  const { items } = await api.list(JOBS, { labelSelector: leftByRun(runId) });
+  return items.some(
+    (job) => !jobEndCondition(job) && job.spec?.template.spec?.containers.some(({ name }) => name === STEP_CONTAINER),
+  );
+}
+
+/** `run` must have closed. `later` asks to be called again; `cleared` comes with the node whose lock was freed. */
+export async function cleanUpTerminatedRun(
+  { api, runs }: { api: KubernetesApi; runs: Runs },
+  run: RunRef,
+  prefix: string,
+): Promise<{ later?: boolean; cleared?: { node: string; message: string } }> {
+  const { node: name, uid, finallyOwed } = (await runs.describe(run))?.checkpoint ?? {};
+  if (!name || !uid) return {};
+  const node = await api.get(NODES, { name });
+  const gone = node?.metadata.uid !== uid;
+  // Whoever took or freed the lock has cleared up.
+  if (!gone && readLock(node)?.runId !== run.runId) return {};
+  if (!gone && (await hasStepRunning(api, run.runId))) return { later: true };
+  // The lock goes last, since it is what tells the next run, or the next listener, that something is left.
+  await clearRun(api, run.runId, undefined, runs);
+  if (gone) return {};
+  const target = { node: name, uid, prefix };
+  const { before } = await changeNode(api, target, (current) => decideUnlockAfterClose(current, prefix, run));
+  if (!before) return {};
+  const message =
+    `The run ${run.workflowId} was terminated, and its pods, surges, borrowed labels and lock are cleared. ` +
+    `Any hold and cordon stay.${finallyOwed ? ' Its finally steps have not run.' : ''} Next: haulout retry ${name}`;
+  await postEvent(api, target, { reason: 'RunCleared', message, warning: true, key: run.runId });
+  return { cleared: { node: name, message } };
+}

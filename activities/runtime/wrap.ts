@@ -1,0 +1,70 @@
+// What holds for every activity: it heartbeats, stays in its cluster, and says which errors are final.
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { HauloutError } from '../../core/base/errors.js';
+import { clusterUid } from '../clients/kubernetes/cluster.js';
+import { refusalOf } from '../clients/kubernetes/errors.js';
+import type { ActivityContext } from './context.js';
+
+export type Dependencies = Omit<ActivityContext, 'cluster'>;
+
+interface Pinned {
+  cluster?: string;
+  /** The ID that the run was started with. A reset gives it another. */
+  run: { runId: string };
+}
+
+type Definitions = Record<string, (context: ActivityContext, input: never) => Promise<unknown>>;
+
+type InputOf<F> = F extends (context: ActivityContext, input: infer Input) => unknown ? Input : never;
+
+export type Wrapped<D extends Definitions> = {
+  [K in keyof D]: (input: InputOf<D[K]> & Pinned) => ReturnType<D[K]>;
+};
+
+function asFailure(error: unknown): unknown {
+  const refusal = refusalOf(error);
+  if (!refusal) return error;
+  // A refusal is the run's to report, so it stays out of the worker's log.
+  return ApplicationFailure.create({
+    message: refusal.message,
+    type: refusal.type,
+    nonRetryable: true,
+    category: 'BENIGN',
+  });
+}
+
+export function wrapActivities<D extends Definitions>(definitions: D, dependencies: Dependencies): Wrapped<D> {
+  let ownCluster: string | undefined;
+
+  const wrap = (activity: Definitions[string]) => async (input: Pinned) => {
+    const current = Context.current();
+    const { info, cancellationSignal } = current;
+    // Heartbeats are how Temporal notices a dead worker within seconds, and how a cancellation arrives.
+    const heartbeat = setInterval(() => current.heartbeat(), (info.heartbeatTimeoutMs ?? 60_000) / 4);
+    try {
+      if (input.run.runId !== info.workflowExecution?.runId) {
+        throw new HauloutError(
+          'RunReset',
+          'This run was reset. A reset delivers old verdicts again, so the run changed nothing and stopped.',
+        );
+      }
+      const api = dependencies.api.withSignal(cancellationSignal);
+      if (!ownCluster || (input.cluster ?? ownCluster) !== ownCluster) ownCluster = await clusterUid(api);
+      if ((input.cluster ?? ownCluster) !== ownCluster) {
+        throw new HauloutError(
+          'WrongCluster',
+          `The run is for the cluster ${input.cluster ?? ''}, but this worker points at ${ownCluster} ` +
+            `(${api.server}). Nothing was changed there. Give each cluster a task queue of its own.`,
+        );
+      }
+      return await activity({ ...dependencies, api, cluster: ownCluster }, input as never);
+    } catch (error) {
+      throw cancellationSignal.aborted ? cancellationSignal.reason : asFailure(error);
+    } finally {
+      clearInterval(heartbeat);
+    }
+  };
+  return Object.fromEntries(
+    Object.entries(definitions).map(([name, each]) => [name, wrap(each)]),
+  ) as unknown as Wrapped<D>;
+}

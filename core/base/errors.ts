@@ -1,0 +1,30 @@
+/** A refusal or failure that trying again would not cure. `type` is public: it becomes the failure's type. */
+export class HauloutError extends Error {
+  override readonly name = 'HauloutError';
+
+  constructor(
+    readonly type: string,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as ENOENT. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === 'string' ? code : undefined;
+}
+
+/** Something that went wrong or was refused, as plain data. */
+export interface Failure {
+  type: string;
+  message: string;
+}
+
+export type Finding = Failure;

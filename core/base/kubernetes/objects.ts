@@ -1,0 +1,59 @@
+import type { V1Node, V1ObjectMeta, V1OwnerReference, V1Pod } from '@kubernetes/client-node';
+
+/** The name under which `managedFields` records Haulout's writes. */
+export const FIELD_MANAGER = 'haulout';
+
+export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'haulout' };
+
+/** client-node's types as they are on the wire, where a time is a string. */
+export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
+
+/** An object that was read from the API server, and so has an identity. */
+export type Stored<T> = Omit<Wire<T>, 'metadata'> & {
+  metadata: Wire<V1ObjectMeta> & { name: string; uid: string; resourceVersion: string };
+};
+
+export type KubeNode = Stored<V1Node>;
+export type KubePod = Stored<V1Pod>;
+
+/** `namespace/name`, or the name alone for an object that has no namespace. */
+export function nameOf({ metadata: { namespace, name } }: Stored<object>): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+export function isReady(object: KubeNode | KubePod): boolean {
+  return object.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+}
+
+export function isFinished(pod: KubePod): boolean {
+  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+}
+
+export function controllerOf(object: Stored<object>): Wire<V1OwnerReference> | undefined {
+  return object.metadata.ownerReferences?.find(({ controller }) => controller);
+}
+
+/** Who last set a field of `spec`. Server-side apply can give a field several managers. */
+export function managersOf(object: Stored<object>, field: string): string[] {
+  return (object.metadata.managedFields ?? [])
+    .filter(
+      ({ fieldsV1 }) =>
+        (fieldsV1 as Record<string, Record<string, unknown> | undefined> | undefined)?.['f:spec']?.[`f:${field}`],
+    )
+    .map(({ manager }) => manager ?? 'unknown');
+}
+
+export const annotation = (node: KubeNode, key: string): string | undefined => node.metadata.annotations?.[key];
+
+/** An annotation that holds a JSON object. Anything else reads as an empty one. */
+export function jsonAnnotation(annotations: Record<string, string> | undefined, key: string): Record<string, unknown> {
+  try {
+    return { ...(JSON.parse(annotations?.[key] ?? '{}') as object) };
+  } catch {
+    return {};
+  }
+}
+
+export const DEFAULT_NAMESPACE = 'haulout';
+
+export const namespaceOf = (settings: { namespace?: string }): string => settings.namespace ?? DEFAULT_NAMESPACE;

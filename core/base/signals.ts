@@ -1,0 +1,5 @@
+export interface IgnoredSignal {
+  signal: string;
+  reason: string;
+  at: string;
+}

@@ -1,0 +1,9 @@
+/** `a, b and 3 more`. `count` is for a list that has been cut short already. */
+export function listSome(items: string[], most: number, count = items.length): string {
+  const shown = items.slice(0, most);
+  return shown.join(', ') + (count > shown.length ? ` and ${count - shown.length} more` : '');
+}
+
+export const isoTime = (ms: number): string => new Date(ms).toISOString();
+
+export const compareText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));

@@ -1,0 +1,26 @@
+// The payloads of signals and updates.
+import * as z from 'zod';
+import { WAIVABLE } from '../base/blockers.js';
+import { note, text, who } from '../base/input/fields.js';
+
+export const decisionSchema = z.strictObject({ by: who.optional(), note: note.optional() });
+
+export const verdictSchema = z.strictObject({
+  passed: z.boolean().describe('The verdict.'),
+  ...decisionSchema.shape,
+  check: text(63).optional().describe('The name of the signal check, where several wait.'),
+  token: text(200).optional().describe('The token of this attempt, from `status` or the Node.'),
+});
+
+export const allowSchema = z.strictObject({
+  pod: z
+    .string()
+    .regex(/^[^/\s]+\/[^/\s]+$/, 'must be namespace/name')
+    .describe('`namespace/name`, as the blocker shows it.'),
+  blocker: z.enum(WAIVABLE).describe('The type of the blocker.'),
+  ...decisionSchema.shape,
+});
+
+export type Decision = z.output<typeof decisionSchema>;
+export type Verdict = z.output<typeof verdictSchema>;
+export type Allow = z.output<typeof allowSchema>;

@@ -1,0 +1,33 @@
+// haulout.yaml: the policy of one installation.
+import * as z from 'zod';
+import { section, shortName, text } from '../base/input/fields.js';
+import { DEFAULT_NAMESPACE } from '../base/kubernetes/objects.js';
+import { budgetSchema } from '../budget/settings.js';
+import { probeSettings, prometheusSettings } from '../checks/settings.js';
+import { commandsSchema } from '../commands/settings.js';
+import { drainSchema } from '../drain/options.js';
+import { gateSchema } from '../gate/settings.js';
+import { hostPolicySchema } from '../host/policy.js';
+import { isolationSchema } from '../isolation/settings.js';
+import { notifySchema } from '../notify/settings.js';
+import { profileSchema } from '../profile/schema.js';
+import { checkTriggers, triggersSchema } from '../triggers/settings.js';
+
+const sections = z.strictObject({
+  namespace: shortName.optional().describe(`Haulout's own namespace. Default: \`${DEFAULT_NAMESPACE}\`.`),
+  isolation: section(isolationSchema).describe('Isolation between namespaces.'),
+  gate: section(gateSchema),
+  drain: section(drainSchema).describe("Defaults for every drain. Its rules follow a run's own."),
+  probes: section(probeSettings).describe('The pods that checks run.'),
+  prometheus: section(prometheusSettings).describe('Where `prometheus` checks ask. Default: none.'),
+  host: section(hostPolicySchema).describe('Steps on the machines themselves. Default: off.'),
+  commands: section(commandsSchema).describe('What `command` steps can run, by name. Default: none.'),
+  budget: section(budgetSchema).describe('How many nodes rollouts and triggers may have out of service.'),
+  notify: section(notifySchema).describe('Who hears of runs, by webhook. Default: nobody.'),
+  triggers: section(triggersSchema).describe('What starts runs from events.'),
+  profiles: section(z.record(text(100), section(profileSchema))).describe('Named sets of sections.'),
+});
+
+export const settingsSchema = sections.superRefine(checkTriggers, { when: ({ issues }) => issues.length === 0 });
+
+export type Settings = z.output<typeof settingsSchema>;

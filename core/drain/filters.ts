@@ -1,0 +1,166 @@
+// What becomes of each pod, judged from the pod alone. The filters follow kubectl's, in its order.
+import { type Blocker, isWaived, type Waivable, type Waiver } from '../base/blockers.js';
+import { durationMs } from '../base/duration.js';
+import { controllerOf, isFinished, type KubePod, managersOf, nameOf } from '../base/kubernetes/objects.js';
+import { matchesSelector } from '../base/kubernetes/selector.js';
+import { CORDON_TAINT, tolerates } from '../base/kubernetes/taints.js';
+import type { DrainOptions, DrainRule } from './options.js';
+
+export interface PodVerdict {
+  pod: KubePod;
+  action: 'evict' | 'skip';
+  reason: string;
+  /** Pods of a lower rank are gone before this one is evicted. */
+  rank: number;
+  blockers: Blocker[];
+  /** For a pod that is left to finish: how long after the cordon it is evicted anyway. */
+  deadlineMs?: number;
+  /** It will not be evicted while it runs, so it loses nothing and needs no room. */
+  finishesHere?: boolean;
+}
+
+export interface VerdictContext {
+  options: DrainOptions;
+  /** `namespace/name` of every DaemonSet. */
+  daemonSets: ReadonlySet<string>;
+  waivers: Waiver[];
+}
+
+const CLUSTER_API_LABEL = 'cluster.x-k8s.io/drain';
+const CRITICAL_PRIORITY = 2_000_000_000;
+const DO_NOT_EVICT = {
+  'karpenter.sh/do-not-disrupt': 'true',
+  'karpenter.sh/do-not-evict': 'true',
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+};
+
+export function podBlocker(type: Waivable, pod: KubePod, message: string, fix: string, needsDecision = true): Blocker {
+  return { type, object: nameOf(pod), uid: pod.metadata.uid, message, fix, needsDecision };
+}
+
+export function matchesPod({ namespace, selector }: Pick<DrainRule, 'namespace' | 'selector'>, pod: KubePod): boolean {
+  return (
+    (namespace === undefined || namespace === pod.metadata.namespace) &&
+    (selector === undefined || matchesSelector(selector, pod.metadata.labels))
+  );
+}
+
+/** The first rule for this pod that passes the test, with a name to show. */
+export function findRule(
+  { rules = [] }: DrainOptions,
+  pod: KubePod,
+  test: (rule: DrainRule) => boolean,
+): (DrainRule & { name: string }) | undefined {
+  const index = rules.findIndex((rule) => test(rule) && matchesPod(rule, pod));
+  const rule = rules[index];
+  return rule && { ...rule, name: rule.name ?? `#${index + 1}` };
+}
+
+export const isTerminating = (pod: KubePod): boolean => pod.metadata.deletionTimestamp !== undefined;
+
+/** Its template names the node, so it never meets the scheduler. */
+export const isPinned = (pod: KubePod): boolean => managersOf(pod, 'nodeName').includes('kube-controller-manager');
+
+export const ignoresCordon = (pod: KubePod): boolean => isPinned(pod) || tolerates(pod, CORDON_TAINT);
+
+/** Another group's DaemonSet is a controller like any other, as it is for kubectl. */
+export const daemonSetOf = (pod: KubePod): string | undefined => {
+  const owner = controllerOf(pod);
+  return owner?.kind === 'DaemonSet' && owner.apiVersion === 'apps/v1'
+    ? `${pod.metadata.namespace ?? ''}/${owner.name}`
+    : undefined;
+};
+
+const actionRule = (pod: KubePod, options: DrainOptions): ReturnType<typeof findRule> =>
+  findRule(options, pod, ({ action }) => action !== undefined);
+
+const isDaemon = (pod: KubePod, { daemonSets }: VerdictContext): boolean =>
+  !isFinished(pod) && daemonSets.has(daemonSetOf(pod) ?? '');
+
+type Filter<T> = (pod: KubePod, context: VerdictContext) => T | false | undefined;
+
+const unselected: Filter<string> = (pod, { options }) =>
+  !matchesPod({ selector: options.podSelector }, pod) && 'the pod selector does not select it';
+
+/** Each gives a reason for the pod to stay. */
+const STAYS: Filter<string>[] = [
+  unselected,
+  (pod, context) => isDaemon(pod, context) && `it belongs to the DaemonSet ${daemonSetOf(pod) ?? ''}`,
+  (pod) => pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined && 'it is a static pod',
+  (pod) => pod.metadata.labels?.[CLUSTER_API_LABEL] === 'skip' && `it is labelled ${CLUSTER_API_LABEL}=skip`,
+  (pod, { options }) => {
+    const rule = actionRule(pod, options);
+    return rule?.action === 'skip' && `the rule ${rule.name} skips it`;
+  },
+];
+
+/** Each gives what an eviction would lose. */
+const LOSSES: Filter<Blocker>[] = [
+  (pod, { options }) => {
+    const names = (pod.spec?.volumes ?? []).filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
+    if (names.length === 0 || options.deleteEmptyDirData) return undefined;
+    const message = `eviction deletes the data in its emptyDir ${names.join(', ')}`;
+    return podBlocker('EmptyDir', pod, message, 'Allow it for the pod, or set drain.deleteEmptyDirData.');
+  },
+  (pod, { options }) => {
+    const missing = daemonSetOf(pod);
+    if ((controllerOf(pod) && !missing) || options.force) return undefined;
+    const cause = missing ? `its DaemonSet ${missing} is gone` : 'it has no controller';
+    const fix = 'Allow it for the pod, or set drain.force.';
+    return podBlocker('Unmanaged', pod, `${cause}, so nothing will recreate it`, fix);
+  },
+];
+
+/** Each gives a reason to let the pod finish. A rule comes first, so that it can set a deadline or overrule. */
+function reasonToWait(pod: KubePod, options: DrainOptions): { why: string; deadline?: string } | undefined {
+  const rule = actionRule(pod, options);
+  if (rule)
+    return rule.action === 'wait' ? { why: `the rule ${rule.name} says so`, deadline: rule.deadline } : undefined;
+  if (pod.metadata.labels?.[CLUSTER_API_LABEL] === 'wait-completed') {
+    return { why: `it is labelled ${CLUSTER_API_LABEL}=wait-completed` };
+  }
+  const marked = Object.entries(DO_NOT_EVICT).find(([key, value]) => pod.metadata.annotations?.[key] === value);
+  return options.honourDoNotEvict && marked ? { why: `it is annotated ${marked.join('=')}` } : undefined;
+}
+
+function rankOf(pod: KubePod, options: DrainOptions): number {
+  const wave = findRule(options, pod, (rule) => rule.wave !== undefined)?.wave ?? 0;
+  return wave * 2 + Number((pod.spec?.priority ?? 0) >= CRITICAL_PRIORITY);
+}
+
+export function filterPod(pod: KubePod, context: VerdictContext): PodVerdict {
+  const { options } = context;
+  const base = { pod, rank: rankOf(pod, options), blockers: [] };
+  for (const stays of STAYS) {
+    const reason = stays(pod, context);
+    if (!reason) continue;
+    const refused = options.ignoreDaemonSets === false && stays !== unselected && isDaemon(pod, context);
+    const fix = 'Allow it to stay, or set drain.ignoreDaemonSets.';
+    return { ...base, action: 'skip', reason, blockers: refused ? [podBlocker('DaemonSet', pod, reason, fix)] : [] };
+  }
+  if (isTerminating(pod)) return { ...base, action: 'evict', reason: 'it is already terminating' };
+  if (isFinished(pod)) return { ...base, action: 'evict', reason: 'it has finished' };
+
+  const owner = controllerOf(pod);
+  const reason = owner ? `it belongs to the ${owner.kind} ${owner.name}` : 'it has no controller';
+  const losses = LOSSES.flatMap((loss) => loss(pod, context) || []);
+  const wait = reasonToWait(pod, options);
+  if (!wait || isWaived(context.waivers, { type: 'DoNotEvict', uid: pod.metadata.uid }))
+    return { ...base, action: 'evict', reason, blockers: losses };
+
+  const limit = wait.deadline ? `, for up to ${wait.deadline} after the cordon` : '';
+  const finishesHere = wait.deadline === undefined && pod.spec?.restartPolicy !== 'Always';
+  const endless = wait.deadline === undefined && !finishesHere;
+  const fix = 'Wait for it to finish, or allow it to be evicted now.';
+  return {
+    ...base,
+    action: 'evict',
+    reason: `it is left to finish first${limit}`,
+    blockers: [
+      podBlocker('DoNotEvict', pod, `it is left to finish${limit}: ${wait.why}`, fix, endless),
+      ...(finishesHere ? [] : losses),
+    ],
+    finishesHere,
+    deadlineMs: wait.deadline ? durationMs(wait.deadline) : Infinity,
+  };
+}

@@ -1,0 +1,70 @@
+// What a run remembers of its drain. An entry is recorded before it is acted on, so that a crash loses none.
+import { type Blocker, isWaived, type Waiver } from '../base/blockers.js';
+import { controllerOf, type KubePod, nameOf } from '../base/kubernetes/objects.js';
+import { isoTime } from '../base/text.js';
+import { findRule, ignoresCordon, type PodVerdict } from './filters.js';
+import type { DrainOptions } from './options.js';
+import type { Surge } from './surge.js';
+
+export interface TrackedPod {
+  pod: string;
+  uid: string;
+  /** The UID of its controller, or its own name where it has none. */
+  owner: string;
+  reason: string;
+  /** `namespace/name` of its persistent volume claims. */
+  claims?: string[];
+  /** It arrived after the plan was made. */
+  late?: boolean;
+  /** The cordon would not keep its replacement off. */
+  mayReturn?: boolean;
+}
+
+export interface DrainState {
+  pods: TrackedPod[];
+  waivers: Waiver[];
+  surges: Surge[];
+}
+
+export const ownerKey = (pod: KubePod): string => controllerOf(pod)?.uid ?? nameOf(pod);
+
+export function claimsOf({ metadata: { namespace = '', name }, spec }: KubePod): string[] {
+  return (spec?.volumes ?? []).flatMap((volume) => {
+    const claim = volume.ephemeral ? `${name}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
+    return claim ? [`${namespace}/${claim}`] : [];
+  });
+}
+
+export function track({ pod, reason }: PodVerdict): TrackedPod {
+  const claims = claimsOf(pod);
+  return {
+    pod: nameOf(pod),
+    uid: pod.metadata.uid,
+    owner: ownerKey(pod),
+    reason,
+    ...(claims.length > 0 && { claims }),
+    ...(controllerOf(pod) && ignoresCordon(pod) && { mayReturn: true }),
+  };
+}
+
+/** Sorts a pod's blockers into those that stand, and the new waivers that rules grant for the rest. */
+export function applyWaivers(
+  pod: KubePod,
+  blockers: Blocker[],
+  { options, waivers, now }: { options: DrainOptions; waivers: Waiver[]; now: number },
+): { standing: Blocker[]; granted: Waiver[] } {
+  const standing: Blocker[] = [];
+  const granted: Waiver[] = [];
+  for (const blocker of blockers.filter((each) => !isWaived(waivers, each))) {
+    const rule = findRule(options, pod, ({ waive = [] }) => (waive as string[]).includes(blocker.type));
+    const waiver = { pod: blocker.object, uid: pod.metadata.uid, blocker: blocker.type };
+    if (rule) granted.push({ ...waiver, by: `rule:${rule.name}`, at: isoTime(now) });
+    else standing.push(blocker);
+  }
+  return { standing, granted };
+}
+
+export interface PodOutcome {
+  pod: string;
+  reason: string;
+}

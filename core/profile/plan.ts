@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { HauloutError } from '../base/errors.js';
+import { didYouMean } from '../base/input/suggest.js';
+import { type Check, withImplied } from '../checks/index.js';
+import type { DrainOptions } from '../drain/options.js';
+import type { Step } from '../steps/index.js';
+import { burnInSchema, type Sections } from './schema.js';
+
+export interface Plan {
+  before: Step[];
+  drain: DrainOptions;
+  work: Step[];
+  burnIn: z.output<typeof burnInSchema> & { checks: Check[] };
+  afterRelease: Check[];
+  finally: Step[];
+}
+
+/** The RuntimeClasses of the handlers that the steps set. Undefined where no step changes handlers. */
+export function classesMadeBy({ before, work }: Pick<Plan, 'before' | 'work'>): string[] | undefined {
+  const changes = [...before, ...work].flatMap(({ runtime }) => runtime ?? []);
+  const handlers = new Map(changes.flatMap((change) => Object.entries(change.handlers)));
+  return changes.length > 0 ? [...handlers.keys()].filter((name) => handlers.get(name)) : undefined;
+}
+
+/** Input overrides the profile: objects by key, lists whole. The site's drain rules always follow the run's own. */
+export function resolvePlan(site: DrainOptions = {}, profile: Sections, input: Sections): Plan {
+  const drain = { ...profile.drain, ...input.drain };
+  const burnIn = { ...profile.burnIn, ...input.burnIn };
+  const steps = { before: input.before ?? profile.before ?? [], work: input.work ?? profile.work ?? [] };
+  return {
+    ...steps,
+    drain: {
+      ...site,
+      ...drain,
+      rules: [...(drain.rules ?? []), ...(site.rules ?? [])],
+      essential: [...(drain.essential ?? []), ...(site.essential ?? [])],
+    },
+    burnIn: { ...burnIn, checks: withImplied(burnIn.checks ?? [{ signal: {} }], classesMadeBy(steps)) },
+    afterRelease: input.afterRelease ?? profile.afterRelease ?? [],
+    finally: input.finally ?? profile.finally ?? [],
+  };
+}
+
+export function profileOf(
+  { profiles = {} }: { profiles?: Record<string, Sections | undefined> },
+  name: string | undefined,
+): Sections {
+  if (name === undefined) return {};
+  if (Object.hasOwn(profiles, name)) return profiles[name] ?? {};
+  throw new HauloutError(
+    'InvalidInput',
+    `The input is invalid: profile: the settings have no profile ${JSON.stringify(name)} ` +
+      `(${didYouMean(name, Object.keys(profiles))}). Nothing was changed.`,
+  );
+}

@@ -1,0 +1,50 @@
+// What can be known about a burn-in before the drain.
+import { HauloutError } from '../base/errors.js';
+import { namespaceOf } from '../base/kubernetes/objects.js';
+import { readyChecksOf } from '../checks/index.js';
+import { type ProbeEnvironment, probesOf } from '../checks/probe-environment.js';
+import { PROBE_NAMESPACE } from '../checks/probe.js';
+import type { ReadyCheck } from '../checks/ready.js';
+import { DEFAULT_PROBE_IMAGE, type PrometheusSettings } from '../checks/settings.js';
+import { isolationLabelOf, type IsolationSettings } from '../isolation/settings.js';
+import type { PodTemplate } from '../jobs/job.js';
+import { classesMadeBy, type Plan } from './plan.js';
+
+export interface BurnInPreflight {
+  site: ProbeEnvironment;
+  /** The pods to try with a dry run. */
+  templates: PodTemplate[];
+  ready: ReadyCheck[];
+}
+
+export function burnInPreflightOf(plan: Plan, site: ProbeEnvironment): BurnInPreflight {
+  const coming = classesMadeBy(plan) ?? [];
+  const templates = [plan.burnIn.checks, plan.afterRelease]
+    .flatMap((checks) => checks.flatMap((check) => probesOf(check, site, checks)))
+    .map(({ template }) =>
+      // A class that a step is yet to make cannot be tried, but the rest of its pod can.
+      coming.includes(template.spec.runtimeClassName ?? '')
+        ? { ...template, spec: { ...template.spec, runtimeClassName: undefined } }
+        : template,
+    );
+  return { site, templates, ready: readyChecksOf(plan.burnIn.checks) };
+}
+
+interface ProbeSettings extends IsolationSettings {
+  probes?: { image?: string };
+  prometheus?: PrometheusSettings;
+}
+
+/** Throws where the settings cannot serve the plan's checks. */
+export function probeEnvironmentOf(settings: ProbeSettings, { burnIn, afterRelease }: Plan): ProbeEnvironment {
+  const { namespace = PROBE_NAMESPACE, podSecurity: level } = burnIn;
+  const refuse = (cause: string): Error => new HauloutError('InvalidSettings', `${cause}. Nothing was changed.`);
+  if (level && (namespace.startsWith('kube-') || namespace === namespaceOf(settings))) {
+    const whose = namespace.startsWith('kube-') ? "Kubernetes's" : "Haulout's";
+    throw refuse(`The profile would relabel the namespace ${namespace} as ${level}, but that is ${whose} own`);
+  }
+  if (!settings.prometheus && [...burnIn.checks, ...afterRelease].some(({ prometheus }) => prometheus)) {
+    throw refuse("A prometheus check needs prometheus.url in the worker's settings");
+  }
+  return { namespace, level, image: settings.probes?.image ?? DEFAULT_PROBE_IMAGE, labels: isolationLabelOf(settings) };
+}

@@ -1,0 +1,54 @@
+import * as z from 'zod';
+import { positiveDuration, section, shortName } from '../base/input/fields.js';
+import { type Check, checksSchema } from '../checks/index.js';
+import { POD_SECURITY_LEVELS } from '../checks/namespace-loan.js';
+import { PROBE_NAMESPACE } from '../checks/probe.js';
+import { drainSchema } from '../drain/options.js';
+import { stepsSchema } from '../steps/index.js';
+
+export const burnInSchema = z.strictObject({
+  timeout: positiveDuration.optional().describe('Fail as `BurnInFailed` after this long. Default: no limit.'),
+  checks: checksSchema
+    .min(1, 'must have at least one check')
+    .optional()
+    .describe('They run side by side, and all must pass. `ready` is always among them. Default: one `signal` check.'),
+  namespace: shortName.optional().describe(`Where probe pods run. Only in a profile. Default: \`${PROBE_NAMESPACE}\`.`),
+  podSecurity: z
+    .enum(POD_SECURITY_LEVELS)
+    .optional()
+    .describe('The Pod Security level that the namespace has while they run. Only in a profile. Default: its own.'),
+});
+
+export const profileSchema = z.strictObject({
+  before: section(stepsSchema).describe('Steps before the drain.'),
+  drain: section(drainSchema).describe('How to drain.'),
+  work: section(stepsSchema).describe('Steps on the drained node, in order.'),
+  burnIn: section(burnInSchema).describe('How to prove the node.'),
+  afterRelease: section(checksSchema).describe('Checks once the node is back in service.'),
+  finally: section(stepsSchema).describe('Steps at the end, however the run ends, once `before` has begun.'),
+});
+
+function refuse(context: z.RefinementCtx, path: PropertyKey[], fields: Record<string, unknown>): void {
+  for (const key of Object.keys(fields).filter((each) => fields[each])) {
+    context.addIssue({ code: 'custom', path: [...path, key], message: "may be set only in a profile of the worker's" });
+  }
+}
+
+function refusePrivileges(context: z.RefinementCtx, path: PropertyKey[], checks: Check[] = []): void {
+  for (const [index, { job }] of checks.entries()) {
+    refuse(context, [...path, index, 'job'], { privileged: job?.privileged, template: job?.template });
+  }
+}
+
+const { burnIn: anyBurnIn, afterRelease: anyAfterRelease } = profileSchema.shape;
+
+/** What input overrides: a profile's sections, less whatever would give its author the run of a node or a namespace. */
+export const sectionsSchema = profileSchema.extend({
+  burnIn: anyBurnIn.superRefine(({ namespace, podSecurity, checks } = {}, context) => {
+    refuse(context, [], { namespace, podSecurity });
+    refusePrivileges(context, ['checks'], checks);
+  }),
+  afterRelease: anyAfterRelease.superRefine((checks, context) => refusePrivileges(context, [], checks)),
+});
+
+export type Sections = z.output<typeof profileSchema>;

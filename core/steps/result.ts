@@ -1,0 +1,13 @@
+export interface StepResult {
+  message: string;
+  /** What the step did or changed. */
+  details?: Record<string, unknown>;
+}
+
+export interface StepRecord extends StepResult {
+  section: 'before' | 'work' | 'finally';
+  kind: string;
+  outcome: 'done' | 'failed';
+  startedAt: string;
+  endedAt: string;
+}

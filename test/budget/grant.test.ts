@@ -1,0 +1,121 @@
+import { decideSlots } from '../../core/budget/grant.js';
+import { budgetSchema, countOf } from '../../core/budget/settings.js';
+import {
+  applyRequest,
+  decideResponses,
+  recordResponse,
+  removeRequester,
+  responsesDue,
+} from '../../core/budget/state.js';
+import { gateTaint } from '../../core/gate/hold.js';
+import { nodeOf, PREFIX } from '../support/objects.js';
+
+const TRAITS = {
+  held: { taints: [gateTaint(PREFIX)] },
+  checking: { taints: [gateTaint(PREFIX)], annotations: { [`${PREFIX}/held`]: 'trigger:gpu@now', 'haulout/run': 'x' } },
+  cordoned: { unschedulable: true },
+  dead: { status: { conditions: [] } },
+};
+
+/** `a:held:cp:z1` is a held control-plane node in the zone z1. */
+function node(text) {
+  const [name, ...traits] = text.split(':');
+  const labels = {
+    ...(traits.includes('cp') && { 'node-role.kubernetes.io/control-plane': '' }),
+    ...Object.fromEntries(traits.filter((each) => /^z\d/.test(each)).map((zone) => ['zone', zone])),
+  };
+  return nodeOf(Object.assign({ name, labels }, ...traits.map((each) => TRAITS[each])));
+}
+
+function want(text) {
+  const [name, ...flags] = text.split(':');
+  return { node: name, uid: `uid-${name}`, ...Object.fromEntries(flags.map((flag) => [flag, true])) };
+}
+
+const ZONES = { maxUnavailable: 9, limits: [{ label: 'zone', maxUnavailable: 1 }] };
+
+test.each(
+  [
+    ['the default is at least 1', 'a b', 'a b', 'granted ClusterBudget'],
+    ...['held', 'cordoned', 'dead'].map((how) => [`a ${how} node counts`, `a:${how} b`, 'b', 'ClusterBudget']),
+    ...['held', 'cordoned', 'dead'].map((how) => [`a ${how} node needs no slot`, `a:${how} b:dead`, 'a', 'granted']),
+    ['a slot counts after the release', 'a b', 'a:granted b', 'granted ClusterBudget'],
+    ['queued nodes go in turn', 'a:held b:held c:held', 'a:held b:held c:held', 'granted ClusterBudget ClusterBudget'],
+    ['a queued node comes before a healthy one', 'a b:held', 'a b:held', 'ClusterBudget granted'],
+    ['a queued node waits for one that is only held', 'a:held b:held', 'a:held', 'ClusterBudget'],
+    ['a cordon lets no queued node pass', 'a:cordoned b:cordoned', 'a:held b:held', 'granted ClusterBudget'],
+    ['a faulty node that is still being checked stalls no other', 'a:checking b:held', 'b:held', 'granted'],
+    ['but it keeps a healthy one in service', 'a:checking b', 'b', 'ClusterBudget'],
+    ['a person waits for no worker', 'a:held:cp b:dead', 'a:held:person', 'granted'],
+    ['a person waits for the control plane', 'a:held:cp b:cp:dead', 'a:held:person', 'ControlPlane'],
+    ['two people take turns', 'a:held:cp b:held:cp', 'a:held:person b:held:person', 'granted ControlPlane'],
+    ['a cordon is no way past that', 'a:cordoned:cp b:cp:held', 'a', 'ControlPlane'],
+    ['a dead control-plane node can always be repaired', 'a:dead:cp b:dead:cp', 'a:held b:held', 'granted granted'],
+    ['a deleted node frees its slot', 'b', 'a:granted b', 'gone granted'],
+    ['each zone has its limit', 'a:z1 b:z1 c:z2', 'a b c', 'granted LabelLimit granted', ZONES],
+    ['nodes with no zone are one', 'a b c:z1', 'a b c', 'granted LabelLimit granted', ZONES],
+  ].map(([name, nodes, wants, rulings, budget]) => ({ name, nodes, wants, rulings, budget })),
+)('$name', ({ nodes, wants, rulings, budget }) => {
+  const decided = decideSlots(nodes.split(' ').map(node), wants.split(' ').map(want), { prefix: PREFIX, budget });
+  expect(decided.map((ruling) => ruling.blocker?.type ?? ruling).join(' ')).toBe(rulings);
+});
+
+test('a refusal names the nodes that it waits for', () => {
+  const nodes = ['a', 'b:held', 'c:dead', 'd'].map(node);
+  const [, { blocker }] = decideSlots(nodes, [want('d:granted'), want('a')], { prefix: PREFIX });
+  expect(blocker.message).toBe(
+    '1 of 4 nodes may be out of service, and these are: b (held), c (not Ready), d (has a slot)',
+  );
+});
+
+test.each([
+  ['10%', 9, 1],
+  ['10%', 29, 2],
+  ['100 %', 7, 7],
+  ['3', 1000, 3],
+  [3, 2, 3],
+])('%s of %d is %d', (share, total, count) => {
+  expect(countOf(budgetSchema.parse({ maxUnavailable: share }).maxUnavailable, total)).toBe(count);
+});
+
+test.each([0, -1, 0.5, '0%', '101%', '1.5%', 'ten', ''])('%j is no budget', (maxUnavailable) => {
+  expect(budgetSchema.safeParse({ maxUnavailable }).success).toBe(false);
+});
+
+describe('the ledger', () => {
+  const nodes = ['a', 'b'].map(node);
+  const ask = (asker, version, ...wants) => ({ workflowId: asker, asker, version, wants: wants.map(want) });
+  let ledger;
+  const settle = (now = 0) => {
+    const { answers } = decideResponses(ledger, nodes, { prefix: PREFIX }, now);
+    for (const answer of answers) recordResponse(ledger, answer, now);
+    return answers.map(({ asker, granted }) => `${asker} ${granted.join()}`.trim());
+  };
+  beforeEach(() => (ledger = { askers: [], queue: [], returned: [] }));
+
+  test('a late ask brings no slot back', () => {
+    applyRequest(ledger, ask('one', 2), 0);
+    expect(applyRequest(ledger, ask('one', 1, 'a'), 0)).toBe(false);
+    expect(settle()).toEqual([]);
+  });
+
+  test('slots go in the order of asking, and a closed asker loses its own', () => {
+    applyRequest(ledger, ask('one', 1, 'a'), 0);
+    applyRequest(ledger, ask('two', 1, 'b'), 0);
+    expect(settle()).toEqual(['one uid-a', 'two']);
+    expect(settle()).toEqual([]);
+    removeRequester(ledger, 'one');
+    expect(ledger.returned).toMatchObject([{ node: 'a' }]);
+    expect(settle()).toEqual(['two uid-b']);
+  });
+
+  test('a new reason for the same wait is held back for a while', () => {
+    applyRequest(ledger, ask('one', 1, 'a'), 0);
+    const refusal = (message) => [{ blocker: { type: 'ClusterBudget', object: 'budget', message } }];
+    recordResponse(ledger, responsesDue(ledger, refusal('x'), [], 0).answers[0], 0);
+    const { answers, wakeAt } = responsesDue(ledger, refusal('y'), [], 1);
+    expect(answers).toEqual([]);
+    expect(responsesDue(ledger, refusal('y'), [], wakeAt).answers).toHaveLength(1);
+    expect(responsesDue(ledger, ['granted'], [], 1).answers).toHaveLength(1);
+  });
+});

@@ -1,0 +1,116 @@
+import { CLAIMS, resource, VOLUMES } from '../../activities/clients/kubernetes/resources.js';
+import { execOnNode } from '../../infra/sandbox/index.js';
+import { eventually } from '../support/eventually.js';
+import { reboot } from '../support/machine.js';
+import { describeAsRoot, useWorld } from '../support/world.js';
+
+describeAsRoot('checks on a real kubelet', () => {
+  const world = useWorld({ sandbox: { nodes: 1 } });
+  const node = 'node-1';
+  const onNode = async (script) =>
+    expect(await execOnNode(world.sandbox, node, ['sh', '-ec', script])).toMatchObject({ code: 0 });
+  const maintain = (checks, more) =>
+    world.start('maintainNode', { node, reason: 'test', by: 'ann', burnIn: { checks }, ...more });
+  const failedCheck = async (run) => {
+    const { type, record } = await run.failure();
+    expect([type, await world.gate(node)]).toMatchObject(['BurnInFailed', { held: true, verified: null }]);
+    return record.checks.find(({ outcome }) => outcome !== 'passed');
+  };
+
+  test("keeps a Job's exit code and the tail of its log", async () => {
+    const command = ['sh', '-c', 'seq 100; echo "$WORD"; exit 7'];
+    const { evidence } = await failedCheck(
+      await maintain([{ job: { image: world.image, command, env: { WORD: '<b>' } } }]),
+    );
+    expect(evidence.exitCode).toBe(7);
+    expect(evidence.log).toMatch(/^52\n53\n[\d\n]*100\n<b>\n$/);
+  });
+
+  test('tells a handler that is not configured from an image that cannot be pulled', async () => {
+    const classes = resource('node.k8s.io/v1', 'runtimeclasses');
+    await world.api.create(classes, {}, { metadata: { name: 'unknown' }, handler: 'unknown' });
+    expect(await failedCheck(await maintain([{ runtimeClass: { name: 'unknown' } }]))).toMatchObject({
+      outcome: 'failed',
+      evidence: { cause: 'HandlerNotConfigured' },
+    });
+    expect(
+      await failedCheck(await maintain([{ job: { image: '127.0.0.1:1/absent', startTimeout: '1s' } }])),
+    ).toMatchObject({
+      outcome: 'not-exercised',
+      evidence: { cause: 'ImageNotPulled' },
+    });
+  });
+
+  test('writes to a new claim for each access mode and removes them; with no SELinux, that is not exercised', async () => {
+    const accessModes = ['ReadWriteOnce', 'ReadWriteOncePod'];
+    const thisNode = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [node] }] };
+    for (const mode of accessModes) {
+      const local = { path: `/var/lib/${mode}` };
+      await onNode(`mkdir ${local.path}`);
+      const spec = {
+        storageClassName: 'local',
+        accessModes: [mode],
+        capacity: { storage: '1Gi' },
+        local,
+        nodeAffinity: { required: { nodeSelectorTerms: [thisNode] } },
+      };
+      await world.api.create(VOLUMES, {}, { metadata: { name: mode.toLowerCase() }, spec });
+    }
+    const { record } = await (
+      await maintain([{ volume: { storageClass: 'local', accessModes } }, 'selinux'])
+    ).failure();
+    const log = expect.stringContaining('read it back');
+    expect(record.checks).toMatchObject([
+      { kind: 'ready' },
+      { kind: 'volume', outcome: 'passed', evidence: { probes: accessModes.map((subject) => ({ subject, log })) } },
+      { kind: 'selinux', outcome: 'not-exercised', message: expect.stringContaining('no SELinux') },
+    ]);
+    await eventually(async () => (await world.api.list(CLAIMS)).items.length === 0);
+  });
+
+  test("holds a node whose handler's binary is broken, and releases it once that is mended", async () => {
+    const binary = '/usr/local/sbin/other-runc';
+    const install = (script) => onNode(`printf '#!/bin/sh\\n%s\\n' '${script}' > ${binary}; chmod +x ${binary}`);
+    const work = [{ runtime: { handlers: { other: { type: 'io.containerd.runc.v2', binary } } } }];
+    await install('exit 1');
+    expect(await failedCheck(await maintain(['ready'], { work }))).toMatchObject({
+      outcome: 'failed',
+      evidence: { subject: 'RuntimeClass other', cause: 'SandboxFailed' },
+    });
+
+    await install('exec runc "$@"');
+    const { checks, baseline } = await (await maintain(['ready'], { work })).result();
+    expect(checks.flatMap(({ evidence }) => evidence.subject ?? []).sort()).toEqual([
+      'Default handler',
+      'RuntimeClass other',
+    ]);
+    expect(baseline.runtimeDigest).not.toBe('');
+    expect((await world.gate(node)).held).toBe(false);
+  });
+
+  test('releases past a restart of the kubelet', async () => {
+    const run = await maintain(['runtimeClass', 'signal']);
+    await run.when(({ checks }) => checks.length === 2);
+    await onNode('systemctl stop kubelet');
+    await run.signal('burnInCompleted', { passed: true });
+    await run.blockedBy('BootUnconfirmed');
+    await onNode('systemctl start kubelet');
+    expect(await run.result()).toMatchObject({ phase: 'released', baseline: { witnessed: true } });
+  });
+
+  test('does not release after a reboot, though the verdict comes before the Node shows it', async () => {
+    const run = await maintain(['signal']);
+    await run.when(({ checks }) => checks.length === 1);
+    const { bootID } = (await world.node(node)).status.nodeInfo;
+    await reboot(world, node);
+    const bootId = () => execOnNode(world.sandbox, node, ['cat', '/proc/sys/kernel/random/boot_id']);
+    await eventually(async () => (await bootId().catch(() => undefined))?.stdout.trim() !== bootID);
+    // On a loaded machine the run may have seen the reboot first, and be closed.
+    await run.signal('burnInCompleted', { passed: true }).catch(() => undefined);
+    expect(await run.failure()).toMatchObject({
+      type: 'BurnInFailed',
+      message: expect.stringContaining('it rebooted'),
+    });
+    expect(await world.gate(node)).toMatchObject({ held: true, verified: null });
+  });
+});

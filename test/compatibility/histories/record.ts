@@ -1,0 +1,18 @@
+// npm run histories
+import { useWorld } from '../../support/world.js';
+import { useRecorder } from './recorder.js';
+import { checks } from './scenarios/checks.js';
+import { drains } from './scenarios/drains.js';
+import { endings } from './scenarios/endings.js';
+import { fleet } from './scenarios/fleet.js';
+import { isolation } from './scenarios/isolation.js';
+import { lifecycle } from './scenarios/lifecycle.js';
+import { notices } from './scenarios/notices.js';
+import { steps } from './scenarios/steps.js';
+import { triggers } from './scenarios/triggers.js';
+
+const recorder = useRecorder(useWorld({ sandbox: { nodes: 1 } }));
+// The first two leave workflows that take minutes to end: the clean-up after a loan, and the keeper of the budget.
+for (const scenarios of [checks, fleet, notices, lifecycle, drains, endings, steps, isolation, triggers])
+  scenarios(recorder);
+recorder.save();

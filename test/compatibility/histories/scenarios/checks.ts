@@ -1,0 +1,67 @@
+import { createServer } from 'node:http';
+import { listen } from '../../../../infra/temporal/ports.js';
+import type { Recorder } from '../recorder.js';
+
+export function checks({ world, scenario, midRun, waitsFor, blockedBy }: Recorder): void {
+  const maintain = (node, input) => world.start('maintainNode', { node, reason: 'GPU', by: 'ann', ...input });
+  const job = (script, more?: object) => ({ job: { image: world.image, command: ['sh', '-c', script], ...more } });
+
+  scenario('a privileged probe borrows a namespace, and waits for a cordon to go', async () => {
+    const scene = await world.scene();
+    const node = await scene.addNode();
+    const burnIn = {
+      namespace: scene.namespace,
+      podSecurity: 'privileged',
+      checks: [job('true', { privileged: true })],
+    };
+    world.configure({ profiles: { hot: { burnIn } } });
+    await world.meddle('cordon', node);
+    const run = await maintain(node, { profile: 'hot' });
+    await blockedBy(run, 'ForeignCordon');
+    await midRun({ workflowId: `cleanUpAfterRun-${run.runId}` }, 'for its parent to close');
+    await world.meddle('uncordon', node);
+    await run.result();
+  });
+
+  scenario('probes pass side by side, during a soak', async () => {
+    const all = [job('sleep 3'), 'runtimeClass', { ready: { for: '6s' } }, 'signal'];
+    const run = await maintain(await world.addNode(), { burnIn: { checks: all } });
+    await waitsFor(run, 'the Job');
+    await waitsFor(run, 'to be ready for 6s');
+    await run.signal('burnInCompleted', { passed: true });
+    await run.result();
+  });
+
+  scenario('a probe fails, and another is cancelled', async () => {
+    const node = await world.addNode();
+    await (await maintain(node, { burnIn: { checks: [job('exit 3'), 'signal'] } })).failure();
+    const run = await maintain(node, { burnIn: { checks: [job('sleep 600')] } });
+    await waitsFor(run, 'the Job');
+    await run.cancel();
+    await run.failure();
+  });
+
+  scenario('a volume has no class, and a kubelet no SELinux', async () => {
+    const volume = { storageClass: 'absent', startTimeout: '1s' };
+    await (await maintain(await world.addNode(), { burnIn: { checks: [{ volume }] } })).failure();
+    const run = await maintain('node-1', { burnIn: { checks: [job('true'), { selinux: { for: '6s' } }] } });
+    await waitsFor(run, 'the SELinux metrics');
+    await run.failure();
+    await world.execute('releaseNode', { node: 'node-1' });
+  });
+
+  scenario('a query holds in the end', async () => {
+    const result = [];
+    // A history holds only the activity's answer, so a stand-in for Prometheus will do.
+    const server = createServer((_, response) =>
+      response.end(JSON.stringify({ status: 'success', data: { resultType: 'vector', result } })),
+    ).unref();
+    world.configure({ prometheus: { url: `http://127.0.0.1:${await listen(server)}` } });
+    const afterRelease = [{ prometheus: { query: 'up', interval: '200ms' } }];
+    const run = await maintain(await world.addNode(), { burnIn: { checks: ['ready'] }, afterRelease });
+    await waitsFor(run, 'a query to hold');
+    result.push({ metric: {}, value: [0, '1'] });
+    await run.result();
+    server.close().closeAllConnections();
+  });
+}

@@ -1,0 +1,117 @@
+// The budget and rollouts.
+import { NODES } from '../../../../activities/clients/kubernetes/resources.js';
+import { eventually } from '../../../support/eventually.js';
+import { addNodes, READY, startRollout, VERDICT } from '../../../support/fleet.js';
+import { HANDLER } from '../../../support/machine.js';
+import type { Recorder } from '../recorder.js';
+
+export function fleet({ world, scenario, midRun, waitsFor, blockedBy }: Recorder): void {
+  const budget = { maxUnavailable: '100%' };
+  const keeper = () =>
+    eventually(async () => {
+      const query = 'WorkflowType = "keepBudget" AND ExecutionStatus = "Running"';
+      for await (const run of world.temporal.workflow.list({ query })) return run;
+    });
+  const pass = async (run) => {
+    await waitsFor(run, 'the verdict');
+    await run.signal('burnInCompleted', { passed: true });
+    await run.result();
+  };
+
+  scenario('runs with an origin queue for the budget, and one is cancelled there', async () => {
+    world.configure({ budget: { maxUnavailable: 1 } });
+    const scene = await world.scene();
+    const nodes = await addNodes(scene, 1);
+    await scene.deployment('web');
+    nodes.push(await scene.addNode(), await scene.addNode(), await scene.addNode());
+    const start = (node, slot) =>
+      world.start('maintainNode', undefined, {
+        args: [
+          { node, reason: 'GPU' },
+          { slot, trigger: 'gpu' },
+        ],
+      });
+    const first = await start(nodes[0], 'before-hold');
+    await first.inPhase('burning-in');
+    const faulty = await start(nodes[1], 'before-drain');
+    const healthy = await start(nodes[2], 'before-hold');
+    const cancelled = await start(nodes[3], 'before-hold');
+    for (const run of [faulty, healthy, cancelled]) {
+      await run.when(({ blockers }) => blockers.length > 0);
+      await waitsFor(run, 'a slot');
+    }
+    await midRun(await keeper(), 'with a queue');
+    await cancelled.cancel();
+    await cancelled.failure();
+    for (const run of [first, faulty, healthy]) await pass(run);
+  });
+
+  scenario("a person's run waits for another control-plane node", async () => {
+    const labels = { 'node-role.kubernetes.io/control-plane': '' };
+    const [node, other] = await addNodes(await world.scene(), 2, () => ({ labels }));
+    await world.meddle('cordon', other);
+    const run = await world.start('maintainNode', { node, reason: 'etcd', burnIn: READY });
+    await run.when(({ phase, blockers }) => phase === 'queued' && blockers.length > 0);
+    await waitsFor(run, 'the other control-plane nodes');
+    await world.meddle('uncordon', other);
+    await run.result();
+  });
+
+  scenario('a rollout pauses at its canary, waits for a blocked node, and loses one', async () => {
+    world.configure({ budget });
+    const scene = await world.scene();
+    const [canary, second, deleted, blocked] = await addNodes(scene, 4);
+    await scene.barePod('lone', { nodeName: blocked });
+    const rollout = await startRollout(world, scene, { burnIn: VERDICT, rollout: { skipBlockedAfter: '1h' } });
+    await waitsFor(await rollout.child(canary), 'the verdict');
+    await midRun(rollout, 'for its canary');
+    await rollout.judge(canary, false);
+    await rollout.inPhase('paused');
+    await midRun(rollout, 'paused');
+    await rollout.signal('resume');
+    await rollout.judge(second);
+    await (await rollout.child(deleted)).inPhase('burning-in');
+    await world.api.delete(NODES, { name: deleted });
+    await rollout.inState(blocked, 'blocked');
+    await midRun(rollout, 'for a blocked node');
+    await world.meddle('delete', 'pod', 'lone', '-n', scene.namespace);
+    await rollout.judge(blocked);
+    await rollout.failure();
+  });
+
+  scenario('a rollout waits for a brake, continues as new, and is stopped', async () => {
+    const scene = await world.scene();
+    const [first, second] = await addNodes(scene, 3);
+    const profile = (burnIn) => world.configure({ budget, profiles: { patch: { burnIn } } });
+    profile(VERDICT);
+    const rollout = await startRollout(world, scene, { burnIn: undefined, profile: 'patch' });
+    await (await rollout.child(first)).inPhase('burning-in');
+    profile(READY);
+    await rollout.judge(first);
+    await blockedBy(rollout, 'ProfileChanged');
+    profile(VERDICT);
+    await (await rollout.child(second)).inPhase('burning-in');
+    const { runId } = await rollout.describe();
+    while ((await rollout.describe()).runId === runId) {
+      await Promise.all(Array.from({ length: 50 }, () => rollout.signal('noise')));
+      // Temporal fails a workflow task during which more than 100 events arrive, so each batch waits for its task.
+      await rollout.status();
+    }
+    await rollout.signal('stop');
+    await midRun(rollout, 'for a node that it inherited');
+    await rollout.judge(second);
+    await rollout.result();
+  });
+
+  scenario('a rollout is refused, is cancelled, and applies a runtime', async () => {
+    world.configure({ budget });
+    const scene = await world.scene();
+    const [node] = await addNodes(scene, 2);
+    await (await startRollout(world, scene, { takeOver: true })).failure();
+    const rollout = await startRollout(world, scene, { burnIn: VERDICT });
+    await (await rollout.child(node)).inPhase('burning-in');
+    await rollout.cancel();
+    await rollout.failure();
+    await world.execute('rolloutNodes', { nodes: ['node-1'], runtime: { handlers: { fleet: HANDLER } } });
+  });
+}

@@ -1,0 +1,65 @@
+// Runs that earlier versions began must go on under this one. docs/upgrading.md says what to do when this fails.
+import { readFileSync } from 'node:fs';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { packagePath } from '../../activities/clients/files/package.js';
+import * as workflows from '../../workflows/index.js';
+import { tracesIn } from './histories/anonymous.js';
+import { readSet, type Recording, setNames } from './histories/sets.js';
+
+const bundle = readFileSync(packagePath('dist/workflow-bundle.js'), 'utf8');
+const sets = Object.fromEntries(setNames().map((name) => [name, readSet(name)]));
+const all = Object.values(sets).flat();
+
+Runtime.install({
+  logger: new DefaultLogger('ERROR', () => undefined),
+  telemetryOptions: { logging: { forward: {} } },
+});
+afterAll(() => Runtime.instance().shutdown());
+
+/** A notice's ID holds the name of the task queue, and each replay makes up a name of its own. */
+function onReplayQueue({ workflowId, history }: Recording) {
+  const recorded = /"sendNotice-queue-\w+-/g;
+  const own = `"sendNotice-replay-${Worker.replayWorkerCount}-`;
+  return { workflowId, history: JSON.parse(JSON.stringify(history).replace(recorded, own)) };
+}
+
+/** Says of each history that does not replay which it is, and why. */
+async function failures(code: string, recordings: Recording[]): Promise<string[]> {
+  const results = [];
+  const options = { workflowBundle: { code }, replayName: 'replay' };
+  for await (const result of Worker.runReplayHistories(options, recordings.map(onReplayQueue))) results.push(result);
+  expect(results.map(({ workflowId }) => workflowId)).toEqual(recordings.map(({ workflowId }) => workflowId));
+  return recordings.flatMap(({ workflow, status, title }, index) => {
+    const { error } = results[index];
+    return error ? [`${workflow}, ${status}, from "${title}": ${error.message}`] : [];
+  });
+}
+
+describe.each(Object.keys(sets))('the set %s', (name) => {
+  test('replays', async () => {
+    expect(await failures(bundle, sets[name])).toEqual([]);
+  }, 900_000);
+
+  test('holds nothing of the machine that recorded it', () => {
+    expect(sets[name].flatMap(({ history }) => tracesIn(history))).toEqual([]);
+  });
+});
+
+test.each(Object.keys(workflows))('%s has a finished and a mid-run history; else give it a scenario', (workflow) => {
+  const statuses = all.filter((each) => each.workflow === workflow).map(({ status }) => status);
+  const finished = statuses.some((status) => ['COMPLETED', 'CONTINUED_AS_NEW'].includes(status));
+  expect({ finished, midRun: statuses.includes('RUNNING') }).toEqual({ finished: true, midRun: true });
+});
+
+test.each([
+  ['another activity', 'a.cordonNode(claim)', 'a.advanceStep(claim)'],
+  ['one more activity', 'a.cordonNode(claim)', 'a.confirmNode(claim).then(() => a.cordonNode(claim))'],
+  ['no activity', 'a.cordonNode(claim)', 'Promise.resolve()'],
+])('a drain that cordons with %s replays neither finished nor mid-run', async (_, from, to) => {
+  const drains = ['COMPLETED', 'RUNNING'].map((status) =>
+    all.find((each) => each.workflow === 'drainNode' && each.status === status && /budget|surge/.test(each.title)),
+  );
+  expect(bundle).toContain(from);
+  const nondeterminism = expect.stringContaining('Nondeterminism');
+  expect(await failures(bundle.replace(from, to), drains)).toEqual([nondeterminism, nondeterminism]);
+});

@@ -1,0 +1,131 @@
+import {
+  applying,
+  CRI,
+  describeOnHost,
+  DROP_IN,
+  HANDLER,
+  JOURNAL,
+  MAIN,
+  rigPath,
+  until,
+  VERSIONS,
+  withHost,
+} from '../support/host/host.js';
+
+const PASSWORD = 'FAKE-mirror-password';
+const HOSTS = '/etc/containerd/certs.d/images.example.test/hosts.toml';
+const mirroring = (mirrors, more = {}) => ({ operation: 'registry-apply', registry: { mirrors }, ...more });
+const PLAIN = mirroring({ 'images.example.test': ['https://127.0.0.1:1'] });
+const SECURED = mirroring({
+  'images.example.test': [
+    {
+      url: 'https://127.0.0.1:5443',
+      ca: { file: '/secrets/tls.crt' },
+      client: { certFile: '/secrets/tls.crt', keyFile: '/secrets/tls.key' },
+      credentials: { usernameFile: '/secrets/username', passwordFile: '/secrets/password' },
+    },
+  ],
+});
+
+/** A protobuf field of under 128 bytes that holds text or other fields. */
+function field(number, ...parts) {
+  const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
+  return Buffer.concat([Buffer.from([number * 8 + 2, body.length]), body]);
+}
+
+async function serveMirror(host) {
+  host.write('/run/secrets/username', 'puller');
+  host.write('/run/secrets/password', `${PASSWORD}\n`);
+  const prepare = `cd /run/secrets && tar -chf layer.tar -C /usr/local/sbin busybox &&
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=mirror \\
+      -addext subjectAltName=IP:127.0.0.1 -keyout tls.key -out tls.crt`;
+  await host.run(['sh', '-c', prepare]);
+  void host.run([process.execPath, rigPath('mirror.mjs'), '/run/secrets', `puller:${PASSWORD}`]);
+  await until('the mirror', () => host.read('/run/secrets/served') !== undefined);
+}
+
+for (const version of VERSIONS) {
+  describeOnHost(`mirrors on containerd ${version}`, () => {
+    let host;
+    withHost(version, (started) => (host = started));
+    beforeAll(() => serveMirror(host));
+    beforeEach(() => host.lay());
+
+    test('a pull goes through a mirror with a CA, a client certificate and a password; only config_path restarts', async () => {
+      await host.start();
+      const pull = () => host.cri('ImageService/PullImage', field(1, field(1, 'images.example.test/app:1')));
+      expect(await host.request({ ...PLAIN, restart: false })).toMatchObject({ changed: true, restartOwed: true });
+      expect(await host.check()).toEqual(['NotLoaded']);
+      expect(await host.request(PLAIN)).toMatchObject({ changed: false, restarted: true });
+      await expect(pull()).rejects.toThrow();
+
+      const result = await host.request({ ...SECURED, fence: { nodeUid: 'u', step: 1 } }, { inPod: true });
+      expect(result).toMatchObject({ changed: true, restarted: false, restartOwed: false });
+      await pull();
+      expect(host.read('/run/secrets/served')).toContain('/v2/app/blobs/');
+      const said = JSON.stringify(result) + host.read(JOURNAL) + host.read('/run/containerd.log');
+      for (const secret of [PASSWORD, btoa(`puller:${PASSWORD}`), 'PRIVATE KEY']) expect(said).not.toContain(secret);
+      for (const path of result.files) expect(host.mode(path)).toBe(0o600);
+      expect(await host.request(SECURED, { inPod: true })).toMatchObject({ changed: false, restarted: false });
+
+      await host.request(mirroring({ 'images.example.test': null }));
+      expect(Object.keys(host.tree()).filter((name) => name.startsWith('certs.d/'))).toEqual([]);
+      expect([host.calls('restart'), await host.check()]).toEqual([1, []]);
+    });
+
+    if (version !== '1.7') return;
+
+    test('a running pod survives an apply, and keeps its handler from being removed', async () => {
+      const cri = `[${CRI}]\nsandbox_image = "images.example.test/pause:1"\nrestrict_oom_score_adj = true\ndisable_apparmor = true\ndisable_cgroup = true`;
+      host.write(MAIN, `version = 2\nimports = ["/etc/containerd/conf.d/*.toml"]\n${cri}\n`);
+      await host.request(SECURED, { inPod: true });
+      await host.request(applying({ sandboxed: HANDLER }));
+      const hostNetwork = field(8, field(2, field(1, [8, 2])));
+      const config = field(1, field(1, field(1, 'web'), field(2, 'uid'), field(3, 'shop')), hostNetwork);
+      const sandbox = await host.cri('RuntimeService/RunPodSandbox', Buffer.concat([config, field(2, 'sandboxed')]));
+      try {
+        expect((await host.request(applying({ other: HANDLER }))).restarted).toBe(true);
+        const { error } = await host.request(applying({ sandboxed: null }));
+        expect(error).toEqual({ type: 'HandlerInUse', message: expect.stringContaining('shop/web') });
+      } finally {
+        await host.cri('RuntimeService/RemovePodSandbox', field(1, sandbox.text(1)));
+      }
+      expect((await host.request(applying({ sandboxed: null }))).handlers).toEqual(['other']);
+    });
+
+    test('with a broken drop-in the mirrors are written, and the restart is owed', async () => {
+      host.write('/etc/containerd/conf.d/10-broken.toml', '[oops');
+      const { error, restartOwed } = await host.request(PLAIN);
+      expect(error).toEqual({
+        type: 'BrokenConfig',
+        message: expect.stringMatching(/10-broken.toml.*restart is still owed/),
+      });
+      expect([restartOwed, host.calls('restart'), host.read(DROP_IN)]).toEqual([true, 0, undefined]);
+      expect(host.read(HOSTS)).toContain('127.0.0.1:1');
+      host.remove('/etc/containerd/conf.d/10-broken.toml');
+      expect((await host.request(PLAIN)).restarted).toBe(true);
+    });
+
+    test.each([
+      ['ForeignHostsFile', HOSTS, 'server = "https://theirs.test"', PLAIN],
+      ['ForeignHostsFile', '/etc/containerd/certs.d/a.test_5000_/hosts.toml', '', mirroring({ 'a.test:5000': null })],
+      [
+        'BrokenConfig',
+        '/etc/containerd/conf.d/1.toml',
+        `version = 2\n[${CRI}.registry.mirrors.a]\nendpoint = ["b"]`,
+        PLAIN,
+      ],
+      [
+        'BadSecret',
+        '/run/bad.crt',
+        'no PEM',
+        mirroring({ 'a.test': [{ url: 'https://b.test', ca: { file: '/run/bad.crt' } }] }),
+      ],
+    ])('%s for %s changes nothing', async (type, path, text, request) => {
+      host.write(path, text);
+      const files = host.tree();
+      expect((await host.request(request)).error).toEqual({ type, message: expect.stringContaining(path) });
+      expect([host.tree(), host.calls('restart')]).toEqual([files, 0]);
+    });
+  });
+}

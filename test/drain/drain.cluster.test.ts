@@ -1,0 +1,353 @@
+import * as r from '../../activities/clients/kubernetes/resources.js';
+import { SCRATCH, useDrains } from '../support/drains.js';
+import { eventually } from '../support/eventually.js';
+import { useWorld } from '../support/world.js';
+
+const world = useWorld();
+const { stage, preview, removals } = useDrains(world);
+
+const UNREADY = { annotations: { 'haulout/simulated-ready-after': 'never' } };
+const allow = (run, { object, type }, more) =>
+  run.executeUpdate('allow', { args: [{ pod: object, blocker: type, ...more }] });
+
+describe('before the cordon', () => {
+  test('every blocker shows together, and each waiver is for one pod and is recorded', async () => {
+    const { scene, node, drain } = await stage(async (scene) => {
+      await scene.deployment('cache', 2, SCRATCH);
+      await scene.barePod('bare');
+      await scene.deployment('dns', 1, { labels: { 'k8s-app': 'kube-dns' } });
+      await scene.deployment('web', 1);
+      await scene.budget('web', 'web', { minAvailable: 1 });
+    });
+    const plan = await preview(node);
+    const run = await drain();
+    const { blockers, phase } = await run.when((status) => status.blockers.length > 0);
+    const types = ['DisruptionBudget', 'EmptyDir', 'EmptyDir', 'LastDnsReplica', 'Unmanaged'];
+    expect([phase, blockers.map(({ type }) => type)]).toEqual(['checking', types]);
+    expect([plan.code, plan.json.blockers.map(({ type }) => type)]).toEqual([1, types]);
+
+    await expect(allow(run, { ...blockers[1], type: 'Unmanaged' })).rejects.toMatchObject({
+      cause: { type: 'NoSuchBlocker' },
+    });
+    for (const blocker of blockers.slice(2)) await allow(run, blocker, { by: 'ann', note: 'agreed' });
+    await run.when((status) => status.blockers.length === 2);
+    expect([(await world.gate(node)).cordoned, removals(scene)]).toEqual([false, []]);
+
+    await allow(run, blockers[1], { by: 'ann' });
+    await run.when((status) => status.phase === 'draining' && status.evicted.length === 4);
+    await allow(run, blockers[0], { by: 'bob' });
+    const { waivers, cordoned } = await run.result();
+    expect([cordoned, waivers.map(({ by }) => by)]).toEqual([true, ['ann', 'ann', 'ann', 'ann', 'bob']]);
+    expect(waivers[0]).toMatchObject({ uid: blockers[2].uid, note: 'agreed', at: expect.stringMatching(/^\d{4}-/) });
+    // Only the waived budget is bypassed, and with the pod's own grace period.
+    const deletes = removals(scene).filter(({ method }) => method === 'DELETE');
+    expect(deletes).toMatchObject([
+      { pod: expect.stringMatching(/^web-/), options: { preconditions: { uid: blockers[0].uid } } },
+    ]);
+    expect(deletes[0].options.gracePeriodSeconds).toBeUndefined();
+  });
+
+  test('a new pod with an old name is another pod', async () => {
+    const { scene, node, drain } = await stage(async (scene) => {
+      await scene.barePod('bare');
+      await scene.barePod('other');
+    });
+    const run = await drain();
+    const first = await run.blockedBy('Unmanaged');
+    await allow(run, first);
+    await scene.remove(r.PODS, 'bare', { gracePeriodSeconds: 0 });
+    const again = await scene.barePod('bare', { nodeName: node });
+    await run.when(({ blockers }) => blockers.some(({ uid }) => uid === again.metadata.uid));
+    expect(removals(scene)).toEqual([]);
+  });
+
+  test('a pod that fits nowhere is NoRoom, until a node with room joins', async () => {
+    const gpu = { 'nvidia.com/gpu': '1' };
+    const status = {
+      capacity: { cpu: '4', memory: '8Gi', pods: '20', ...gpu },
+      allocatable: { cpu: '4', memory: '8Gi', pods: '20', ...gpu },
+    };
+    const { scene, drain } = await stage(
+      (scene) => scene.deployment('train', 1, { container: { resources: { limits: gpu } } }),
+      { status },
+    );
+    const run = await drain();
+    expect((await run.blockedBy('NoRoom')).message).toContain('1 node is short of nvidia.com/gpu');
+    const roomy = await scene.addNode({ status });
+    await run.result();
+    expect((await scene.running('train', 1))[0].spec.nodeName).toBe(roomy);
+  });
+
+  test('the last worker with nowhere to go is SelfEviction, and a local volume is no way out', async () => {
+    const { node } = await stage(async (scene, node) => {
+      const here = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [node] }] };
+      const claim = await scene.claim('data', {
+        local: { path: '/data' },
+        nodeAffinity: { required: { nodeSelectorTerms: [here] } },
+      });
+      await scene.deployment('worker', 1, { labels: { 'app.kubernetes.io/name': 'haulout' }, volumes: [claim] });
+    });
+    const { json } = await preview(node);
+    expect(json.blockers).toMatchObject([
+      { type: 'SelfEviction', message: expect.stringMatching(/last Haulout worker.*its volume/) },
+    ]);
+    expect(json.notModelled).toContain('topology spread constraints');
+  });
+
+  test('two DNS replicas on the node move one after the other, with no decision', async () => {
+    const dns = { labels: { 'k8s-app': 'kube-dns' } };
+    const { scene, drain } = await stage(async (scene) => {
+      await scene.deployment('dns', 2, dns);
+    });
+    const bound = world.proxy.next(
+      ({ path }) => path.endsWith('/eviction'),
+      async (_, { pass }) => {
+        await world.meddle('cordon', scene.spare);
+        await pass();
+      },
+    );
+    const run = await drain();
+    await bound;
+    await run.when(({ evicted, blockers }) => evicted.length === 1 && blockers[0]?.type === 'LastDnsReplica');
+    await world.meddle('uncordon', scene.spare);
+    expect(await run.result()).toMatchObject({ evicted: [{}, {}], waivers: [] });
+  });
+});
+
+describe('budgets', () => {
+  test('a closed budget is named with its numbers, and the drain goes on when it opens', async () => {
+    const { scene, drain } = await stage(async (scene) => {
+      await scene.deployment('web', 2);
+      await scene.budget('keep-two', 'web', { minAvailable: 2 });
+    });
+    const run = await drain();
+    const blocker = await run.blockedBy('DisruptionBudget');
+    expect(blocker.object).toMatch(new RegExp(`^${scene.namespace}/web-`));
+    expect(blocker.message).toContain(
+      `${scene.namespace}/keep-two allows no disruption now (minAvailable: 2; 2 of 2 healthy, 2 needed)`,
+    );
+    await eventually(() => removals(scene).length === 2);
+    await scene.patch(r.DEPLOYMENTS, 'web', { spec: { replicas: 3 } });
+    expect((await run.result()).evicted).toHaveLength(2);
+    expect(removals(scene).filter(({ method }) => method === 'DELETE')).toEqual([]);
+  });
+
+  test('two budgets on one pod are both named, and nothing is tried blindly', async () => {
+    const { scene, drain } = await stage(async (scene) => {
+      await scene.deployment('web', 2);
+      for (const name of ['first', 'second']) await scene.budget(name, 'web', { maxUnavailable: 1 });
+    });
+    const run = await drain();
+    expect((await run.blockedBy('MultipleBudgets')).message).toMatch(/\/first and .*\/second/);
+    await run.when(({ waiting }) => waiting[0]?.for === 'the pods to leave');
+    await scene.remove(r.BUDGETS, 'second');
+    await run.result();
+    expect(removals(scene).map(({ status }) => status)).not.toContain(500);
+  });
+
+  test('a crash-looping pod under an exhausted budget names the policy that frees it', async () => {
+    const { scene, drain } = await stage(async (scene) => {
+      await scene.deployment('sick', 2, UNREADY);
+      await scene.budget('sick', 'sick', { minAvailable: 1 });
+    });
+    const run = await drain();
+    expect((await run.blockedBy('DisruptionBudget')).message).toMatch(/unready.*unhealthyPodEvictionPolicy/);
+    await scene.patch(r.BUDGETS, 'sick', { spec: { unhealthyPodEvictionPolicy: 'AlwaysAllow' } });
+    expect((await run.result()).evicted).toHaveLength(2);
+  });
+
+  test('a drain past its timeout is DrainBlocked, and keeps its cordon', async () => {
+    const { node, drain } = await stage(async (scene) => {
+      await scene.deployment('web');
+      await scene.budget('web', 'web', { maxUnavailable: 0 });
+    });
+    const failure = await (await drain({ timeout: '8s' })).failure();
+    expect(failure).toMatchObject({
+      type: 'DrainBlocked',
+      message: expect.stringMatching(/within 8s\. DisruptionBudget: .*web/),
+    });
+    expect(await world.gate(node)).toMatchObject({ cordoned: true, lock: null });
+  });
+
+  test("a webhook's refusal is shown in its own words, and tried again", async () => {
+    const { drain } = await stage((scene) => scene.deployment('vm'));
+    const relent = world.proxy.always(
+      ({ path }) => path.endsWith('/eviction'),
+      (_, { reply }) => reply(403, { message: 'admission webhook "vm.example.test" denied the request: migrating' }),
+    );
+    const run = await drain();
+    expect((await run.blockedBy('EvictionRefused')).message).toContain('migrating');
+    relent();
+    expect((await run.result()).evicted).toHaveLength(1);
+  });
+});
+
+describe('order and rules', () => {
+  test('waves leave in order, ordinary pods before critical ones, and the plan says the same', async () => {
+    const { scene, node, drain } = await stage(async (scene) => {
+      await scene.deployment('a-storage');
+      await scene.deployment('b-critical', 1, { priorityClassName: 'system-cluster-critical' });
+      await scene.deployment('c-app');
+      await scene.deployment('d-ruled');
+      await scene.deployment('e-labelled', 1, { labels: { 'cluster.x-k8s.io/drain': 'skip' } });
+    });
+    const rules = [
+      { selector: 'app=a-storage', wave: 1 },
+      { namespace: scene.namespace, selector: 'app in (d-ruled)', action: 'skip' },
+    ];
+    const app = (pod) => pod.replace(/.*\//, '')[0];
+    const { code, json } = await preview(node, { rules });
+    expect([code, json.evict.map(({ pod, wave }) => app(pod) + wave), json.skip.map(({ pod }) => app(pod))]).toEqual([
+      0,
+      ['c1', 'b2', 'a3'],
+      ['d', 'e'],
+    ]);
+
+    const presentAtEviction = [];
+    world.proxy.always(
+      ({ path }) => path.endsWith('/eviction'),
+      async (_, { pass }) => {
+        const { items } = await world.api.list(r.PODS, { fieldSelector: `spec.nodeName=${node}` });
+        presentAtEviction.push(items.map(({ metadata }) => app(metadata.name)).join(''));
+        await pass();
+      },
+    );
+    await (await drain({ rules })).result();
+    expect(presentAtEviction).toEqual(['abcde', 'abde', 'ade']);
+  });
+
+  test('a job is left to finish, and another is evicted at its deadline', async () => {
+    const job = (labels) => ({ restartPolicy: 'Never', labels, container: { command: ['sleep', '3600'] } });
+    const { scene, drain } = await stage(async (scene) => {
+      await scene.barePod('patient', { ...job({ 'cluster.x-k8s.io/drain': 'wait-completed' }), ...SCRATCH });
+      await scene.barePod('timed', job());
+    });
+    const run = await drain({ force: true, rules: [{ selector: 'app=timed', action: 'wait', deadline: '2s' }] });
+    const { blockers } = await run.when(({ evicted }) => evicted.length === 1);
+    expect(blockers).toMatchObject([{ type: 'DoNotEvict', object: `${scene.namespace}/patient` }]);
+    expect(removals(scene).map(({ pod }) => pod)).toEqual(['timed']);
+    await world.api.patch(
+      r.PODS,
+      { namespace: scene.namespace, name: 'patient', subresource: 'status' },
+      { status: { phase: 'Succeeded' } },
+    );
+    expect((await run.result()).evicted).toHaveLength(2);
+  });
+
+  test("the autoscalers' do-not-evict annotations count only where the setting is on", async () => {
+    const { node } = await stage(async (scene) => {
+      await scene.deployment('a', 1, { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } });
+      await scene.deployment('b', 1, { annotations: { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false' } });
+    });
+    expect((await preview(node)).json.blockers).toEqual([]);
+    expect((await preview(node, { honourDoNotEvict: true })).json.blockers).toMatchObject([
+      { type: 'DoNotEvict' },
+      { type: 'DoNotEvict' },
+    ]);
+  });
+
+  test('a pod that arrives late is caught, and judged like the others', async () => {
+    const { scene, node, drain } = await stage(async (scene) => {
+      await scene.deployment('web');
+      await scene.budget('web', 'web', { minAvailable: 1 });
+    });
+    const run = await drain();
+    await run.inPhase('draining');
+    await scene.barePod('late', { nodeName: node });
+    await allow(run, await run.blockedBy('Unmanaged'));
+    await scene.remove(r.BUDGETS, 'web');
+    expect((await run.result()).evicted.map(({ pod }) => pod)).toContain(`${scene.namespace}/late`);
+  });
+
+  const EVERY_TAINT = { tolerations: [{ operator: 'Exists' }] };
+
+  test.each([
+    [
+      'tolerates every taint and fits nowhere else',
+      (node) => ({ ...EVERY_TAINT, nodeSelector: { 'kubernetes.io/hostname': node } }),
+    ],
+    ['names the node', (node) => ({ nodeName: node })],
+  ])('a pod that %s would come back: its owner is named, and it is never evicted', async (_, spec) => {
+    const { scene, node, drain } = await stage((scene, node) => scene.deployment('sticky', 1, spec(node)));
+    expect(await preview(node)).toMatchObject({ code: 1, json: { blockers: [{ type: 'PodReturns' }] } });
+    const run = await drain();
+    const blocker = await run.blockedBy('PodReturns');
+    expect(blocker.message).toContain('ReplicaSet sticky-');
+    await allow(run, blocker);
+    expect([(await run.result()).skipped, removals(scene)]).toMatchObject([[{ pod: blocker.object }], []]);
+  });
+
+  test('a pod that could go elsewhere but is scheduled straight back is evicted only once', async () => {
+    const { scene, drain } = await stage((scene, node) => {
+      const preference = { matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] };
+      const affinity = {
+        nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] },
+      };
+      return scene.statefulSet('sticky', 1, { ...EVERY_TAINT, affinity });
+    });
+    const run = await drain();
+    const blocker = await run.blockedBy('PodReturns');
+    expect(blocker.message).toContain('StatefulSet sticky put it straight back');
+    await allow(run, blocker);
+    await run.result();
+    expect(removals(scene)).toHaveLength(1);
+  });
+
+  test('a bare drain pauses when someone uncordons its node', async () => {
+    const { scene, node, drain } = await stage(async (scene) => {
+      await scene.deployment('web');
+      await scene.budget('web', 'web', { minAvailable: 1 });
+    });
+    const run = await drain();
+    await run.when(({ waiting }) => waiting[0]?.for === 'the pods to leave');
+    await world.meddle('uncordon', node);
+    await run.blockedBy('Uncordoned');
+    await world.meddle('cordon', node);
+    await scene.remove(r.BUDGETS, 'web');
+    expect(await run.result()).toMatchObject({ cordoned: true, evicted: [{}] });
+  });
+});
+
+describe('a dead machine', () => {
+  const dead = async () => {
+    const staged = await stage((scene) => scene.statefulSet('db'));
+    await world.meddle('annotate', 'node', staged.node, 'haulout/simulated-power=off');
+    return staged;
+  };
+
+  test('its pods are StuckTerminating, and only a decision force-deletes one', async () => {
+    const { scene, drain } = await dead();
+    const run = await drain();
+    const blocker = await run.blockedBy('StuckTerminating');
+    expect(removals(scene).map(({ method }) => method)).toEqual(['POST']);
+    await allow(run, blocker);
+    await run.result();
+    expect(removals(scene).at(-1)).toMatchObject({ method: 'DELETE', options: { gracePeriodSeconds: 0 } });
+  });
+
+  test('declared powered off, it gets the out-of-service taint, which goes with the uncordon', async () => {
+    const { node } = await dead();
+    const tainted = async () =>
+      (await world.node(node)).spec.taints.some(({ key }) => key === 'node.kubernetes.io/out-of-service');
+    const run = await world.start('maintainNode', { node, reason: 'dead PSU', work: ['manual'] });
+    await run.blockedBy('StuckTerminating');
+    expect(await world.haulout('node', 'powered-off', node, '--note', 'pulled the plug')).toMatchObject({ code: 0 });
+    // Kubernetes itself deletes the pod now.
+    expect((await run.inPhase('working')).poweredOff).toMatchObject({ by: 'tester', note: 'pulled the plug' });
+    expect(await tainted()).toBe(true);
+    await world.meddle('annotate', 'node', node, 'haulout/simulated-power-');
+    await run.signal('workCompleted');
+    await run.inPhase('burning-in');
+    expect(await tainted()).toBe(false);
+  });
+
+  test('a node that is Ready cannot be declared powered off', async () => {
+    const { node, drain } = await stage((scene) => scene.barePod('bare'));
+    const run = await drain();
+    await run.blockedBy('Unmanaged');
+    expect((await world.haulout('node', 'powered-off', node, '--json')).json.error.type).toBe('NodeAlive');
+    expect((await world.node(node)).spec.taints).toBeUndefined();
+    await allow(run, await run.blockedBy('Unmanaged'));
+    await run.result();
+  });
+});

@@ -1,0 +1,143 @@
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { packagePath } from '../../activities/clients/files/package.js';
+import { BASE_NEEDS, isolationNeeds, OPTIONAL_NEEDS, stepNeeds } from '../../activities/permissions.js';
+import { parseDocument } from '../../core/base/input/document.js';
+import { validate } from '../../core/base/input/validate.js';
+import { settingsSchema } from '../../core/contract/settings.js';
+import { CHART, helm, render } from '../support/helm.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'haulout-chart-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const LEAST = { image: 'example.test/haulout:1', temporal: { address: 'temporal.example.test:7233' } };
+const objectsOf = (values) => render(folder, { ...LEAST, ...values });
+const one = (objects, wanted) => objects.find(({ kind }) => kind === wanted);
+const podOf = (objects) => one(objects, 'Deployment').spec.template.spec;
+const writtenSettings = (objects) => parseDocument(one(objects, 'ConfigMap').data['haulout.yaml'], 'The ConfigMap');
+const settingsOf = (objects) => validate(settingsSchema, writtenSettings(objects), 'The ConfigMap');
+const sorted = (lines) => [...new Set(lines)].sort();
+
+const needed = (needs) =>
+  needs.flatMap(({ verbs, resource: { group, plural }, subresource, namespace, name }) =>
+    verbs.map((verb) => [namespace, verb, group, subresource ? `${plural}/${subresource}` : plural, name].join(' ')),
+  );
+
+const granted = (objects) =>
+  objects.flatMap(({ metadata, rules = [] }) =>
+    rules.flatMap(({ verbs, apiGroups, resources, resourceNames }) =>
+      verbs.map((verb) => [metadata.namespace, verb, apiGroups, resources, resourceNames].join(' ')),
+    ),
+  );
+
+const key = (secret) => ({ secret, key: 'k' });
+const COMMANDS = {
+  patch: { host: { argv: ['patch'], env: { TOKEN: key('unseen') } } },
+  noout: { job: { image: 'i', argv: ['ceph'], namespace: 'ceph', env: { KEY: key('ceph-key'), PLAIN: 'text' } } },
+  note: { job: { image: 'i', argv: ['true'] } },
+  ping: { http: { url: 'https://example.test', namespace: 'unneeded' } },
+  power: {
+    http: {
+      url: 'https://example.test',
+      credentials: { secret: 'bmc' },
+      ca: { secret: 'ca' },
+      headers: { ca: key('h') },
+    },
+  },
+};
+
+test.each([
+  ['nothing', {}, []],
+  ['surge', { rbac: { surge: true } }, OPTIONAL_NEEDS.surge],
+  ['kubelet', { rbac: { kubelet: true } }, OPTIONAL_NEEDS.kubelet],
+  ['isolation', { rbac: { isolation: true } }, isolationNeeds('ops')],
+  ['isolation elsewhere', { rbac: { isolation: true }, settings: { namespace: 'own' } }, isolationNeeds('own')],
+  ['surge in the settings', { settings: { drain: { surge: true } } }, []],
+  ['host steps', { settings: { host: { enabled: true } } }, []],
+  ['host steps elsewhere', { settings: { host: { enabled: true, namespace: 'root' } } }, []],
+  ['host steps that are off', { settings: { host: { namespace: 'root' } } }, []],
+  ['commands', { settings: { commands: COMMANDS } }, []],
+  [
+    'profiles',
+    {
+      settings: {
+        profiles: {
+          gpu: { burnIn: { namespace: 'gpu', podSecurity: 'privileged' } },
+          empty: null,
+          raised: { burnIn: { podSecurity: 'baseline' } },
+          surging: { drain: { surge: true } },
+        },
+      },
+    },
+    [],
+  ],
+])('with %s, the roles grant what the worker needs and no more', async (_, values, more) => {
+  const objects = await objectsOf(values);
+  expect(sorted(granted(objects))).toEqual(sorted(needed([...BASE_NEEDS, ...stepNeeds(settingsOf(objects)), ...more])));
+});
+
+test('by default it reads no Secret, has no host steps and makes one namespace', async () => {
+  const objects = await objectsOf({});
+  expect(granted(objects).filter((line) => /secrets|proxy|patch apps/.test(line))).toEqual([]);
+  expect(settingsOf(objects)).toEqual({ namespace: 'ops' });
+  expect(objects.filter(({ kind }) => kind === 'Namespace').map(({ metadata }) => metadata.name)).toEqual([
+    'haulout-burn-in',
+  ]);
+});
+
+test('the settings reach the worker as they were written', async () => {
+  const work = [
+    { manual: null },
+    'reboot',
+    { manual: { instructions: 'Say "{{ .Values }}": on\n  two lines, größer' } },
+    { runtime: { handlers: { old: null } } },
+    { registry: { mirrors: { 'docker.io': 'https://mirror.example.test', 'quay.io': null } } },
+  ];
+  const settings = {
+    namespace: 'ops',
+    drain: { gracePeriod: 31_000_000 },
+    commands: COMMANDS,
+    profiles: { all: { work, burnIn: { checks: [{ ready: { kernel: '6.10' } }, { signal: null }] } } },
+  };
+  expect(writtenSettings(await objectsOf({ settings }))).toEqual(settings);
+});
+
+test("workers tolerate the settings' own gate, and keep apart whatever other affinity they have", async () => {
+  const nodeAffinity = { preferredDuringSchedulingIgnoredDuringExecution: [] };
+  const values = { settings: { gate: { prefix: 'example.test' } }, tolerations: [{ key: 'own' }] };
+  const pod = podOf(await objectsOf({ ...values, affinity: { nodeAffinity } }));
+  expect(pod.tolerations.map(({ key }) => key)).toEqual(['example.test/unverified', 'own']);
+  expect(Object.keys(pod.affinity)).toEqual(['nodeAffinity', 'podAntiAffinity']);
+});
+
+test('there is a Service only with a webhook, on its port', async () => {
+  expect(one(await objectsOf({}), 'Service')).toBeUndefined();
+  const webhook = { tokenFile: '/etc/haulout/secrets/own/bearer', port: 8000 };
+  const objects = await objectsOf({ settings: { triggers: { webhook } }, secrets: ['own'] });
+  expect(settingsOf(objects).triggers.webhook).toEqual({ ...webhook, host: '0.0.0.0' });
+  expect(one(objects, 'Service').spec.ports).toEqual([{ name: 'webhook', port: 8000 }]);
+  expect(podOf(objects).containers[0].volumeMounts.map(({ mountPath }) => mountPath)).toContain(
+    '/etc/haulout/secrets/own',
+  );
+});
+
+test.each([
+  ['no image', { image: '' }, 'image'],
+  ['no Temporal', { temporal: {} }, 'address'],
+  ['a URL for Temporal', { temporal: { address: 'https://example.test:7233' } }, 'address'],
+  ['a mistyped value', { replica: 3 }, 'replica'],
+  ['a mistyped setting', { settings: { host: { enable: true } } }, 'enable'],
+  ['an unknown step', { settings: { profiles: { p: { work: [{ rebot: {} }] } } } }, 'rebot'],
+])('%s is refused by name', async (_, values, name) => {
+  await expect(objectsOf(values)).rejects.toThrow(new RegExp(`schema[^]*${name}`));
+});
+
+test("the chart passes Helm's lint, and has the package's version", async () => {
+  expect(await helm(folder, ['lint', '--strict', CHART], { values: LEAST })).toMatchObject({ code: 0 });
+  const { version } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
+  expect(parseDocument(readFileSync(join(CHART, 'Chart.yaml'), 'utf8'), 'f')).toMatchObject({
+    version,
+    appVersion: version,
+  });
+});

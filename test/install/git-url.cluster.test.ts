@@ -1,0 +1,47 @@
+import { cpSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { packagePath } from '../../activities/clients/files/package.js';
+import { launch } from '../support/command.js';
+import { eventually } from '../support/eventually.js';
+import { useWorld } from '../support/world.js';
+import { INSTALL_MS, newFolder, QUIETLY, run } from './install.js';
+
+const world = useWorld({ worker: false });
+
+/** The files as they are now, committed or not. */
+async function repository() {
+  const folder = newFolder(world, 'repository');
+  const { stdout } = await run(packagePath(), 'git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
+  for (const file of stdout.split('\0').filter((each) => each && existsSync(packagePath(each))))
+    cpSync(packagePath(file), join(folder, file));
+  const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.test', '-c', 'commit.gpgsign=false'];
+  for (const args of [['init'], ['add', '.'], [...author, 'commit', '-m', 'All']]) await run(folder, 'git', args);
+  return folder;
+}
+
+test(
+  'installed globally from a git URL, it runs a lifecycle',
+  async () => {
+    const prefix = newFolder(world, 'prefix');
+    const url = `git+${pathToFileURL(await repository())}`;
+    await run(prefix, 'npm', ['install', '--global', '--prefix', prefix, ...QUIETLY, url]);
+
+    const haulout = (...args) => launch(join(prefix, 'bin/haulout'), args, { cwd: prefix, env: world.env });
+    const scene = await world.scene();
+    const node = await scene.addNode();
+    await scene.deployment('web');
+    await scene.addNode();
+    const worker = haulout('worker');
+    try {
+      await eventually(() => worker.output.stderr.includes('The worker polls'));
+      const maintain = haulout('maintain', node, '--reason', 'new DIMM', '--json');
+      await eventually(async () => (await haulout('burn-in', 'pass', node).ended).code === 0);
+      expect((await maintain.ended).json).toMatchObject({ phase: 'released', evicted: [expect.anything()] });
+    } finally {
+      worker.child.kill();
+      await worker.ended;
+    }
+  },
+  INSTALL_MS,
+);

@@ -1,0 +1,174 @@
+// Every write of a lifecycle, through a proxy that makes it conflict, loses its reply, or delivers it late.
+import { asyncLocalStorage } from '@temporalio/activity';
+import { defaultPayloadConverter } from '@temporalio/client';
+import { connectKubernetes } from '../../activities/clients/kubernetes/api.js';
+import { DEPLOYMENTS, JOBS, PODS } from '../../activities/clients/kubernetes/resources.js';
+import { Runs } from '../../activities/clients/temporal/runs.js';
+import { createActivities } from '../../activities/index.js';
+import { eventually } from '../support/eventually.js';
+import { annotates, toNode } from '../support/proxy.js';
+import { useWorld } from '../support/world.js';
+
+const world = useWorld();
+
+const toDeployment = (replicas) => (request) =>
+  request.path.includes('/deployments/') && request.body?.spec?.replicas === replicas;
+const toJob = (method) => (request) =>
+  request.method === method && request.path.includes('/jobs') && !request.query.dryRun;
+
+const WRITES = {
+  hold: annotates('haulout/run', Boolean),
+  cordon: toNode(({ spec }) => spec.unschedulable === true),
+  surge: toDeployment(2),
+  eviction: (request) => request.path.endsWith('/eviction') && request.body.metadata.name.startsWith('db-'),
+  'end of surge': toDeployment(1),
+  uncordon: toNode(({ spec }) => spec.unschedulable === null),
+  'Job creation': toJob('POST'),
+  'Job start': toJob('PATCH'),
+  'Job removal': toJob('DELETE'),
+  release: annotates('stratum.ciq.com/verified', Boolean),
+  unlock: annotates('haulout/run', (value) => value === null),
+};
+
+/** Runs a whole lifecycle with the fault on each of its writes, and checks the state that it ends in. */
+async function lifecycle(fault) {
+  const scene = await world.scene();
+  const node = await scene.addNode();
+  await scene.statefulSet('db');
+  await scene.deployment('web');
+  await scene.budget('web', 'web', { minAvailable: 1 });
+  const spare = await scene.addNode();
+
+  const hit = [];
+  for (const [name, match] of Object.entries(WRITES)) {
+    void world.proxy.next(match, (request, ways) => {
+      hit.push(name);
+      return fault({ name, request, node, scene, ...ways });
+    });
+  }
+  const first = world.proxy.requests.length;
+  const burnIn = { checks: [{ job: { image: world.image, command: ['true'] } }] };
+  const run = await world.start('maintainNode', { node, reason: 'faults', drain: { surge: true }, burnIn });
+  const record = await run.result();
+
+  expect(hit.toSorted()).toEqual(Object.keys(WRITES).toSorted());
+  expect(record).toMatchObject({ phase: 'released', taintRemoved: true, cordoned: false, evicted: [{}, {}] });
+  const landed = (match) =>
+    world.proxy.requests.slice(first).filter((request) => match(request) && request.status < 300);
+  for (const name of ['hold', 'surge', 'Job start', 'release'])
+    expect([name, landed(WRITES[name]).length]).toEqual([name, 1]);
+
+  const endState = async () => {
+    const [db] = await scene.running('db', 1);
+    const web = await scene.get(DEPLOYMENTS, 'web');
+    return { gate: await world.gate(node), db: [db.metadata.uid, db.spec.nodeName], replicas: web.spec.replicas };
+  };
+  const state = await endState();
+  expect(state).toMatchObject({ gate: { held: false, hold: null, cordoned: false, lock: null }, replicas: 1 });
+  expect(state.db[1]).toBe(spare);
+  return { node, scene, run, state, endState };
+}
+
+test("each write meets a conflict, and the other writer's change survives", async () => {
+  const theirs = [];
+  const { node } = await lifecycle(async ({ name, request, node, pass, reply }) => {
+    if (request.method !== 'PATCH') return name === 'Job removal' ? reply(429, {}) : reply(409, { reason: 'Conflict' });
+    const key = `theirs/${name.replaceAll(' ', '-')}`;
+    if (request.path.includes('/nodes/')) {
+      await world.meddle('taint', 'node', node, `${key}=1:PreferNoSchedule`);
+      theirs.push(key);
+    } else {
+      const [, namespace, plural, object] = /namespaces\/(.*)\/(.*)\/(.*)/.exec(request.path);
+      await world.meddle('-n', namespace, 'annotate', plural, object, `${key}=1`);
+    }
+    await pass();
+    expect(request.status).toBe(409);
+  });
+  expect(theirs).toHaveLength(5);
+  expect((await world.node(node)).spec.taints.map(({ key }) => key)).toEqual(expect.arrayContaining(theirs));
+});
+
+test('each write lands and its reply is lost', async () => {
+  const { run } = await lifecycle(({ forward, drop }) => forward().finally(drop));
+  expect((await world.api.list(JOBS, { labelSelector: `haulout/run-id=${run.runId}` })).items).toEqual([]);
+});
+
+test('each write is delayed until the run has ended, and then does nothing', async () => {
+  const delayed = new Map();
+  const { node, run, state, endState } = await lifecycle(({ name, forward, drop }) => {
+    delayed.set(name, forward);
+    drop();
+  });
+  const { annotations } = (await world.node(node)).metadata;
+  const answers = {};
+  for (const [name, forward] of delayed) answers[name] = await forward();
+
+  // Only a creation can have no precondition. Its Job starts no pod, and removes itself.
+  expect(Object.keys(answers).filter((name) => answers[name] < 300)).toEqual(['Job creation']);
+  const labelSelector = `haulout/run-id=${run.runId}`;
+  const late = await eventually(async () =>
+    (await world.api.list(JOBS, { labelSelector })).items.find(({ status }) => status.startTime),
+  );
+  expect(late.spec).toMatchObject({ parallelism: 0, ttlSecondsAfterFinished: 0 });
+  await world.api.patch(JOBS, late.metadata, { spec: { activeDeadlineSeconds: 1 } });
+  await eventually(async () => (await world.api.get(JOBS, late.metadata)) === undefined);
+  const pods = (await world.api.list(PODS, { labelSelector })).items;
+  expect(pods.filter(({ metadata }) => metadata.ownerReferences[0].uid === late.metadata.uid)).toEqual([]);
+
+  expect(await endState()).toEqual(state);
+  expect((await world.node(node)).metadata.annotations).toEqual(annotations);
+});
+
+test('each activity runs again when the run has ended and another owns the node, and writes nothing', async () => {
+  const { node, run, scene } = await lifecycle(({ pass }) => pass());
+  await scene.barePod('newcomer', { nodeName: node });
+  const next = await world.start('maintainNode', {
+    node,
+    reason: 'next',
+    drain: { podSelector: 'absent' },
+    work: ['manual'],
+  });
+  await next.inPhase('working');
+
+  const api = connectKubernetes({ kubeconfig: world.proxy.kubeconfig });
+  const activities = createActivities({ api, runs: new Runs(world.temporal), settings: async () => ({}) });
+  const context = { info: { workflowExecution: { runId: run.runId } }, cancellationSignal: api.signal, heartbeat() {} };
+  const calls = (await run.fetchHistory()).events.flatMap((event) => event.activityTaskScheduledEventAttributes ?? []);
+  const seen = world.proxy.requests.length;
+  // guardEvidence only watches, and ends when it is cancelled.
+  for (const { activityType, input } of calls.filter((call) => call.activityType.name !== 'guardEvidence')) {
+    const again = () => activities[activityType.name](defaultPayloadConverter.fromPayload(input.payloads[0]));
+    await asyncLocalStorage
+      .run(context, again)
+      .catch((error) => expect(['LockLost', 'NodeBusy']).toContain(error.type));
+  }
+  expect(calls.map(({ activityType }) => activityType.name)).toEqual(
+    expect.arrayContaining(['cordonNode', 'evictPods', 'surge']),
+  );
+  const writes = world.proxy.requests.slice(seen).filter(({ method, query }) => method !== 'GET' && !query.dryRun);
+  expect(writes.filter(({ status }) => status < 300).map(({ path }) => path)).toEqual([]);
+});
+
+test('an API server that is down shows as a blocker, and the run goes on when it is back', async () => {
+  const node = await world.addNode();
+  const restore = world.proxy.always(
+    () => true,
+    (_, { drop }) => drop(),
+  );
+  const run = await world.start('drainNode', { node });
+  expect((await run.blockedBy('Unavailable')).message).toContain('does not answer');
+  restore();
+  expect((await run.result()).phase).toBe('drained');
+});
+
+test('a verdict with the token counts, even before the run has heard that the token was published', async () => {
+  const node = await world.addNode();
+  const published = world.proxy.next(WRITES.uncordon, ({ body }, { forward, drop }) =>
+    forward().then(() => [body.metadata.annotations['haulout/burn-in-token'], drop]),
+  );
+  const run = await world.start('maintainNode', { node, reason: 'quick tester' });
+  const [token, drop] = await published;
+  await run.signal('burnInCompleted', { passed: true, token });
+  await run.inPhase('uncordoning').finally(drop);
+  expect((await run.result()).phase).toBe('released');
+});

@@ -1,0 +1,205 @@
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { ensurePrograms } from '../../infra/programs/index.js';
+import { freePort } from '../../infra/temporal/ports.js';
+import { launch } from '../support/command.js';
+import { eventually } from '../support/eventually.js';
+import { historyText } from '../support/history.js';
+import { useTriggers } from '../support/triggers.js';
+import { useWorld } from '../support/world.js';
+
+const world = useWorld({ worker: false });
+const kit = useTriggers(world);
+const TOKEN = 'a-secret-token';
+let alertmanager, alertmanagerUrl, webhook, url, listeners;
+
+const arm = (options) =>
+  kit.arm(
+    { disk: { when: { alert: { name: 'DiskFailing', ...options } }, profile: 'slow', coolDown: '0s' } },
+    { webhook },
+  );
+
+const labelsOf = (node) => ({ alertname: 'DiskFailing', node });
+const bodyOf = (node, status, startsAt) =>
+  JSON.stringify({ version: '4', alerts: [{ status, labels: labelsOf(node), startsAt: startsAt.toISOString() }] });
+
+async function post(body, { authorization = `Bearer ${TOKEN}`, to = url, ...options } = {}) {
+  const headers = authorization ? { authorization } : {};
+  const response = await fetch(to, { method: 'POST', headers, body, duplex: 'half', ...options });
+  return { status: response.status, ...(await response.json()) };
+}
+
+/** As Prometheus does. */
+async function tellAlertmanager(alert) {
+  const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify([alert]) };
+  expect((await fetch(`${alertmanagerUrl}/api/v2/alerts`, request)).status).toBe(200);
+}
+
+async function startAlertmanager() {
+  const program = (await ensurePrograms(['prometheus-alertmanager']))['prometheus-alertmanager'];
+  const address = `127.0.0.1:${await freePort()}`;
+  alertmanagerUrl = `http://${address}`;
+  const route = {
+    receiver: 'haulout',
+    group_by: ['...'],
+    group_wait: '0s',
+    group_interval: '1s',
+    repeat_interval: '1s',
+  };
+  const hook = { url, http_config: { authorization: { credentials_file: webhook.tokenFile } } };
+  const config = { route, receivers: [{ name: 'haulout', webhook_configs: [hook] }] };
+  // Debian's build reads its templates from /usr/share, so it sees its package's there, in a mount namespace of its own.
+  const script = 'mount --bind "$0" /usr/share && exec "$@"';
+  alertmanager = launch('unshare', [
+    '--mount',
+    '--propagation=private',
+    'sh',
+    '-c',
+    script,
+    join(program, '../../share'),
+    program,
+    `--config.file=${world.file('alertmanager.yaml', config)}`,
+    `--storage.path=${join(world.folder, 'alertmanager')}`,
+    `--web.listen-address=${address}`,
+    '--cluster.listen-address=',
+  ]);
+  await eventually(async () => {
+    if (alertmanager.child.exitCode !== null) throw new Error(alertmanager.output.stderr);
+    return (await fetch(`${alertmanagerUrl}/-/ready`)).ok;
+  });
+}
+
+const testAsRoot = (name, body) =>
+  process.getuid?.() === 0
+    ? test(name, body, 600_000)
+    : test.skip(`${name} (skipped: a mount namespace needs root)`, body);
+
+async function startListeners() {
+  listeners = await Promise.all([world.startWorker(), world.startWorker()]);
+  await eventually(() => post(''));
+}
+
+async function pass(run) {
+  await run.inPhase('burning-in');
+  await run.signal('burnInCompleted', { passed: true });
+}
+
+beforeAll(async () => {
+  webhook = { port: await freePort(), tokenFile: world.file('token', `${TOKEN}\n`), maxBytes: 10_000 };
+  url = `http://127.0.0.1:${webhook.port}/alerts`;
+  world.configure({ triggers: { webhook } });
+  await startListeners();
+});
+
+afterAll(async () => {
+  alertmanager?.child.kill('SIGKILL');
+  await alertmanager?.ended;
+});
+
+testAsRoot("a real Alertmanager's webhook starts one run, even for an alert while no listener ran", async () => {
+  await startAlertmanager();
+  const node = await (await arm()).addNode();
+  await world.killWorkers();
+  const alert = { labels: labelsOf(node), startsAt: new Date().toISOString() };
+  await tellAlertmanager(alert);
+  await eventually(() => alertmanager.output.stderr.includes('connection refused'));
+  await startListeners();
+
+  const run = await kit.runOn(node);
+  await pass(run);
+  expect(await run.blockedBy('AlertFiring')).toMatchObject({ message: 'the alert DiskFailing is firing' });
+  await tellAlertmanager({ ...alert, endsAt: new Date().toISOString() });
+  expect(await run.result()).toMatchObject({ phase: 'released', by: 'trigger:disk' });
+  await kit.expectRuns(node, 'fault', [run]);
+  expect([await historyText(run), ...listeners.map(({ output }) => output.stderr)].join()).not.toContain(TOKEN);
+});
+
+test('an old alert that is delivered again after the repair gives no second run, and a new one does', async () => {
+  const node = await (await arm({ resolveWithin: '0s' })).addNode();
+  const began = new Date();
+  const replies = await Promise.all([1, 2, 3, 4].map(() => post(bodyOf(node, 'firing', began))));
+  expect(replies).toEqual(Array(4).fill({ status: 200, nodes: [node], ignored: [] }));
+  const first = await kit.runOn(node);
+  await post(bodyOf(node, 'resolved', began));
+  await pass(first);
+  await first.result();
+  await kit.outcome(node);
+  expect((await post(bodyOf(node, 'firing', began))).status).toBe(200);
+  await kit.expectRuns(node, 'fault', [first]);
+
+  await post(bodyOf(node, 'firing', new Date()));
+  const second = await kit.runOn(node, first);
+  await pass(second);
+  expect(await second.failure()).toMatchObject({
+    type: 'BurnInFailed',
+    message: expect.stringContaining('the alert DiskFailing is firing'),
+  });
+  await kit.expectRuns(node, 'fault', [first, second]);
+});
+
+test('a request that is refused changes nothing', async () => {
+  const node = await (await arm()).addNode();
+  const good = bodyOf(node, 'firing', new Date());
+  const large = good + ' '.repeat(2_000_000);
+  const cases = [
+    [good, { authorization: null }, 401, 'bearer token'],
+    [good, { authorization: 'Bearer ' }, 401, 'bearer token'],
+    [good, { authorization: `Bearer ${TOKEN}x` }, 401, 'bearer token'],
+    [good, { authorization: `Bearer ${TOKEN.slice(0, -1)}` }, 401, 'bearer token'],
+    [good, { authorization: `Basic ${TOKEN}` }, 401, 'bearer token'],
+    [good, { to: `${url}/more` }, 404, '/alerts'],
+    [good, { method: 'PUT' }, 405, 'POST'],
+    [large, {}, 413, '10000 bytes'],
+    [Readable.from([Buffer.from(large)]), {}, 413, '10000 bytes'],
+    ['', {}, 400, 'not JSON'],
+    [good.slice(0, -1), {}, 400, 'not JSON'],
+    ['null', {}, 400, 'must be an object'],
+    ['['.repeat(4000) + ']'.repeat(4000), {}, 400, 'nested'],
+    [good.replace('"4"', '"5"'), {}, 400, 'version: must be "4"'],
+    [good.replace('firing', 'pending'), {}, 400, 'alerts[0].status'],
+    [good.replace(/\d{4}-\d\d-\d\dT/, 'yesterday '), {}, 400, 'alerts[0].startsAt'],
+  ];
+  for (const [body, options, status, cause] of cases) {
+    expect(await post(body, options)).toMatchObject({ status, error: { message: expect.stringContaining(cause) } });
+  }
+  expect((await kit.ledger(node)).alerts).toEqual([]);
+});
+
+test('the reply says which alerts are of no use', async () => {
+  await arm();
+  const outside = await world.addNode();
+  const ignored = async (node) => (await post(bodyOf(node, 'firing', new Date()))).ignored.join();
+  expect(await ignored('no-such-node')).toContain('no such node');
+  expect(await ignored(outside)).toContain('selector');
+  expect((await world.node(outside)).metadata.annotations?.['haulout/triggers']).toBeUndefined();
+});
+
+test('an alert that cannot be recorded is answered so that it is sent again', async () => {
+  const node = await (await arm()).addNode();
+  world.proxy.always(
+    ({ method, path }) => method === 'PATCH' && path.endsWith(node),
+    (_, { drop }) => drop(),
+  );
+  expect((await post(bodyOf(node, 'firing', new Date()))).status).toBe(503);
+});
+
+test('a new token counts at once, and an empty one lets nobody in', async () => {
+  const nothing = JSON.stringify({ version: '4', alerts: [] });
+  const statuses = (...tokens) =>
+    Promise.all(tokens.map(async (token) => (await post(nothing, { authorization: `Bearer ${token}` })).status));
+  world.file('token', 'another');
+  expect(await statuses(TOKEN, 'another')).toEqual([401, 200]);
+  world.file('token', '\n');
+  expect(await statuses('', 'another')).toEqual([503, 503]);
+  world.file('token', TOKEN);
+});
+
+test('it listens on 127.0.0.1 alone, and the other worker takes the port when the first is killed', async () => {
+  await expect(post('', { to: url.replace('127.0.0.1', '127.0.0.2') })).rejects.toMatchObject({
+    cause: { code: 'ECONNREFUSED' },
+  });
+  const first = listeners.find(({ output }) => output.stderr.includes(`listens on ${url}`));
+  first.child.kill('SIGKILL');
+  await first.ended;
+  expect((await eventually(() => post(''))).status).toBe(400);
+});

@@ -1,0 +1,106 @@
+import { NODES } from '../../activities/clients/kubernetes/resources.js';
+import { loggedBy } from '../support/command.js';
+import { eventually } from '../support/eventually.js';
+import { startReceiver } from '../support/receiver.js';
+import { useTriggers } from '../support/triggers.js';
+import { useWorld } from '../support/world.js';
+
+const world = useWorld({ worker: false });
+const kit = useTriggers(world);
+let listeners;
+
+const idOf = (trigger) => `haulout-${world.taskQueue}-${trigger}`;
+const scheduleOf = (trigger) => world.temporal.schedule.getHandle(idOf(trigger));
+/** Only on a leap day, so that no turn comes unasked. */
+const rule = (hour, more) => ({
+  when: { schedule: { cron: `0 ${hour} 29 2 *`, timeZone: 'Europe/Berlin' } },
+  profile: 'quick',
+  ...more,
+});
+
+/** Has Temporal take a turn now, and gives its result. */
+async function turn(schedule) {
+  const { info } = await eventually(async () => {
+    const now = await schedule.describe();
+    return now.info.runningActions.length === 0 && now;
+  });
+  // A turn's ID holds its second.
+  await eventually(() => Date.now() - (info.recentActions.at(-1)?.takenAt ?? 0) > 1000);
+  await schedule.trigger('SKIP');
+  const { action } = await eventually(async () => (await schedule.describe()).info.recentActions[info.numActionsTaken]);
+  return world.run(action.workflow.workflowId, action.workflow.firstExecutionRunId).result();
+}
+
+beforeAll(async () => {
+  listeners = await Promise.all([world.startWorker(), world.startWorker()]);
+});
+
+test('a turn rolls through the selected nodes, unless the trigger cools down or the breaker is open', async () => {
+  const scene = await kit.arm({ weekly: rule(2, { coolDown: '1h' }) });
+  const nodes = await Promise.all([scene.addNode(), scene.addNode(), world.addNode()]);
+  const schedule = scheduleOf('weekly');
+  const first = await turn(schedule);
+  expect((await world.run(first.rollout).describe()).status.name).toBe('COMPLETED');
+  const verifiers = (await Promise.all(nodes.map(world.gate))).map(({ verified }) => verified?.split('@')[0]);
+  expect(verifiers).toEqual(['trigger:weekly', 'trigger:weekly', undefined]);
+  for (const again of [await turn(schedule), await turn(schedule)]) expect(again.message).toContain('cools down');
+
+  const selector = `pool=${scene.pool}`;
+  const gpu = { when: { condition: { type: 'GpuBad', for: '0s' } }, selector };
+  await kit.arm({ weekly: rule(2, { selector }), gpu }, { breaker: { maxFaulty: 1 } });
+  await kit.setCondition(nodes[0], 'GpuBad', 'True', new Date(Date.now() + 3_600_000));
+  await kit.setCondition(nodes[1], 'GpuBad', 'True', new Date(Date.now() - 3_600_000));
+  await loggedBy(listeners, 'The circuit breaker opened');
+  expect((await turn(schedule)).message).toContain('The circuit breaker opened');
+  expect(await kit.list('WorkflowType = "rolloutNodes"')).toHaveLength(1);
+
+  // With no faults left to open it again, this closes the breaker for the next test.
+  await Promise.all(nodes.map((name) => world.api.delete(NODES, { name })));
+  await world.temporal.workflow.getHandle(`keepBreaker-${world.taskQueue}`).terminate();
+});
+
+test('a turn whose rollout is refused at its start tells of it', async () => {
+  const receiver = await startReceiver();
+  const notify = { receivers: { test: { url: { file: world.file('receiver', `${receiver.url}/all`) } } } };
+  await kit.arm({ empty: rule(5) }, { settings: { notify } });
+  try {
+    expect((await turn(scheduleOf('empty'))).message).toContain('ended as NodeNotFound');
+    expect((await receiver.heard('/all', { event: 'failed', error: 'NodeNotFound' })).title).toContain(
+      'the trigger empty could not begin',
+    );
+  } finally {
+    receiver.close();
+  }
+});
+
+test("Schedules follow the settings, keep a person's pause, and leave other people's alone", async () => {
+  const foreign = await world.temporal.schedule.create({
+    scheduleId: idOf('theirs'),
+    spec: { cronExpressions: ['0 9 29 2 *'] },
+    action: { type: 'startWorkflow', workflowType: 'theirs', taskQueue: world.taskQueue },
+  });
+  const hourOf = async (schedule) => (await schedule.describe()).spec.calendars[0].hour[0].start;
+  const schedule = scheduleOf('patch');
+  await kit.arm({ theirs: rule(1), patch: rule(3) });
+  await loggedBy(listeners, "is someone else's, so it stays");
+  await eventually(async () => (await hourOf(schedule)) === 3);
+  await schedule.pause('a freeze');
+
+  await kit.arm({ patch: rule(4), late: rule(25) });
+  await eventually(async () => (await hourOf(schedule)) === 4);
+  expect(await schedule.describe()).toMatchObject({
+    spec: { timezone: 'Europe/Berlin' },
+    state: { paused: true, note: 'a freeze' },
+  });
+  await loggedBy(listeners, 'did not take the schedule of the trigger late');
+  expect((await kit.status()).schedules).toMatchObject([
+    { trigger: 'patch', state: 'paused' },
+    { trigger: 'late', state: 'missing' },
+  ]);
+
+  await kit.arm({});
+  await loggedBy(listeners, `The Schedule ${idOf('patch')} is removed`);
+  await expect(schedule.describe()).rejects.toMatchObject({ name: 'ScheduleNotFoundError' });
+  expect(await hourOf(foreign)).toBe(9);
+  await foreign.delete();
+});

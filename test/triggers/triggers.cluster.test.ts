@@ -1,0 +1,335 @@
+import { DEPLOYMENTS, JOBS } from '../../activities/clients/kubernetes/resources.js';
+import { gateTaint } from '../../core/gate/hold.js';
+import { leftByRun } from '../../core/gate/run-labels.js';
+import { loggedBy } from '../support/command.js';
+import { eventually } from '../support/eventually.js';
+import { startReceiver } from '../support/receiver.js';
+import { useTriggers } from '../support/triggers.js';
+import { PREFIX, useWorld } from '../support/world.js';
+
+const world = useWorld({ worker: false });
+const kit = useTriggers(world);
+let listeners, receiver;
+
+const startListeners = async () => (listeners = await Promise.all([world.startWorker(), world.startWorker()]));
+const notifying = () => ({
+  notify: { receivers: { test: { url: { file: world.file('receiver', `${receiver.url}/all`) } } } },
+});
+const notified = (text) =>
+  eventually(() => receiver.bodies('/all').find((body) => JSON.stringify(body).includes(text)));
+
+const ago = (minutes) => new Date(Date.now() - minutes * 60_000);
+const onFault = (more) => ({ gpu: { when: { condition: { type: 'GpuBad', for: '1m' } }, profile: 'slow', ...more } });
+const breakNode = (node, minutes = 60) => kit.setCondition(node, 'GpuBad', 'True', ago(minutes));
+const cure = (node) => kit.setCondition(node, 'GpuBad', 'False');
+const AT_ONCE = { condition: { type: 'GpuBad', for: '0s' } };
+
+async function pass(run) {
+  await run.inPhase('burning-in');
+  await run.signal('burnInCompleted', { passed: true });
+  return run;
+}
+
+async function repair(node, ...earlier) {
+  const run = await kit.runOn(node, ...earlier);
+  await cure(node);
+  expect(await (await pass(run)).result()).toMatchObject({ phase: 'released' });
+  return run;
+}
+
+beforeAll(async () => {
+  receiver = await startReceiver();
+  await startListeners();
+});
+
+afterAll(() => receiver.close());
+
+test('a node that joins with the taint is verified once, and one that joins without is warned of', async () => {
+  const cni = { key: 'example.test/cni', effect: 'NoSchedule' };
+  const rules = {
+    verify: { when: 'join', profile: 'quick' },
+    gate: { when: 'missingTaint' },
+    cni: { when: { missingTaint: { taint: 'example.test/cni:NoSchedule' } } },
+  };
+  const scene = await kit.arm(rules, { settings: notifying() });
+  const [good, bare, other] = await Promise.all([
+    scene.addNode({ spec: { taints: [gateTaint(PREFIX), cni] } }),
+    scene.addNode(),
+    world.addNode({ spec: { taints: [gateTaint(PREFIX)] } }),
+  ]);
+
+  const run = await kit.runOn(good);
+  expect(await run.result()).toMatchObject({ workflow: 'verifyNode', phase: 'released', by: 'trigger:verify' });
+  await world.meddle('taint', 'node', good, 'example.test/cni-');
+  await kit.expectRuns(good, 'join', [run]);
+  await kit.expectRuns(good, 'warning', [run]);
+  expect(await kit.events(good, 'TaintMissing')).toEqual([]);
+
+  await kit.told(bare, 'TaintMissing', `haulout node hold ${bare}`);
+  await kit.told(bare, 'TaintMissing', `kubectl taint node ${bare} example.test/cni:NoSchedule`);
+  expect(await notified(`haulout node hold ${bare}`)).toMatchObject({ event: 'warning', node: bare });
+  await kit.expectRuns(bare, 'warning', []);
+  expect([(await kit.events(bare, 'TaintMissing')).length, (await world.gate(bare)).held]).toEqual([2, false]);
+  await kit.expectRuns(other, 'join', []);
+});
+
+describe('a condition', () => {
+  test('holds the node once it has lasted, and gives no second run when it is reported again', async () => {
+    const scene = await kit.arm(onFault({ when: { condition: { type: 'GpuBad', for: '3s' } }, coolDown: '0s' }));
+    const node = await scene.addNode();
+    const since = new Date(Math.floor(Date.now() / 1000) * 1000);
+    await kit.setCondition(node, 'GpuBad', 'True', since);
+    const run = await repair(node);
+    const { hold } = await run.result();
+    expect(hold).toMatchObject({ by: 'trigger:gpu', reason: 'the condition GpuBad is True (Test)' });
+    expect(Date.parse(hold.at) - since).toBeGreaterThanOrEqual(3000);
+    expect(await kit.outcome(node)).toBe('released');
+
+    await kit.setCondition(node, 'GpuBad', 'True', since);
+    await kit.expectRuns(node, 'fault', [run]);
+    expect(await kit.status(node)).toMatchObject({
+      events: [{ node, trigger: 'gpu', state: 'answered' }],
+      answers: [{ node, run: run.workflowId, outcome: 'released' }],
+    });
+  });
+
+  test('that comes while no listener runs is acted on after the restart, though the reply to its claim is lost', async () => {
+    const node = await (await kit.arm(onFault())).addNode();
+    await world.killWorkers();
+    await breakNode(node);
+    const claim = ({ method, path }) => method === 'PATCH' && path.endsWith(node);
+    const lost = world.proxy.next(claim, async (_, { forward, drop }) => [await forward(), drop()][0]);
+    await startListeners();
+    expect(await lost).toBe(200);
+    await kit.expectRuns(node, 'fault', [await repair(node)]);
+  });
+
+  test("fires nothing during a person's run, and fails the burn-in if it is still there at the end", async () => {
+    const node = await (await kit.arm(onFault({ when: AT_ONCE }))).addNode();
+    const input = { node, reason: 'firmware', by: 'ann', profile: 'slow' };
+    const first = await world.start('maintainNode', input, { workflowId: `first-${node}` });
+    await first.inPhase('burning-in');
+    await breakNode(node, 0);
+    await kit.told(node, 'TriggerWaiting', `the run ${first.workflowId} has the node`);
+    expect(await (await pass(first)).failure()).toMatchObject({
+      type: 'BurnInFailed',
+      message: expect.stringContaining('the condition GpuBad is True'),
+    });
+    await kit.told(node, 'TriggerWaiting', 'held by ann');
+    await kit.expectRuns(node, 'fault', [first]);
+
+    const retry = { ...input, retryOf: first.runId };
+    const second = await world.start('maintainNode', retry, { workflowId: `second-${node}` });
+    await cure(node);
+    expect((await (await pass(second)).result()).phase).toBe('released');
+    await kit.expectRuns(node, 'fault', [first, second]);
+  });
+
+  test('that appears between the last check and the release still fails the burn-in', async () => {
+    const node = await (await kit.arm(onFault())).addNode();
+    const release = ({ path, body }) => path.endsWith(node) && body?.metadata?.annotations?.[`${PREFIX}/verified`];
+    void world.proxy.next(release, (_, ways) => breakNode(node, 0).then(ways.pass));
+    const run = await world.start('maintainNode', { node, reason: 'firmware', profile: 'quick' });
+    expect([(await run.failure()).type, (await world.gate(node)).held]).toEqual(['BurnInFailed', true]);
+  });
+
+  test("waits again where a person's hold comes just before its run's, and takes nothing over", async () => {
+    const node = await (await kit.arm(onFault({ when: AT_ONCE }), { attempts: { max: 1 } })).addNode();
+    const hold = ({ path, body }) => path.endsWith(node) && body?.metadata?.annotations?.[`${PREFIX}/held`];
+    const direct = { env: { KUBECONFIG: world.sandbox.env.KUBECONFIG } };
+    const raced = world.proxy.next(hold, async (_, ways) => {
+      const loser = await kit.runOn(node);
+      await world.launch(['node', 'hold', node, '--reason', 'mine', '--direct'], direct).ended;
+      await ways.pass();
+      return loser;
+    });
+    await breakNode(node);
+    const loser = await raced;
+    expect((await loser.failure()).type).toBe('AlreadyHeld');
+    await kit.told(node, 'TriggerWaiting', 'held by tester');
+    expect((await world.gate(node)).hold.reason).toBe('mine');
+
+    await world.execute('releaseNode', { node });
+    await kit.expectRuns(node, 'fault', [loser, await repair(node, loser)]);
+  });
+
+  test('that keeps coming back waits for the cool-down, and at last leaves the node held for a person', async () => {
+    const limits = { attempts: { max: 2 }, settings: notifying() };
+    const scene = await kit.arm(onFault({ when: AT_ONCE, coolDown: '1h' }), limits);
+    const node = await scene.addNode();
+    await breakNode(node, 30);
+    const first = await repair(node);
+    await breakNode(node, 20);
+    await kit.told(node, 'TriggerWaiting', 'cools down until');
+    await kit.expectRuns(node, 'fault', [first]);
+
+    await kit.arm(onFault({ when: AT_ONCE, coolDown: '1s', selector: `pool=${scene.pool}` }), limits);
+    const second = await repair(node, first);
+    await breakNode(node, 10);
+    await kit.told(node, 'AttemptsExhausted', '2 of 2');
+    await loggedBy(listeners, `${node} stays held for a person`);
+    expect(await notified(`${node} stays held`)).toMatchObject({ event: 'waiting', node });
+    expect(await world.gate(node)).toMatchObject({ held: true, lock: null });
+    await kit.expectRuns(node, 'fault', [first, second]);
+  });
+
+  test('whose run cannot begin leaves the node held for a person, and fires again once it is released and reset', async () => {
+    const settings = { profiles: { slow: { work: [{ command: { name: 'absent' } }] } } };
+    const scene = await kit.arm(onFault(), { settings });
+    const node = await scene.addNode();
+    await breakNode(node);
+    const failed = await kit.runOn(node);
+    await kit.told(node, 'TriggerFailed', `haulout maintain ${node} --take-over`);
+    expect(await world.gate(node)).toMatchObject({
+      held: true,
+      cordoned: false,
+      lock: null,
+      hold: { reason: expect.stringContaining('its run could not begin') },
+    });
+    await kit.arm(onFault({ selector: `pool=${scene.pool}` }));
+    await world.execute('releaseNode', { node });
+    await kit.expectRuns(node, 'fault', [failed]);
+    expect((await world.haulout('triggers', 'reset', node)).code).toBe(0);
+    await repair(node, failed);
+  });
+});
+
+test('a request is refused for a bad profile, waits for a hold, and gives one run each time', async () => {
+  const node = await (await kit.arm({ asked: { when: { request: { allow: ['quick'] } } } })).addNode();
+  await kit.request(node, 'slow');
+  await kit.told(node, 'TriggerRefused', 'allows no such profile');
+  await world.execute('holdNode', { node, reason: 'mine', by: 'ann' });
+  await kit.request(node, 'quick');
+  await kit.told(node, 'TriggerWaiting', 'held by ann');
+  expect((await world.haulout('triggers', 'status')).stdout).toMatch(new RegExp(`${node} +asked +held .*held by ann`));
+  await kit.expectRuns(node, 'request', []);
+
+  await world.execute('releaseNode', { node });
+  const first = await kit.runOn(node);
+  expect(await first.result()).toMatchObject({ phase: 'released', by: 'trigger:asked' });
+  expect((await world.node(node)).metadata.annotations['haulout/request']).toBeUndefined();
+  await kit.request(node, 'quick');
+  const second = await kit.runOn(node, first);
+  await second.result();
+  await kit.expectRuns(node, 'request', [first, second]);
+});
+
+test('with the budget used up, a faulty node is held at once and a requested one stays in service', async () => {
+  const rules = { ...onFault(), asked: { when: 'request' } };
+  const scene = await kit.arm(rules, { settings: { budget: { maxUnavailable: 1 } } });
+  const [out, faulty, asked] = await Promise.all([scene.addNode(), scene.addNode(), scene.addNode()]);
+  await world.execute('holdNode', { node: out, reason: 'mine', by: 'ann' });
+  await Promise.all([breakNode(faulty), kit.request(asked, 'quick')]);
+  const queued = async (node, ...earlier) => {
+    const run = await kit.runOn(node, ...earlier);
+    await run.when(({ phase, blockers }) => phase === 'queued' && blockers.length > 0);
+    return run;
+  };
+  const [, request] = await Promise.all([queued(faulty), queued(asked)]);
+  expect(await Promise.all([faulty, asked].map(world.gate))).toMatchObject([
+    { held: true, cordoned: false },
+    { held: false, lock: null },
+  ]);
+
+  // A request that is queued does not keep a fault from holding its node.
+  await breakNode(asked);
+  await queued(asked, request);
+  expect((await world.gate(asked)).hold.stamp).toMatch(/^trigger:gpu@/);
+});
+
+test('the circuit breaker stops holds and runs, outlives every worker and its own history, and is reset by a person', async () => {
+  const breaker = () => world.temporal.workflow.getHandle(`keepBreaker-${world.taskQueue}`);
+  await breaker()
+    .terminate()
+    .catch(() => undefined);
+  const rules = { ...onFault({ profile: 'slow' }), asked: { when: 'request' } };
+  const scene = await kit.arm(rules, { breaker: { maxFaulty: 2 }, settings: notifying() });
+  const [healthy, ...nodes] = await Promise.all(Array.from({ length: 6 }, () => scene.addNode()));
+  const held = async () => (await Promise.all(nodes.map(world.gate))).filter((gate) => gate.held).length;
+
+  await breakNode(nodes[0]);
+  await (await kit.runOn(nodes[0])).inPhase('burning-in');
+  // The wave has begun on all of them by the time that the first has lasted.
+  await Promise.all(nodes.slice(2).map((node) => breakNode(node, -60)));
+  await breakNode(nodes[1]);
+  await kit.told(nodes[1], 'BreakerOpened', '5 nodes turned bad, and the limit is 2');
+  await loggedBy(listeners, 'The circuit breaker opened');
+  expect(await notified('circuit breaker')).toMatchObject({ event: 'waiting' });
+
+  const { runId } = await breaker().describe();
+  const petition = { suspect: { node: healthy, since: 0 }, others: [], more: 0, limit: 100, withinMs: 1 };
+  while ((await breaker().describe()).runId === runId) {
+    expect(await breaker().executeUpdate('admit', { args: [petition] })).toBe(false);
+  }
+
+  await world.killWorkers();
+  await Promise.all(nodes.slice(2).map((node) => breakNode(node)));
+  await kit.request(healthy, 'quick');
+  expect((await kit.status()).breaker.open).toMatchObject({ count: 5, limit: 2, nodes: nodes.toSorted() });
+  await startListeners();
+  for (const node of [healthy, ...nodes.slice(1)]) await kit.told(node, 'TriggerWaiting', 'circuit breaker');
+  await kit.expectRuns(nodes[2], 'fault', []);
+  await kit.expectRuns(healthy, 'request', []);
+  expect(await held()).toBe(1);
+
+  expect((await world.haulout('triggers', 'reset', '--json')).json.error).toMatchObject({ type: 'StillFaulty' });
+  await expect(breaker().executeUpdate('reset', { args: [{ forse: true }] })).rejects.toMatchObject({
+    cause: { type: 'InvalidInput' },
+  });
+  await cure(nodes[4]);
+  expect((await world.haulout('triggers', 'reset', '--force')).code).toBe(0);
+  for (const node of nodes.slice(1, 4)) await kit.runOn(node);
+  await eventually(async () => (await held()) === 4);
+  expect((await (await kit.runOn(healthy)).result()).phase).toBe('released');
+  expect((await kit.status()).breaker).toMatchObject({ reset: { by: 'tester' } });
+  await kit.expectRuns(nodes[4], 'fault', []);
+});
+
+describe('after a run is terminated, the listener', () => {
+  const jobsOf = async (run) => (await world.api.list(JOBS, { labelSelector: leftByRun(run.runId) })).items;
+
+  test('removes its pods and frees its lock, keeps its hold, and lets it be retried', async () => {
+    const node = await (await kit.arm({}, { cleanUpAfter: '1s' })).addNode();
+    const job = { image: world.image, command: ['sh', '-c', 'sleep 3600'] };
+    const run = await world.start('maintainNode', { node, reason: 'DIMM', burnIn: { checks: [{ job }] } });
+    await eventually(async () => (await jobsOf(run))[0]?.status.active);
+    const { hold } = await world.gate(node);
+    await run.terminate();
+    await kit.told(node, 'RunCleared', `haulout retry ${node}`);
+    expect([await jobsOf(run), await world.gate(node)]).toMatchObject([[], { held: true, hold, lock: null }]);
+    expect((await world.node(node)).metadata.annotations['karpenter.sh/do-not-disrupt']).toBe('true');
+
+    const again = world.run((await world.haulout('retry', node, '--detach', '--json')).json.workflowId);
+    expect((await again.inPhase('burning-in')).hold).toMatchObject(hold);
+  });
+
+  test("ends its surge and leaves its cordon, but leaves alone a run whose step's pod is still running", async () => {
+    const namespace = (await world.scene()).namespace;
+    const commands = { slow: { job: { namespace, image: world.image, argv: ['sleep', '3600'] } } };
+    const scene = await kit.arm({}, { cleanUpAfter: '1s', settings: { commands } });
+    const [working, node] = await Promise.all([world.addNode(), scene.addNode()]);
+    await scene.deployment('web');
+    await scene.budget('web', 'web', { minAvailable: 1 });
+    const spare = await scene.addNode();
+    // The extra replica finds no room, so the surge lasts.
+    const surge = ({ method, path }) => method === 'PATCH' && path.includes('/deployments/');
+    void world.proxy.next(surge, (_, ways) => world.meddle('cordon', spare).then(ways.pass));
+    const replicas = async () => (await scene.get(DEPLOYMENTS, 'web')).spec.replicas;
+    const before = [{ command: { name: 'slow' } }];
+    const stepping = await world.start('maintainNode', { node: working, reason: 'patch', before });
+    const surging = await world.start('drainNode', { node, drain: { surge: true } });
+    await eventually(async () => (await replicas()) === 2 && (await jobsOf(stepping))[0]?.status.active);
+
+    await stepping.terminate();
+    await eventually(async () => (await kit.list(`WorkflowId = "${stepping.workflowId}"`))[0].closeTime);
+    await surging.terminate();
+    await kit.told(node, 'RunCleared');
+    expect([await replicas(), await world.gate(node)]).toMatchObject([1, { cordoned: true, lock: null }]);
+    const looks = () => world.proxy.requests.filter(({ query }) => query.labelSelector === leftByRun(stepping.runId));
+    await eventually(() => looks().length > 4);
+    expect([(await jobsOf(stepping)).length, (await world.gate(working)).lock]).toEqual([1, expect.any(String)]);
+
+    await world.api.delete(JOBS, (await jobsOf(stepping))[0].metadata);
+    await kit.told(working, 'RunCleared');
+  });
+});

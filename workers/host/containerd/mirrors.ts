@@ -1,0 +1,90 @@
+import { X509Certificate } from 'node:crypto';
+import { join } from 'node:path';
+import { createSecureContext } from 'node:tls';
+import { readSecretFile } from '../../../activities/clients/files/secret-file.js';
+import { type Finding, HauloutError } from '../../../core/base/errors.js';
+import { differences } from '../../../core/containerd/difference.js';
+import {
+  folderNames,
+  HOSTS_FILE,
+  isOwnPem,
+  type LoadedMirror,
+  renderHosts,
+} from '../../../core/containerd/hosts-file.js';
+import type { MirrorRoot } from '../../../core/containerd/mirror-root.js';
+import type { Mirror } from '../../../core/containerd/registry-schema.js';
+import { parseToml, type Table } from '../../../core/containerd/toml.js';
+import type { HostFiles } from '../machine/files.js';
+import { emptyPlan, type FileChange, type Plan } from './plan.js';
+import { ownership } from './read.js';
+
+/** A certificate that containerd cannot load fails every pull from the registry, the origin's too. */
+function loadMirror({ ca, client, credentials, ...fields }: Mirror): LoadedMirror {
+  const mirror: LoadedMirror = fields;
+  const pem = (paths: string[], what: string, check: (text: string) => unknown): string => {
+    const text = paths.map((path) => `${readSecretFile(path)}\n`).join('');
+    try {
+      check(text);
+    } catch {
+      throw new HauloutError('BadSecret', `There is no ${what} in ${paths.join(' and ')}.`);
+    }
+    return text;
+  };
+  if (ca) mirror.ca = pem([ca.file], 'PEM certificate', (text) => new X509Certificate(text));
+  if (client) {
+    const paths = [client.certFile, client.keyFile];
+    mirror.client = pem(paths, 'PEM certificate with its key', (text) =>
+      createSecureContext({ cert: text, key: text }),
+    );
+  }
+  if (credentials) {
+    const pair = `${readSecretFile(credentials.usernameFile)}:${readSecretFile(credentials.passwordFile)}`;
+    mirror.authorization = `Basic ${Buffer.from(pair).toString('base64')}`;
+  }
+  return mirror;
+}
+
+function hostsTable(registry: string, text = ''): Table {
+  const parsed = parseToml(text);
+  return { [registry]: 'table' in parsed ? parsed.table : {} };
+}
+
+/** Works out, without writing, what it takes for one registry to have these mirrors, or none. */
+export function planMirrors(files: HostFiles, root: MirrorRoot, registry: string, mirrors: Mirror[] | null): Plan {
+  const candidates = (parent: string): string[] => folderNames(registry).map((name) => join(parent, name));
+  const folder = candidates(root.folder).find((path) => files.stat(path)) ?? join(root.folder, registry);
+  const refusals: Finding[] = [folder, ...(mirrors ? root.others.flatMap(candidates) : [])]
+    .map((path) => join(path, HOSTS_FILE))
+    .filter((path) => ownership(files, path).state === 'foreign')
+    .map((path) => ({ type: 'ForeignHostsFile', message: `${path} was not written by Haulout.` }));
+  const loaded = (mirrors ?? []).flatMap((mirror) => {
+    try {
+      return [loadMirror(mirror)];
+    } catch (error) {
+      if (!(error instanceof HauloutError)) throw error;
+      refusals.push({ type: error.type, message: error.message });
+      return [];
+    }
+  });
+  if (refusals.length > 0) return emptyPlan(refusals);
+
+  const present = files.list(folder);
+  const wanted = mirrors ? renderHosts(loaded, present) : new Map<string, string>();
+  const changes = [...new Set([...wanted.keys(), HOSTS_FILE, ...present.filter(isOwnPem)])]
+    .map((name): FileChange => ({ path: join(folder, name), text: wanted.get(name), mode: 0o600 }))
+    .filter(({ path, text }) => files.read(path) !== text);
+  const warnings = loaded
+    .filter(({ url, authorization }) => authorization !== undefined && url.startsWith('http:'))
+    .map(({ url }) => `The credentials for ${url} travel unencrypted.`);
+  const fallback = join(root.folder, '_default');
+  if (mirrors && !files.stat(folder) && files.stat(fallback))
+    warnings.push(`${fallback} no longer applies to ${registry}.`);
+  const before = files.read(join(folder, HOSTS_FILE));
+  const after = wanted.get(HOSTS_FILE);
+  return {
+    refusals,
+    warnings,
+    changes,
+    differences: differences(hostsTable(registry, before), hostsTable(registry, after)),
+  };
+}

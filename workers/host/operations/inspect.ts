@@ -1,0 +1,15 @@
+import { createHash } from 'node:crypto';
+import { brokenFiles } from '../../../core/containerd/file-rules.js';
+import { settingText } from '../../../core/containerd/redact.js';
+import { settingsOf } from '../../../core/containerd/toml.js';
+import { type HostResult, resultOf } from '../../../core/host/result.js';
+import { readSnapshot } from '../containerd/read.js';
+import type { Machine } from '../machine/machine.js';
+
+/** Secrets stay out of the digest, which ends up in histories where it could be guessed against. */
+export async function inspect(machine: Machine): Promise<HostResult> {
+  const snapshot = await readSnapshot(machine);
+  if (!snapshot.effective) return resultOf({ findings: brokenFiles(snapshot, snapshot.files) });
+  const text = settingsOf(snapshot.effective).map(settingText).join('\n');
+  return resultOf({ digest: `sha256:${createHash('sha256').update(text).digest('hex')}` });
+}

@@ -1,0 +1,65 @@
+import type { Finding } from '../../../core/base/errors.js';
+import { listSome } from '../../../core/base/text.js';
+import { listKeys } from '../../../core/containerd/difference.js';
+import { foreignDropIn } from '../../../core/containerd/file-rules.js';
+import { configWithHandlers } from '../../../core/containerd/handler.js';
+import { unloadedHandlers, unloadedSettings } from '../../../core/containerd/running.js';
+import { mergeHandlers } from '../../../core/containerd/saved.js';
+import type { RequestFor } from '../../../core/host/request.js';
+import type { HostResult } from '../../../core/host/result.js';
+import { criStatus, runningPods } from '../containerd/cri.js';
+import { planDropIn } from '../containerd/drop-in.js';
+import { cgroupDriverSwitch, usableHandlers } from '../containerd/loaded.js';
+import { missingBinaries } from '../containerd/needs.js';
+import { readSnapshot } from '../containerd/read.js';
+import type { Machine } from '../machine/machine.js';
+import { carryOut } from '../transaction/carry-out.js';
+
+async function handlersInUse(machine: Machine, removed: string[]): Promise<Finding[]> {
+  const pods = removed.length > 0 ? await runningPods(machine) : [];
+  return removed.flatMap((name) => {
+    const users = pods.filter(({ handler }) => handler === name).map(({ pod }) => pod);
+    const listed = listSome(users.sort(), 5);
+    return users.length > 0 ? [{ type: 'HandlerInUse', message: `The handler "${name}" is in use by ${listed}.` }] : [];
+  });
+}
+
+export async function applyRuntime(machine: Machine, request: RequestFor<'runtime-apply'>): Promise<HostResult> {
+  const snapshot = await readSnapshot(machine);
+  const requested = Object.keys(request.runtime.handlers);
+  const saved = mergeHandlers(snapshot.saved, request.runtime.handlers);
+  const plan = await planDropIn(machine, snapshot, saved, requested);
+  const { running } = await criStatus(machine);
+  // A broken file must not hide a missing binary.
+  const after = plan.after ?? configWithHandlers(snapshot.base ?? {}, saved.handlers);
+
+  const kept = Object.keys(saved.handlers);
+  const removed = requested.filter((name) => !kept.includes(name));
+  const unloaded = running ? unloadedHandlers(after, running) : kept;
+  const needsRestart = plan.differences.length > 0 || [...kept, ...removed].some((name) => unloaded.includes(name));
+  const restarts = needsRestart && request.restart;
+  const refusals = [
+    ...foreignDropIn(snapshot),
+    ...plan.refusals,
+    ...missingBinaries(
+      machine,
+      after,
+      requested.filter((name) => kept.includes(name)),
+    ),
+    ...(running ? await handlersInUse(machine, removed) : []),
+    ...(restarts ? cgroupDriverSwitch(snapshot, plan.after, running) : []),
+  ];
+
+  const untouched = kept.filter((name) => !requested.includes(name));
+  const warnings = [...plan.warnings, ...missingBinaries(machine, after, untouched).map(({ message }) => message)];
+  const pending = restarts && running && snapshot.effective ? unloadedSettings(snapshot.effective, running) : [];
+  if (pending.length > 0) warnings.push(`The restart also loads earlier edits to ${listKeys(pending)}.`);
+  if (!running && request.restart && removed.length > 0) {
+    warnings.push(`CRI does not answer, so it is unknown whether pods use ${removed.join(', ')}.`);
+  }
+
+  const manner = { preflight: request.preflight, needsRestart, mayRestart: request.restart };
+  const result = await carryOut(machine, snapshot, { ...plan, refusals, warnings }, manner);
+  const now = result.error || request.preflight ? undefined : (await criStatus(machine)).running;
+  return now ? { ...result, handlers: usableHandlers(machine, saved, after, now) } : result;
+}

@@ -1,0 +1,110 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { Client, type ConnectionLike } from '@temporalio/client';
+import { NativeConnection, type Worker } from '@temporalio/worker';
+import { connectTemporal, type TemporalTarget } from '../activities/clients/temporal/connection.js';
+import { unreachable } from '../activities/clients/temporal/diagnosis.js';
+import { Runs } from '../activities/clients/temporal/runs.js';
+import { messageOf } from '../core/base/errors.js';
+import type { Log } from './log.js';
+import { installRuntime } from './runtime.js';
+
+const PAUSE_MS = 2000;
+/** Longer than any call that was under way, a long poll included. */
+const RETIRE_MS = 90_000;
+
+/** Logs a trouble when it is new, and not at each try. */
+function complainer(log: Log, message: string): (error: unknown) => void {
+  let last: string | undefined;
+  return (error) => {
+    if (messageOf(error) !== last) log({ level: 'WARN', message, meta: { error } });
+    last = messageOf(error);
+  };
+}
+
+/** A worker's two connections to Temporal: the one that it polls on, and the one that it asks through. */
+interface Pair {
+  target: TemporalTarget;
+  native: NativeConnection;
+  asking: ConnectionLike;
+}
+
+async function connect(target: TemporalTarget, log: Log): Promise<Pair> {
+  const client = await connectTemporal(target);
+  try {
+    await new Runs(client).deployment();
+    installRuntime(log);
+    // Its TLS is another library's, which refuses some certificates that Node's accepts.
+    const native = await NativeConnection.connect(target.connection).catch((error: unknown) => {
+      throw unreachable(error, target.connection, target.namespace);
+    });
+    return { target, native, asking: client.connection };
+  } catch (error) {
+    await client.connection.close();
+    throw error;
+  }
+}
+
+/** A worker's way to Temporal, which outlasts its credentials. */
+export class TemporalConnection {
+  /** Its client always uses the present connection, so it is safe to keep. */
+  readonly runs: Runs;
+
+  private constructor(private pair: Pair) {
+    const connection = new Proxy({} as ConnectionLike, {
+      get: (_, key): unknown => {
+        const member: unknown = Reflect.get(this.pair.asking, key);
+        return typeof member === 'function' ? member.bind(this.pair.asking) : member;
+      },
+    });
+    this.runs = new Runs(new Client({ namespace: pair.target.namespace, connection }));
+  }
+
+  get target(): TemporalTarget {
+    return this.pair.target;
+  }
+
+  get native(): NativeConnection {
+    return this.pair.native;
+  }
+
+  static async open(target: TemporalTarget, log: Log): Promise<TemporalConnection> {
+    return new TemporalConnection(await connect(target, log));
+  }
+
+  /** Tries for as long as Temporal is away or refuses, each time with the credentials as they are then. */
+  static async openInTheEnd(target: TemporalTarget, log: Log): Promise<TemporalConnection> {
+    const complain = complainer(log, 'The worker waits for Temporal');
+    for (;;) {
+      try {
+        return await TemporalConnection.open({ ...target, connection: target.reread?.() ?? target.connection }, log);
+      } catch (error) {
+        complain(error);
+        await sleep(PAUSE_MS);
+      }
+    }
+  }
+
+  /** Takes up certificates and keys whose files have changed, once Temporal accepts them. No work is cut short. */
+  async followRotation(worker: Worker, log: Log, ended: AbortSignal): Promise<void> {
+    const { reread } = this.target;
+    const complain = complainer(log, 'The worker keeps its earlier credentials for Temporal');
+    while (reread && (await sleep(PAUSE_MS, true, { signal: ended, ref: false }).catch(() => false))) {
+      try {
+        const connection = reread();
+        if (isDeepStrictEqual(connection, this.target.connection)) continue;
+        this.adopt(await connect({ ...this.target, connection }, log), worker);
+        log({ level: 'INFO', message: 'The worker uses its new credentials for Temporal.' });
+      } catch (error) {
+        complain(error);
+      }
+    }
+  }
+
+  private adopt(pair: Pair, worker: Worker): void {
+    const retired = [this.pair.asking, this.pair.native];
+    worker.connection = pair.native;
+    this.pair = pair;
+    setTimeout(() => void Promise.allSettled(retired.map((each) => each.close())), RETIRE_MS).unref();
+  }
+}
