@@ -1,4 +1,4 @@
-# Example alerts. docs/monitoring.md explains them; alerts.test.yaml tests them.
+# Example alerts. docs/guides/monitoring.md explains them; alerts.test.yaml tests them.
 # Every worker reports the cluster's gauges, so these take max or min over the workers, and sum only counters.
 groups:
   - name: haulout
