@@ -1,4 +1,8 @@
-export const project = (name, more) => ({
+// A test file is test/FEATURE/NAME[.TIER].test.ts, and each tier is one project. `npm test` runs the projects `unit`,
+// `workflow` and `lifecycle`, and `npm run test:all` runs them all.
+
+/** A Jest project for TypeScript tests. By default it has the files whose tier is its name. */
+export const project = (name, options) => ({
   displayName: name,
   testMatch: [`<rootDir>/test/**/*.${name}.test.ts`],
   modulePathIgnorePatterns: ['<rootDir>/dist'],
@@ -9,24 +13,29 @@ export const project = (name, more) => ({
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
-  ...more,
+  ...options,
 });
 
-export const SHARED_SANDBOX = {
+const SHARED_SANDBOX = {
   globalSetup: '<rootDir>/test/support/global-setup.js',
   globalTeardown: '<rootDir>/test/support/global-teardown.js',
 };
 
-export const PACE = { testTimeout: 180_000, maxWorkers: 2 };
+const LIFECYCLE = '<rootDir>/test/cli/lifecycle.cluster.test.ts';
 
 export default {
-  ...PACE,
+  testTimeout: 180_000,
+  maxWorkers: 2,
   projects: [
-    // Pure rules, and code that needs nothing but this process.
+    // Pure rules and replayed histories. These files name no tier.
     project('unit', { testMatch: ['<rootDir>/test/**/+([^.]).test.ts'] }),
-    // Tests that start real programs of their own.
+    // Workflows on a real Temporal, with stand-in activities.
+    project('workflow'),
+    // The one cluster test that `npm test` runs: a node's whole lifecycle.
+    project('lifecycle', { ...SHARED_SANDBOX, testMatch: [LIFECYCLE] }),
+    // The whole product, on a sandbox that these files share.
+    project('cluster', { ...SHARED_SANDBOX, testPathIgnorePatterns: [LIFECYCLE] }),
+    // Tests that start programs of their own.
     project('system'),
-    // Tests of the whole product, on a sandbox.
-    project('cluster', SHARED_SANDBOX),
   ],
 };

@@ -2,14 +2,14 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { DEPLOYMENTS, PODS } from '../../activities/clients/kubernetes/resources.js';
+import { PREFIX, useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { READY } from '../support/fleet.js';
-import { PREFIX, useWorld } from '../support/world.js';
 import { report, seconds } from './figures.js';
 
 const PODS_PER_NODE = 3;
-const PATIENCE_MS = 900_000;
+const TIMEOUT_MS = 900_000;
 const figures = new Map();
 const nameOf = ({ count, atOnce, workloads }) => `${count} nodes, ${atOnce} at once, workloads: ${workloads}`;
 
@@ -46,52 +46,52 @@ const CASES = [
 
 describe.each(CASES.map((each) => [nameOf(each), each]))('%s;', (name, { count, atOnce, workloads }) => {
   const apps = Array.from({ length: workloads }, (_, index) => `app-${index}`);
-  const world = useWorld({ sandbox: { nodes: count, simulated: true }, worker: false });
+  const cluster = useCluster({ sandbox: { nodes: count, simulated: true }, worker: false });
   const replicas = (count * PODS_PER_NODE) / workloads;
-  let scene;
+  let fixture;
   const settled = (app) =>
-    eventually(async () => (await scene.get(DEPLOYMENTS, app)).status.readyReplicas === replicas, PATIENCE_MS);
+    eventually(async () => (await fixture.get(DEPLOYMENTS, app)).status.readyReplicas === replicas, TIMEOUT_MS);
 
   const reportEvictions = (tool, since) => {
-    const sent = world.proxy.requests.slice(since).filter(({ path }) => path.endsWith('/eviction'));
+    const sent = cluster.proxy.requests.slice(since).filter(({ path }) => path.endsWith('/eviction'));
     const accepted = sent.filter(({ status }) => status < 300).length;
     report(`${name}: evictions by ${tool} that were refused, beside ${accepted}`, sent.length - accepted, '');
   };
 
   /** Each tool starts from pods that the scheduler has just spread. */
   beforeEach(async () => {
-    await eventually(async () => (await world.api.list(PODS)).items.length === 0, PATIENCE_MS);
-    scene = await world.scene({ pool: null });
+    await eventually(async () => (await cluster.api.list(PODS)).items.length === 0, TIMEOUT_MS);
+    fixture = await cluster.createFixture({ pool: null });
     for (const app of apps) {
-      const spec = { replicas, selector: { matchLabels: { app } }, template: scene.template(app) };
-      await scene.create(DEPLOYMENTS, { metadata: { name: app }, spec });
+      const spec = { replicas, selector: { matchLabels: { app } }, template: fixture.template(app) };
+      await fixture.create(DEPLOYMENTS, { metadata: { name: app }, spec });
       await settled(app);
-      await scene.budget(app, app, { maxUnavailable: 1 });
+      await fixture.budget(app, app, { maxUnavailable: 1 });
     }
-  }, PATIENCE_MS);
+  }, TIMEOUT_MS);
 
   test('a rollout', async () => {
-    const worker = await world.startWorker();
-    const before = world.proxy.requests.length;
+    const worker = await cluster.startWorker();
+    const before = cluster.proxy.requests.length;
     const input = {
-      nodes: world.sandbox.nodes,
+      nodes: cluster.sandbox.nodes,
       reason: 'benchmark',
       burnIn: READY,
       rollout: { maxUnavailable: atOnce },
     };
     const began = performance.now();
-    const rollout = world.run((await world.start('rolloutNodes', input, { workflowTaskTimeout: '4s' })).workflowId);
+    const rollout = cluster.run((await cluster.start('rolloutNodes', input, { workflowTaskTimeout: '4s' })).workflowId);
     const result = rollout.result();
     // They are load, which the loop of kubectl does not have, so the tightest comparison goes without.
     const signals = workloads > 1 ? lostSignals(rollout, result) : undefined;
     expect((await result).counts.done).toBe(count);
     const time = (performance.now() - began) / 1000;
-    const requests = world.proxy.requests.length - before;
+    const requests = cluster.proxy.requests.length - before;
     const megabytes = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${worker.child.pid}/status`, 'utf8'))[1]) / 1024;
     const probed = await signals;
     const runs = [];
-    for await (const run of world.temporal.workflow.list()) runs.push(run);
-    await world.killWorkers('SIGTERM');
+    for await (const run of cluster.temporal.workflow.list()) runs.push(run);
+    await cluster.killWorkers('SIGTERM');
 
     const events = runs.map(({ historyLength }) => historyLength);
     const continued = runs.filter(({ type }) => type === 'rolloutNodes').length - 1;
@@ -121,13 +121,15 @@ describe.each(CASES.map((each) => [nameOf(each), each]))('%s;', (name, { count, 
   if (count !== 100) return;
   test('a loop of kubectl', async () => {
     const kubectl = async (...args) =>
-      expect(await launch('kubectl', ['--cache-dir', world.folder, ...args], { env: world.env }).ended).toMatchObject({
+      expect(
+        await launch('kubectl', ['--cache-dir', cluster.folder, ...args], { env: cluster.env }).ended,
+      ).toMatchObject({
         code: 0,
       });
     const taint = `${PREFIX}/unverified=true:NoSchedule`;
-    const before = world.proxy.requests.length;
+    const before = cluster.proxy.requests.length;
     const time = await seconds(() =>
-      pLimit(atOnce).map(world.sandbox.nodes, async (node) => {
+      pLimit(atOnce).map(cluster.sandbox.nodes, async (node) => {
         await kubectl('taint', 'node', node, taint);
         await kubectl('drain', node, '--ignore-daemonsets');
         await kubectl('uncordon', node);
@@ -135,7 +137,7 @@ describe.each(CASES.map((each) => [nameOf(each), each]))('%s;', (name, { count, 
       }),
     );
     report(`${name}: the loop of kubectl`, time, 's');
-    report(`${name}: kubectl's API requests for each node`, (world.proxy.requests.length - before) / count, '');
+    report(`${name}: kubectl's API requests for each node`, (cluster.proxy.requests.length - before) / count, '');
     reportEvictions('kubectl', before);
     report(`${name}: kubectl / haulout`, time / figures.get(name).time, 'times', { atLeast: 2 });
   });

@@ -1,29 +1,29 @@
 import { NAMESPACES, NETWORK_POLICIES } from '../../activities/clients/kubernetes/resources.js';
+import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { useWorld } from '../support/world.js';
 import { median, report, seconds } from './figures.js';
 
 const COUNT = Number(process.env.HAULOUT_BENCH_NAMESPACES ?? 2000);
 const AT_ONCE = 20;
 const ENABLE = ['isolation', 'enable', '--pod-cidrs', '10.244.0.0/16,fd00:10:244::/56', '--json'];
 
-const world = useWorld({ sandbox: { nodes: 1, simulated: true } });
+const cluster = useCluster({ sandbox: { nodes: 1, simulated: true } });
 
-const addNamespace = (name) => world.api.create(NAMESPACES, {}, { metadata: { name } });
+const addNamespace = (name) => cluster.api.create(NAMESPACES, {}, { metadata: { name } });
 const address = (namespace) => ({ namespace, name: 'haulout-isolation' });
-const hasPolicy = (namespace) => eventually(() => world.api.get(NETWORK_POLICIES, address(namespace)));
-const policies = async () => (await world.api.list(NETWORK_POLICIES)).items.length;
+const hasPolicy = (namespace) => eventually(() => cluster.api.get(NETWORK_POLICIES, address(namespace)));
+const policies = async () => (await cluster.api.list(NETWORK_POLICIES)).items.length;
 
 /** Runs the command, and gives its result, its time and the writes to policies that it caused. */
 async function measure(args) {
-  const from = world.proxy.requests.length;
+  const from = cluster.proxy.requests.length;
   let json;
-  const time = await seconds(async () => ({ json } = await world.haulout(...args)));
+  const time = await seconds(async () => ({ json } = await cluster.haulout(...args)));
   expect(json).toMatchObject({ pending: 0, blockers: [] });
-  const writes = world.proxy.requests
+  const writes = cluster.proxy.requests
     .slice(from)
     .filter(({ method, path }) => method !== 'GET' && path.includes('/networkpolicies'));
-  return { time, writes: writes.length, run: world.run(json.workflowId) };
+  return { time, writes: writes.length, run: cluster.run(json.workflowId) };
 }
 
 test('isolation', async () => {
@@ -52,7 +52,7 @@ test('isolation', async () => {
     added.push(await seconds(() => addNamespace(`late-${index}`).then(() => hasPolicy(`late-${index}`))));
     const tenant = `tenant-${index}`;
     repaired.push(
-      await seconds(() => world.api.delete(NETWORK_POLICIES, address(tenant)).then(() => hasPolicy(tenant))),
+      await seconds(() => cluster.api.delete(NETWORK_POLICIES, address(tenant)).then(() => hasPolicy(tenant))),
     );
   }
   report('isolation: a new namespace has its policy (median of 9, polled at 0.1 s)', median(added), 's', { atMost: 5 });

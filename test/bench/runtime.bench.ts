@@ -1,25 +1,25 @@
+import { describeAsRoot, useCluster } from '../support/cluster.js';
 import { HANDLER, shellOn } from '../support/machine.js';
-import { describeAsRoot, useWorld } from '../support/world.js';
 import { median, report, seconds } from './figures.js';
 
 const ROUNDS = 5;
 
 describeAsRoot('runtime', () => {
-  const world = useWorld({ sandbox: { nodes: 1 } });
+  const cluster = useCluster({ sandbox: { nodes: 1 } });
   const node = 'node-1';
 
   test("an apply against containerd's own restart", async () => {
     const restarts = [];
     const applies = [];
     // Each side starts from a node that has just run a pod, so that neither pays for the other's restart.
-    const settle = () => world.execute('checkRuntime', { node });
+    const settle = () => cluster.execute('checkRuntime', { node });
     for (let round = 0; round < ROUNDS; round++) {
       await settle();
-      restarts.push(await seconds(() => shellOn(world, node)('systemctl restart containerd')));
+      restarts.push(await seconds(() => shellOn(cluster, node)('systemctl restart containerd')));
       await settle();
       const runtime = { handlers: { [`round-${round}`]: HANDLER } };
       const apply = async () => {
-        const { steps } = await world.execute('applyRuntime', { node, runtime });
+        const { steps } = await cluster.execute('applyRuntime', { node, runtime });
         expect(steps[0].details.restarted).toBe(true);
       };
       applies.push(await seconds(apply));

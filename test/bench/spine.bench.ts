@@ -1,9 +1,9 @@
+import { useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
-import { useWorld } from '../support/world.js';
 import { median, report, seconds } from './figures.js';
 
-const world = useWorld({ sandbox: { nodes: 1, simulated: true } });
+const cluster = useCluster({ sandbox: { nodes: 1, simulated: true } });
 
 async function medianOf(count, measure) {
   const values = [];
@@ -16,16 +16,16 @@ test('start-up', async () => {
   const help = [];
   for (let index = 0; index < 21; index++) {
     bare.push(await seconds(() => launch(process.execPath, ['-e', '0']).ended));
-    help.push(await seconds(async () => expect((await world.haulout('--help')).stdout).toContain('maintain')));
+    help.push(await seconds(async () => expect((await cluster.haulout('--help')).stdout).toContain('maintain')));
   }
   report('haulout --help / node -e 0, medians of 21', median(help) / median(bare), 'times', { atMost: 3 });
 });
 
 test('a lifecycle on an empty node', async () => {
-  const node = await world.addNode();
+  const node = await cluster.addNode();
   const lifecycle = () =>
     seconds(async () => {
-      const run = await world.start('maintainNode', { node, reason: 'benchmark' });
+      const run = await cluster.start('maintainNode', { node, reason: 'benchmark' });
       await run.inPhase('burning-in');
       await run.signal('burnInCompleted', { passed: true });
       expect((await run.result()).phase).toBe('released');
@@ -37,21 +37,21 @@ test('a lifecycle on an empty node', async () => {
 
 test('a killed worker', async () => {
   const resume = async () => {
-    const scene = await world.scene();
-    const node = await scene.addNode();
-    await scene.deployment('web');
-    await scene.addNode();
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
+    await fixture.deployment('web');
+    await fixture.addNode();
     // The worst moment: in the middle of an activity, which only a missed heartbeat frees.
-    const stalled = world.proxy.next(
+    const stalled = cluster.proxy.next(
       ({ path }) => path.endsWith('/eviction'),
       () => undefined,
     );
-    const run = await world.start('drainNode', { node });
+    const run = await cluster.start('drainNode', { node });
     await stalled;
     const took = await seconds(async () => {
-      await world.killWorkers();
-      await world.startWorker();
-      await eventually(async () => (await scene.pods('web')).every(({ spec }) => spec.nodeName !== node));
+      await cluster.killWorkers();
+      await cluster.startWorker();
+      await eventually(async () => (await fixture.pods('web')).every(({ spec }) => spec.nodeName !== node));
     });
     expect((await run.result()).evicted).toHaveLength(1);
     return took;
@@ -62,10 +62,10 @@ test('a killed worker', async () => {
 });
 
 test('a cancellation', async () => {
-  const job = { job: { image: world.image, command: ['sleep', '3600'] } };
-  const budget = (scene) => scene.deployment('web').then(() => scene.budget('web', 'web', { minAvailable: 1 }));
+  const job = { job: { image: cluster.image, command: ['sleep', '3600'] } };
+  const budget = (fixture) => fixture.deployment('web').then(() => fixture.budget('web', 'web', { minAvailable: 1 }));
   const waits = [
-    ['before the cordon', {}, (scene) => scene.barePod('bare')],
+    ['before the cordon', {}, (fixture) => fixture.barePod('bare')],
     ['the pods to leave', {}, budget],
     ['manual work', { work: ['manual'] }],
     ['the verdict', {}],
@@ -73,14 +73,14 @@ test('a cancellation', async () => {
   ];
   const times = [];
   for (const [wait, input, fill] of waits) {
-    const scene = await world.scene();
-    const node = await scene.addNode();
-    await fill?.(scene);
-    await scene.addNode();
-    const run = await world.start('maintainNode', { node, reason: 'benchmark', ...input });
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
+    await fill?.(fixture);
+    await fixture.addNode();
+    const run = await cluster.start('maintainNode', { node, reason: 'benchmark', ...input });
     await run.when(({ waiting }) => waiting.some((each) => each.for.includes(wait)));
     times.push(await seconds(() => run.cancel().then(() => run.failure())));
-    expect((await world.gate(node)).lock).toBeNull();
+    expect((await cluster.gate(node)).lock).toBeNull();
   }
   report(`From a cancel until the run has cleaned up, worst of ${waits.length} waits`, Math.max(...times), 's', {
     atMost: 2,

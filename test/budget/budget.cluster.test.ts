@@ -1,24 +1,24 @@
 import { NODES, PODS } from '../../activities/clients/kubernetes/resources.js';
+import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, READY, startRollout, statesOf, VERDICT, watchOutages } from '../support/fleet.js';
-import { useWorld } from '../support/world.js';
 
 // The budget counts every node of a cluster, so these tests have one to themselves.
-const world = useWorld({ sandbox: { nodes: 1, simulated: true } });
+const cluster = useCluster({ sandbox: { nodes: 1, simulated: true } });
 const CONTROL_PLANE = { labels: { 'node-role.kubernetes.io/control-plane': '' } };
 const LONG_MS = 240_000;
-let scene, outages;
+let fixture, outages;
 
 beforeEach(async () => {
-  world.configure({});
-  scene = await world.scene();
-  outages = await watchOutages(world.api);
+  cluster.configure({});
+  fixture = await cluster.createFixture();
+  outages = await watchOutages(cluster.api);
 });
 afterEach(() => outages.stop());
 
 const maintain = (node, burnIn, ...origin) =>
-  world.start('maintainNode', undefined, { args: [{ node, reason: 'fault', burnIn }, ...origin] });
-const keeper = () => world.temporal.workflow.getHandle(`haulout-budget-${world.taskQueue}`);
+  cluster.start('maintainNode', undefined, { args: [{ node, reason: 'fault', burnIn }, ...origin] });
+const keeper = () => cluster.temporal.workflow.getHandle(`haulout-budget-${cluster.taskQueue}`);
 const pass = async (run) => {
   await run.when(({ waiting }) => waiting.some(({ send }) => send));
   await run.signal('burnInCompleted', { passed: true });
@@ -26,40 +26,40 @@ const pass = async (run) => {
 };
 
 test('a waiting rollout names the nodes that use the budget up, whoever took them', async () => {
-  const [node] = await addNodes(scene, 1);
-  const [held, cordoned, dead] = await addNodes(await world.scene(), 3);
-  world.configure({ budget: { maxUnavailable: 3 } });
-  await world.execute('holdNode', { node: held, reason: 'fan', by: 'bob' });
-  await world.meddle('cordon', cordoned);
-  await world.meddle('annotate', 'node', dead, 'haulout/simulated-power=off');
-  await world.meddle('wait', 'node', dead, '--for=condition=Ready=Unknown');
-  const rollout = await startRollout(world, scene);
+  const [node] = await addNodes(fixture, 1);
+  const [held, cordoned, dead] = await addNodes(await cluster.createFixture(), 3);
+  cluster.configure({ budget: { maxUnavailable: 3 } });
+  await cluster.execute('holdNode', { node: held, reason: 'fan', by: 'bob' });
+  await cluster.kubectlOrThrow('cordon', cordoned);
+  await cluster.kubectlOrThrow('annotate', 'node', dead, 'haulout/simulated-power=off');
+  await cluster.kubectlOrThrow('wait', 'node', dead, '--for=condition=Ready=Unknown');
+  const rollout = await startRollout(cluster, fixture);
   expect((await rollout.blockedBy('ClusterBudget')).message).toContain(
     `${held} (held), ${cordoned} (cordoned), ${dead} (not Ready)`,
   );
 
   // Neither a person's run nor verifyNode waits, and an edit of the budget counts at once.
   expect((await (await maintain(cordoned, READY)).result()).phase).toBe('released');
-  expect((await world.gate(node)).held).toBe(false);
-  world.configure({ budget: { maxUnavailable: 1 } });
+  expect((await cluster.gate(node)).held).toBe(false);
+  cluster.configure({ budget: { maxUnavailable: 1 } });
   await rollout.when(({ blockers }) => blockers[0]?.message.startsWith('1 of'));
-  await world.execute('verifyNode', { node: held, by: 'bob', burnIn: READY });
-  await world.api.delete(NODES, { name: dead });
-  await world.meddle('uncordon', cordoned);
+  await cluster.execute('verifyNode', { node: held, by: 'bob', burnIn: READY });
+  await cluster.api.delete(NODES, { name: dead });
+  await cluster.kubectlOrThrow('uncordon', cordoned);
   expect((await rollout.result()).counts.done).toBe(1);
 });
 
 test("a rollout's node that is down goes first where it alone uses the budget up", async () => {
-  const [healthy, cordoned] = await addNodes(scene, 2);
-  await world.meddle('cordon', cordoned);
-  const rollout = await startRollout(world, scene);
+  const [healthy, cordoned] = await addNodes(fixture, 2);
+  await cluster.kubectlOrThrow('cordon', cordoned);
+  const rollout = await startRollout(cluster, fixture);
   expect(statesOf(await rollout.inState(cordoned, 'done'))[healthy]).toBe('pending');
-  await world.meddle('uncordon', cordoned);
+  await cluster.kubectlOrThrow('uncordon', cordoned);
   expect((await rollout.result()).counts.done).toBe(2);
 });
 
 test('nodes that are held and queued go one after another, and a terminated run loses its slot', async () => {
-  const nodes = await addNodes(scene, 3);
+  const nodes = await addNodes(fixture, 3);
   const runs = await Promise.all(nodes.map((node) => maintain(node, READY, { slot: 'before-drain' })));
   await Promise.all(runs.map((run) => run.result()));
   expect(outages.most(({ cordoned }) => cordoned)).toBe(1);
@@ -68,14 +68,14 @@ test('nodes that are held and queued go one after another, and a terminated run 
   await first.inPhase('burning-in');
   const second = await maintain(nodes[1], READY, { slot: 'before-hold' });
   expect(await second.blockedBy('ClusterBudget')).toMatchObject({ message: expect.stringContaining(nodes[0]) });
-  expect([(await second.status()).phase, (await world.gate(nodes[1])).held]).toEqual(['queued', false]);
+  expect([(await second.status()).phase, (await cluster.gate(nodes[1])).held]).toEqual(['queued', false]);
   await first.terminate();
-  await world.execute('releaseNode', { node: nodes[0] });
+  await cluster.execute('releaseNode', { node: nodes[0] });
   expect((await second.result()).phase).toBe('released');
 });
 
 test('a keeper that is terminated comes back, and one with broken settings says so', async () => {
-  const [first, second] = await addNodes(scene, 2);
+  const [first, second] = await addNodes(fixture, 2);
   const holder = await maintain(first, VERDICT, { slot: 'before-drain' });
   await holder.inPhase('burning-in');
   const waiter = await maintain(second, READY, { slot: 'before-drain' });
@@ -84,18 +84,18 @@ test('a keeper that is terminated comes back, and one with broken settings says 
   await eventually(async () => (await keeper().describe()).status.name === 'RUNNING');
   expect((await keeper().query('status')).waiting).toEqual([{ node: second, workflowId: waiter.workflowId }]);
 
-  world.configure({ budget: { maxUnavailable: 0 } });
+  cluster.configure({ budget: { maxUnavailable: 0 } });
   expect((await waiter.blockedBy('InvalidSettings')).message).toContain('budget.maxUnavailable');
-  world.configure({});
+  cluster.configure({});
   await pass(holder);
   expect((await waiter.result()).phase).toBe('released');
 });
 
 test("a person's run waits only where a second control-plane node would go down", async () => {
-  const [first, second, third] = await addNodes(scene, 3, () => CONTROL_PLANE);
+  const [first, second, third] = await addNodes(fixture, 3, () => CONTROL_PLANE);
   const running = await maintain(first, VERDICT);
   await running.inPhase('burning-in');
-  const waiting = [await maintain(second, READY), await world.start('drainNode', { node: third })];
+  const waiting = [await maintain(second, READY), await cluster.start('drainNode', { node: third })];
   for (const run of waiting) expect((await run.blockedBy('ControlPlane')).message).toContain(first);
   await pass(running);
   await Promise.all(waiting.map((run) => run.result()));
@@ -103,45 +103,45 @@ test("a person's run waits only where a second control-plane node would go down"
 });
 
 test('work on a control-plane node waits for a peer that died after the slot was granted', async () => {
-  const [node, peer] = await addNodes(scene, 2, () => CONTROL_PLANE);
-  const run = await world.start('maintainNode', { node, reason: 'etcd', before: ['manual'], work: ['manual'] });
+  const [node, peer] = await addNodes(fixture, 2, () => CONTROL_PLANE);
+  const run = await cluster.start('maintainNode', { node, reason: 'etcd', before: ['manual'], work: ['manual'] });
   await run.when(({ phase, waiting }) => phase === 'preparing' && waiting.length > 0);
-  await world.meddle('annotate', 'node', peer, 'haulout/simulated-power=off');
-  await world.meddle('wait', 'node', peer, '--for=condition=Ready=Unknown');
+  await cluster.kubectlOrThrow('annotate', 'node', peer, 'haulout/simulated-power=off');
+  await cluster.kubectlOrThrow('wait', 'node', peer, '--for=condition=Ready=Unknown');
   await run.signal('workCompleted');
   expect((await run.blockedBy('ControlPlane')).message).toContain(`${peer} (not Ready)`);
-  await world.meddle('annotate', 'node', peer, 'haulout/simulated-power-');
+  await cluster.kubectlOrThrow('annotate', 'node', peer, 'haulout/simulated-power-');
   await run.inPhase('working');
 });
 
 test('a cordon does not start a run that is queued before its hold', async () => {
-  const [down, node] = await addNodes(scene, 2);
-  await world.meddle('cordon', down);
+  const [down, node] = await addNodes(fixture, 2);
+  await cluster.kubectlOrThrow('cordon', down);
   const run = await maintain(node, READY, { slot: 'before-hold' });
   await run.blockedBy('ClusterBudget');
-  await world.meddle('cordon', node);
-  expect([(await run.failure()).type, (await world.gate(node)).held]).toEqual(['AlreadyHeld', false]);
+  await cluster.kubectlOrThrow('cordon', node);
+  expect([(await run.failure()).type, (await cluster.gate(node)).held]).toEqual(['AlreadyHeld', false]);
 });
 
 test('a blocked node that fills the budget is looked at again', async () => {
-  const [healthy, down] = await addNodes(scene, 2);
-  await scene.barePod('lone', { nodeName: down });
-  await world.meddle('cordon', down);
-  const rollout = await startRollout(world, scene);
+  const [healthy, down] = await addNodes(fixture, 2);
+  await fixture.barePod('lone', { nodeName: down });
+  await cluster.kubectlOrThrow('cordon', down);
+  const rollout = await startRollout(cluster, fixture);
   await rollout.when((status) => statesOf(status)[down] === 'blocked' && status.blockers.length > 0);
-  await scene.remove(PODS, 'lone');
+  await fixture.remove(PODS, 'lone');
   expect(statesOf(await rollout.inState(down, 'done'))[healthy]).toBe('pending');
 });
 
 test('control-plane nodes go last, one at a time, and only while the others are healthy', async () => {
-  const [one, two, ...workers] = await addNodes(scene, 4, (index) => (index < 2 ? CONTROL_PLANE : {}));
-  const other = await world.addNode(CONTROL_PLANE);
-  await world.meddle('cordon', other);
-  world.configure({ budget: { maxUnavailable: '100%' } });
-  const rollout = await startRollout(world, scene, { rollout: { maxUnavailable: 4, canary: 0 } });
+  const [one, two, ...workers] = await addNodes(fixture, 4, (index) => (index < 2 ? CONTROL_PLANE : {}));
+  const other = await cluster.addNode(CONTROL_PLANE);
+  await cluster.kubectlOrThrow('cordon', other);
+  cluster.configure({ budget: { maxUnavailable: '100%' } });
+  const rollout = await startRollout(cluster, fixture, { rollout: { maxUnavailable: 4, canary: 0 } });
   expect((await rollout.blockedBy('ControlPlane')).message).toContain(`${other} (cordoned)`);
   expect(outages.order().sort()).toEqual([other, ...workers].sort());
-  await world.meddle('uncordon', other);
+  await cluster.kubectlOrThrow('uncordon', other);
   await rollout.result();
   expect(outages.order().slice(-2)).toEqual([one, two]);
   expect(outages.most(({ name }) => [one, two].includes(name))).toBe(1);
@@ -150,16 +150,16 @@ test('control-plane nodes go last, one at a time, and only while the others are 
 test(
   'two rollouts and a burst of triggers stay within the budget while workers are killed',
   async () => {
-    const other = await world.scene();
-    const triggered = await world.scene();
-    const all = (await Promise.all([scene, other, triggered].map((each) => addNodes(each, 6)))).flat();
-    for (const each of [scene, other]) await each.deployment('web', 6);
+    const other = await cluster.createFixture();
+    const triggered = await cluster.createFixture();
+    const all = (await Promise.all([fixture, other, triggered].map((each) => addNodes(each, 6)))).flat();
+    for (const each of [fixture, other]) await each.deployment('web', 6);
     const faulty = all.slice(12, 15);
     const requested = all.slice(15);
     const setFault = (name, status) => {
       const condition = { type: 'Broken', status, lastTransitionTime: new Date().toISOString().replace(/\.\d+/, '') };
       const patch = JSON.stringify({ status: { conditions: [condition] } });
-      return world.meddle('patch', 'node', name, '--subresource=status', '-p', patch);
+      return cluster.kubectlOrThrow('patch', 'node', name, '--subresource=status', '-p', patch);
     };
     const rules = {
       fault: { when: { condition: { type: 'Broken', for: '0s' } }, profile: 'repair' },
@@ -169,25 +169,25 @@ test(
       quick: { burnIn: READY },
       repair: { work: [{ manual: { instructions: 'fix' } }], burnIn: READY },
     };
-    world.configure({ budget: { maxUnavailable: 3 }, triggers: { rules, breaker: { maxFaulty: 9 } }, profiles });
-    await world.startWorker();
+    cluster.configure({ budget: { maxUnavailable: 3 }, triggers: { rules, breaker: { maxFaulty: 9 } }, profiles });
+    await cluster.startWorker();
 
     const options = { rollout: { maxUnavailable: 3, canary: 0 } };
-    const rollouts = await Promise.all([scene, other].map((each) => startRollout(world, each, options)));
+    const rollouts = await Promise.all([fixture, other].map((each) => startRollout(cluster, each, options)));
     await eventually(() => outages.most() === 3);
-    await world.meddle('annotate', 'node', ...requested, 'haulout/request=quick');
+    await cluster.kubectlOrThrow('annotate', 'node', ...requested, 'haulout/request=quick');
     await Promise.all(faulty.map((node) => setFault(node, 'True')));
     const repairs = faulty.map(async (node) => {
-      const lock = await eventually(async () => (await world.gate(node)).lock);
-      const run = world.run(JSON.parse(lock).workflowId);
+      const lock = await eventually(async () => (await cluster.gate(node)).lock);
+      const run = cluster.run(JSON.parse(lock).workflowId);
       await eventually(async () => (await run.describe()).memo.haulout.phase === 'working', LONG_MS);
       await setFault(node, 'False');
       await run.signal('workCompleted');
     });
     for (const begun of [7, 11, 15]) {
       await eventually(() => outages.order().length >= begun, LONG_MS);
-      await world.killWorkers();
-      await Promise.all([world.startWorker(), world.startWorker()]);
+      await cluster.killWorkers();
+      await Promise.all([cluster.startWorker(), cluster.startWorker()]);
     }
     await Promise.all(repairs);
     for (const rollout of rollouts) expect((await rollout.result()).counts.done).toBe(6);

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packagePath } from '../../activities/clients/files/package.js';
 import { Layout } from '../../infra/sandbox/layout.js';
-import { useWorld } from '../support/world.js';
+import { useCluster } from '../support/cluster.js';
 import { BREAKS, brokenCopy } from './breaks.js';
 import { OUTAGES } from './outages.js';
 import { play } from './play.js';
@@ -15,11 +15,11 @@ const count = Number(process.env.HAULOUT_CHAOS_LIFECYCLES ?? (long ? 200 : 10));
 if (!Number.isInteger(count) || count < 1 || count > 500)
   throw new Error('HAULOUT_CHAOS_LIFECYCLES must be a whole number from 1 to 500.');
 
-const world = useWorld({ sandbox: { nodes: 1, simulated: true, audit: true }, worker: false });
+const cluster = useCluster({ sandbox: { nodes: 1, simulated: true, audit: true }, worker: false });
 
 function keepLogs(): string {
   const folder = mkdtempSync(join(tmpdir(), 'haulout-chaos-'));
-  cpSync(new Layout(world.sandbox.home).logs, folder, { recursive: true });
+  cpSync(new Layout(cluster.sandbox.home).logs, folder, { recursive: true });
   return folder;
 }
 
@@ -28,7 +28,7 @@ test(
   async () => {
     const scripts = scriptsFor(seed, count);
     const weather = { reads: 0.04, writes: 0.2 };
-    const { broken, summary } = await play(world, scripts, { seed, weather, workers: 2, patienceMs: 180_000 });
+    const { broken, summary } = await play(cluster, scripts, { seed, weather, workers: 2, timeoutMs: 180_000 });
     if (long) process.stdout.write(`${JSON.stringify(summary, null, 2)}\n`);
     if (broken.length > 0) throw new Error(`${broken.join('\n')}\nThe logs and the journal are in ${keepLogs()}.`);
     expect(summary.outcomes['maintainNode COMPLETED']).toBeGreaterThan(0);
@@ -40,9 +40,9 @@ test(
 /** Gives the promises that one lifecycle breaks, on a copy of the product with this edit. */
 async function playEdited({ edit, script = {}, faulty = 0 }): Promise<string[]> {
   const plain: Script = { pods: ['db'], before: [], work: [], finally: [], verdicts: [true], attempts: 1 };
-  const root = brokenCopy(world.folder, edit);
-  const options = { seed, root, weather: { reads: faulty, writes: faulty }, workers: 1, patienceMs: 60_000 };
-  return (await play(world, [{ ...plain, ...script }], options)).broken;
+  const root = brokenCopy(cluster.folder, edit);
+  const options = { seed, root, weather: { reads: faulty, writes: faulty }, workers: 1, timeoutMs: 60_000 };
+  return (await play(cluster, [{ ...plain, ...script }], options)).broken;
 }
 
 describe('the checker finds that', () => {

@@ -14,8 +14,8 @@ export async function serveCommands(stage: Stage): Promise<() => void> {
   });
   const url = `http://127.0.0.1:${await listen(server)}`;
   const http = (name) => ({ http: { url: `${url}/${name}/{{node}}` } });
-  const job = (name) => ({ job: { image: stage.world.image, argv: ['echo', name] } });
-  stage.world.configure({
+  const job = (name) => ({ job: { image: stage.cluster.image, argv: ['echo', name] } });
+  stage.cluster.configure({
     // Nodes that scripts leave held would fill any smaller one.
     budget: { maxUnavailable: '100%' },
     commands: {

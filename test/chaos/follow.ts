@@ -9,20 +9,20 @@ import type { Stage } from './stage.js';
 const POLL_MS = 500;
 
 /** Temporal may be down, or have no worker to ask. */
-export const briefly = <T>({ world }: Stage, call: () => Promise<T>): Promise<T | undefined> =>
-  world.temporal.withDeadline(Date.now() + 5000, call).catch(() => undefined);
+export const briefly = <T>({ cluster }: Stage, call: () => Promise<T>): Promise<T | undefined> =>
+  cluster.temporal.withDeadline(Date.now() + 5000, call).catch(() => undefined);
 
 /** Starts a workflow once, though the first answers may be lost. */
-export async function startOnce({ world }: Stage, workflow: string, args: object[]) {
+export async function startOnce({ cluster }: Stage, workflow: string, args: object[]) {
   const workflowId = unique(workflow);
-  const options = { workflowId, taskQueue: world.taskQueue, args, workflowIdReusePolicy: 'REJECT_DUPLICATE' };
+  const options = { workflowId, taskQueue: cluster.taskQueue, args, workflowIdReusePolicy: 'REJECT_DUPLICATE' };
   const runId = await eventually(async () => {
-    await world.temporal.workflow.start(workflow, options).catch((error) => {
+    await cluster.temporal.workflow.start(workflow, options).catch((error) => {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     });
-    return (await world.temporal.workflow.getHandle(workflowId).describe()).runId;
+    return (await cluster.temporal.workflow.getHandle(workflowId).describe()).runId;
   });
-  return world.run(workflowId, runId);
+  return cluster.run(workflowId, runId);
 }
 
 async function endOf(handle, { status, closeTime }): Promise<Partial<Run>> {
@@ -30,12 +30,12 @@ async function endOf(handle, { status, closeTime }): Promise<Partial<Run>> {
   return { outcome: failure?.type ?? status.name, message: failure?.message, closedAt: closeTime.getTime() };
 }
 
-/** Gives how the run ended. It is stuck if, with no outage, its status has shown no progress for `patienceMs`. */
-export async function follow(stage: Stage, handle, patienceMs: number, answer): Promise<Partial<Run>> {
+/** Gives how the run ended. It is stuck if, with no outage, its status has shown no progress for `timeoutMs`. */
+export async function follow(stage: Stage, handle, timeoutMs: number, answer): Promise<Partial<Run>> {
   let shown = '';
   let since = Date.now();
   let status = undefined;
-  for (; Date.now() - Math.max(since, stage.calmSince) < patienceMs; await sleep(POLL_MS)) {
+  for (; Date.now() - Math.max(since, stage.calmSince) < timeoutMs; await sleep(POLL_MS)) {
     const description = await briefly(stage, () => handle.describe());
     if (!description) continue;
     if (description.status.name !== 'RUNNING') return endOf(handle, description);

@@ -6,10 +6,10 @@ import type { Script } from './scripts.js';
 import type { Stage } from './stage.js';
 
 const PODS = {
-  web: (scene) => scene.deployment('web', 2).then(() => scene.budget('web', 'web', { maxUnavailable: 1 })),
-  single: (scene) => scene.deployment('single').then(() => scene.budget('single', 'single', { minAvailable: 1 })),
-  db: (scene) => scene.statefulSet('db'),
-  bare: (scene) => scene.barePod('bare'),
+  web: (fixture) => fixture.deployment('web', 2).then(() => fixture.budget('web', 'web', { maxUnavailable: 1 })),
+  single: (fixture) => fixture.deployment('single').then(() => fixture.budget('single', 'single', { minAvailable: 1 })),
+  db: (fixture) => fixture.statefulSet('db'),
+  bare: (fixture) => fixture.barePod('bare'),
 };
 
 /** After these a person retries. After any other end the hold is not the run's, and they start anew. */
@@ -19,7 +19,7 @@ const RETRIED = ['BurnInFailed', 'OutcomeUnknown', 'CANCELLED', 'TERMINATED'];
 export class Lifecycle {
   readonly node = unique('node');
   private readonly by = unique('ann');
-  private scene;
+  private fixture;
   private readonly handles = [];
   private current;
   private readonly others: Promise<unknown>[] = [];
@@ -31,16 +31,16 @@ export class Lifecycle {
   constructor(
     readonly stage: Stage,
     private readonly script: Script,
-    private readonly patienceMs: number,
+    private readonly timeoutMs: number,
   ) {}
 
   async play(): Promise<void> {
     const { stage, script } = this;
     await stage.setUps.pass(async () => {
-      this.scene = await stage.world.scene();
-      await this.scene.addNode({ name: this.node });
-      await Promise.all(script.pods.map((kind) => PODS[kind](this.scene)));
-      await this.scene.addNode();
+      this.fixture = await stage.cluster.createFixture();
+      await this.fixture.addNode({ name: this.node });
+      await Promise.all(script.pods.map((kind) => PODS[kind](this.fixture)));
+      await this.fixture.addNode();
     });
     let terms: object = {};
     for (let attempt = 0; attempt < script.attempts; attempt++) {
@@ -56,11 +56,11 @@ export class Lifecycle {
   }
 
   clearAway(): Promise<void> {
-    return this.stage.setUps.pass(() => this.scene.close());
+    return this.stage.setUps.pass(() => this.fixture.close());
   }
 
   isNamedIn(text: string): boolean {
-    return [this.node, this.scene?.namespace, ...this.handles.map(({ runId }) => runId)].some(
+    return [this.node, this.fixture?.namespace, ...this.handles.map(({ runId }) => runId)].some(
       (name) => name && text.includes(name),
     );
   }
@@ -113,14 +113,14 @@ export class Lifecycle {
     const handle = await start();
     this.handles.push(handle);
     this.stage.journal.runs.push(Object.assign(run, { runId: handle.runId }));
-    return Object.assign(run, await follow(this.stage, handle, this.patienceMs, (status) => answer(handle, status)));
+    return Object.assign(run, await follow(this.stage, handle, this.timeoutMs, (status) => answer(handle, status)));
   }
 
   private maintain(terms, attempt: number, own: boolean): Promise<Run> {
     const { probe, verdicts, act, pods, ...script } = this.script;
     const passed = verdicts?.[attempt] ?? verdicts?.at(-1);
     const steps = (names) => names.map((name) => (name === 'manual' ? name : { command: { name } }));
-    const checks = [probe && { job: { image: this.stage.world.image, command: [probe] } }, verdicts && 'signal'];
+    const checks = [probe && { job: { image: this.stage.cluster.image, command: [probe] } }, verdicts && 'signal'];
     const input = {
       node: this.node,
       reason: 'chaos',

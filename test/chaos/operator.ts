@@ -6,16 +6,16 @@ import { GATE, HELD, REASON } from './checker/log.js';
 import type { Lifecycle } from './lifecycle.js';
 
 export const kubectl = ({ stage, node }: Lifecycle, verb: string): Promise<void> =>
-  stage.writes.pass(() => stage.world.meddle(verb, node));
+  stage.writes.pass(() => stage.cluster.kubectlOrThrow(verb, node));
 
 /** One conditional write with kubectl. `change` gets the node's taints. */
-function edit({ stage: { world, writes }, node }: Lifecycle, change): Promise<unknown> {
+function edit({ stage: { cluster, writes }, node }: Lifecycle, change): Promise<unknown> {
   return writes.pass(() =>
     eventually(async () => {
-      const { metadata, spec } = await world.node(node);
+      const { metadata, spec } = await cluster.node(node);
       const { taints, ...rest } = change(spec.taints ?? []);
       const patch = { metadata: { resourceVersion: metadata.resourceVersion, ...rest }, spec: { taints } };
-      await world.meddle('patch', 'node', node, '--type=merge', '-p', JSON.stringify(patch));
+      await cluster.kubectlOrThrow('patch', 'node', node, '--type=merge', '-p', JSON.stringify(patch));
       return true;
     }),
   );
@@ -43,11 +43,11 @@ export const ACTS = {
   // kubectl writes nothing to a node that is cordoned, so it takes both to make the cordon one's own.
   cordon: (life: Lifecycle) => kubectl(life, 'uncordon').then(() => kubectl(life, 'cordon')),
 
-  'node replaced': ({ stage: { world, writes }, node: name }: Lifecycle) =>
+  'node replaced': ({ stage: { cluster, writes }, node: name }: Lifecycle) =>
     writes.pass(async () => {
-      const { labels } = (await world.node(name)).metadata;
-      await world.api.delete(NODES, { name });
-      await world.api.create(NODES, {}, { metadata: { name, labels } });
+      const { labels } = (await cluster.node(name)).metadata;
+      await cluster.api.delete(NODES, { name });
+      await cluster.api.create(NODES, {}, { metadata: { name, labels } });
     }),
 
   'rival run': (life: Lifecycle) => life.rival(),

@@ -12,8 +12,8 @@ import type { Stage } from './stage.js';
 const FROZEN_MS = 8000;
 
 /** Kills one of the sandbox's servers, which its supervisor then starts again. */
-async function crash({ world }: Stage, program: 'temporal' | 'kube-apiserver'): Promise<void> {
-  const layout = new Layout(world.sandbox.home);
+async function crash({ cluster }: Stage, program: 'temporal' | 'kube-apiserver'): Promise<void> {
+  const layout = new Layout(cluster.sandbox.home);
   const path = program === 'temporal' ? layout.path('bin', program) : readPlan(layout).programs[program];
   const find = (): number | undefined => findProcess(layout, path);
   const pid = await eventually(find);
@@ -41,14 +41,14 @@ export const OUTAGES = {
 
   async 'Temporal killed'(stage: Stage) {
     await crash(stage, 'temporal');
-    await eventually(() => stage.world.temporal.workflow.count());
+    await eventually(() => stage.cluster.temporal.workflow.count());
   },
 
   // A write that was stored but not yet logged would leave the checker a gap, so those under way finish first.
   'the API server killed': (stage: Stage) =>
     stage.setUps.closedFor(() =>
       stage.writes.closedFor(async () => {
-        const { KUBECONFIG } = stage.world.sandbox.env;
+        const { KUBECONFIG } = stage.cluster.sandbox.env;
         await apiServing(KUBECONFIG);
         await crash(stage, 'kube-apiserver');
         await apiServing(KUBECONFIG);

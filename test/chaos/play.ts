@@ -16,7 +16,7 @@ interface Options {
   weather: Weather;
   workers: number;
   /** How long a run may show no progress. */
-  patienceMs: number;
+  timeoutMs: number;
   /** The package whose workers run. Default: this one. */
   root?: string;
 }
@@ -26,13 +26,13 @@ function tally(names: string[]): Record<string, number> {
 }
 
 /** Plays the scripts under faults, and has the checker judge what the API server logged meanwhile. */
-export async function play(world, scripts: Script[], { seed, weather, workers, patienceMs, root }: Options) {
+export async function play(cluster, scripts: Script[], { seed, weather, workers, timeoutMs, root }: Options) {
   const began = Date.now();
-  const stage = new Stage(world, root);
+  const stage = new Stage(cluster, root);
   const stopCommands = await serveCommands(stage);
   await Promise.all(Array.from({ length: workers }, () => stage.addWorker()));
   const deliverLateWrites = disturbRequests(stage, seed, weather);
-  stage.lifecycles.push(...scripts.map((script) => new Lifecycle(stage, script, patienceMs)));
+  stage.lifecycles.push(...scripts.map((script) => new Lifecycle(stage, script, timeoutMs)));
   const queue = stage.lifecycles.values();
   const played: Lifecycle[] = [];
   try {
@@ -48,13 +48,13 @@ export async function play(world, scripts: Script[], { seed, weather, workers, p
     );
     await stage.outages;
   } finally {
-    await world.killWorkers();
+    await cluster.killWorkers();
     await deliverLateWrites();
     stopCommands();
   }
 
   const { journal, faults } = stage;
-  const layout = new Layout(world.sandbox.home);
+  const layout = new Layout(cluster.sandbox.home);
   const nodes = Object.fromEntries(stage.lifecycles.map(({ node }, index) => [node, scripts[index]]));
   writeFileSync(layout.log('journal'), JSON.stringify({ nodes, ...journal }));
   const log = await readLog(layout.log('audit'), began);

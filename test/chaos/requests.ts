@@ -51,17 +51,17 @@ export function disturbRequests(stage: Stage, seed: string, weather: Weather): (
     return delivery;
   }
 
-  async function serve(request, ways): Promise<unknown> {
+  async function serve(request, actions): Promise<unknown> {
     request.headers['user-agent'] = WORKER;
     const writes = request.method !== 'GET';
     if (writes && stage.writes.closed) return ways.drop();
     if (writes && !request.query.dryRun && !request.path.includes('/events')) await stage.onWrite(request);
     const logged = (send) => () => (writes ? stage.writes.pass(send) : send());
-    const means = { ...ways, pass: logged(ways.pass), forward: logged(ways.forward), later, dice };
+    const means = { ...ways, pass: logged(actions.pass), forward: logged(actions.forward), later, dice };
     if (!dice.chance(writes ? weather.writes : weather.reads)) return means.pass();
     if (request.query.watch) {
       stage.count('watch cut');
-      return means.pass().then(() => setTimeout(ways.drop, dice.below(2000)).unref());
+      return means.pass().then(() => setTimeout(actions.drop, dice.below(2000)).unref());
     }
     const updates = request.method === 'PATCH' || request.path.endsWith('/eviction');
     const [name, fault] = dice.pick(Object.entries(updates ? FOR_UPDATES : writes ? FOR_WRITES : FOR_ALL));
@@ -69,9 +69,9 @@ export function disturbRequests(stage: Stage, seed: string, weather: Weather): (
     return fault(means);
   }
 
-  stage.world.proxy.always(
+  stage.cluster.proxy.always(
     () => true,
-    (request, ways) => serve(request, ways).catch(ways.drop),
+    (request, actions) => serve(request, actions).catch(actions.drop),
   );
   return () => (hurry.abort(), Promise.allSettled(underWay));
 }

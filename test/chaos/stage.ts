@@ -19,7 +19,7 @@ export class Stage {
 
   /** `root` is the package whose workers run. */
   constructor(
-    readonly world,
+    readonly cluster,
     private readonly root?: string,
   ) {}
 
@@ -32,7 +32,7 @@ export class Stage {
   }
 
   async addWorker(): Promise<void> {
-    const worker = await this.world.startWorker({}, { root: this.root });
+    const worker = await this.cluster.startWorker({}, { root: this.root });
     this.workers.push(worker);
     void worker.ended.then(({ stderr }) => {
       if (!worker.child.killed) this.journal.crashes.push(stderr.slice(-2000));

@@ -1,23 +1,23 @@
 import { JOBS, NAMESPACES, resource } from '../../activities/clients/kubernetes/resources.js';
+import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { unique } from '../support/workloads.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld();
+const cluster = useCluster();
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
 const RUNTIME_CLASSES = resource('node.k8s.io/v1', 'runtimeclasses');
-const start = (node, input) => world.start('maintainNode', { node, reason: 'fan', ...input });
-const job = (script, more) => ({ job: { image: world.image, command: ['sh', '-c', script], ...more } });
+const start = (node, input) => cluster.start('maintainNode', { node, reason: 'fan', ...input });
+const job = (script, more) => ({ job: { image: cluster.image, command: ['sh', '-c', script], ...more } });
 const lastPod = () =>
-  world.proxy.requests.findLast(({ method, path }) => method === 'POST' && path.endsWith('/jobs')).body.spec.template;
+  cluster.proxy.requests.findLast(({ method, path }) => method === 'POST' && path.endsWith('/jobs')).body.spec.template;
 const resultOf = ({ checks }, kind) => checks.find((check) => check.kind === kind);
 const addClass = async (more) =>
-  (await world.api.create(RUNTIME_CLASSES, {}, { metadata: { name: unique('class') }, handler: 'any', ...more }))
+  (await cluster.api.create(RUNTIME_CLASSES, {}, { metadata: { name: unique('class') }, handler: 'any', ...more }))
     .metadata.name;
 
 describe('probes', () => {
   test('a job takes resources, GPUs, variables, a class and pull secrets, and carries the isolation label', async () => {
-    const node = await world.addNode({ status: { capacity: { 'nvidia.com/gpu': '2' } } });
+    const node = await cluster.addNode({ status: { capacity: { 'nvidia.com/gpu': '2' } } });
     const runtimeClass = await addClass();
     const more = {
       gpus: 2,
@@ -47,30 +47,30 @@ describe('probes', () => {
     const template = {
       spec: { nodeName: 'elsewhere', containers: [container('a', 'true'), container('b', 'echo hot; exit 3')] },
     };
-    world.configure({ profiles: { whole: { burnIn: { checks: [{ job: { template } }] } } } });
-    const { record } = await (await start(await world.addNode(), { profile: 'whole' })).failure();
+    cluster.configure({ profiles: { whole: { burnIn: { checks: [{ job: { template } }] } } } });
+    const { record } = await (await start(await cluster.addNode(), { profile: 'whole' })).failure();
     expect(resultOf(record, 'job')).toMatchObject({ outcome: 'failed', evidence: { exitCode: 3, log: 'hot\n' } });
   });
 
   test('a missing class stops the run before the drain, and shows in a dry run', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const burnIn = { checks: [{ runtimeClass: { name: 'absent' } }] };
     const { type, message, record } = await (await start(node, { burnIn })).failure();
     expect([type, message]).toEqual(['BurnInFailed', expect.stringContaining('RuntimeClass absent does not exist')]);
     expect(record.phases.map(({ phase }) => phase)).toEqual(['holding', 'checking', 'failed']);
-    const file = world.file('input.yaml', { burnIn, takeOver: true });
-    const preview = await world.haulout('maintain', node, '--reason', 'fan', '--file', file, '--dry-run', '--json');
+    const file = cluster.file('input.yaml', { burnIn, takeOver: true });
+    const preview = await cluster.haulout('maintain', node, '--reason', 'fan', '--file', file, '--dry-run', '--json');
     expect(preview).toMatchObject({ code: 1, json: { blockers: [{ type: 'ProbeRefused' }] } });
   });
 
   test('a class that is deleted as its Job starts is told apart', async () => {
     const name = await addClass();
-    world.proxy.next(
+    cluster.proxy.next(
       ({ method, path }) => method === 'POST' && path.endsWith('/jobs'),
-      (_, ways) => world.api.delete(RUNTIME_CLASSES, { name }).then(ways.pass),
+      (_, actions) => cluster.api.delete(RUNTIME_CLASSES, { name }).then(actions.pass),
     );
     const { record } = await (
-      await start(await world.addNode(), { burnIn: { checks: [{ runtimeClass: { name } }] } })
+      await start(await cluster.addNode(), { burnIn: { checks: [{ runtimeClass: { name } }] } })
     ).failure();
     expect(resultOf(record, 'runtimeClass')).toMatchObject({
       outcome: 'not-exercised',
@@ -88,7 +88,7 @@ describe('probes', () => {
     ['ClaimNotBound', async () => ({ volume: { storageClass: 'absent', startTimeout: '5s' } })],
   ])('a pod that cannot start is told apart: %s', async (cause, check) => {
     const { type, record } = await (
-      await start(await world.addNode(), { burnIn: { checks: [await check()] } })
+      await start(await cluster.addNode(), { burnIn: { checks: [await check()] } })
     ).failure();
     expect(type).toBe('BurnInFailed');
     expect(record.checks.at(-1)).toMatchObject({ outcome: 'not-exercised', evidence: { cause } });
@@ -102,7 +102,7 @@ describe('probes', () => {
       undefined,
       `process_start_time_seconds 200\n${series('volume_context_mismatch_errors', 1)}`,
     ];
-    world.proxy.always(
+    cluster.proxy.always(
       ({ path }) => path.endsWith('/proxy/metrics'),
       (_, { reply }) => {
         const metrics = answers.length > 1 ? answers.shift() : answers[0];
@@ -110,7 +110,7 @@ describe('probes', () => {
       },
     );
     const { message, record } = await (
-      await start(await world.addNode(), { burnIn: { checks: ['selinux', job('sleep 3600')] } })
+      await start(await cluster.addNode(), { burnIn: { checks: ['selinux', job('sleep 3600')] } })
     ).failure();
     expect(message).toContain('feature gate SELinuxMountReadWriteOncePod');
     expect(resultOf(record, 'selinux')).toMatchObject({
@@ -122,29 +122,29 @@ describe('probes', () => {
 
 describe('a borrowed namespace', () => {
   async function lend(labels) {
-    const scene = await world.scene();
-    const name = scene.namespace;
-    await world.api.patch(NAMESPACES, { name }, { metadata: { labels } });
+    const fixture = await cluster.createFixture();
+    const name = fixture.namespace;
+    await cluster.api.patch(NAMESPACES, { name }, { metadata: { labels } });
     const look = async () => {
-      const { labels, annotations } = (await world.api.get(NAMESPACES, { name })).metadata;
+      const { labels, annotations } = (await cluster.api.get(NAMESPACES, { name })).metadata;
       return { labels, annotations };
     };
     /** Starts a run whose privileged Job has this script. */
     const borrow = async (script, podSecurity = 'privileged', node = undefined) => {
       const checks = [job(script, { privileged: true }), 'signal'];
-      world.configure({ profiles: { hot: { burnIn: { namespace: name, podSecurity, checks } } } });
-      return start(node ?? (await scene.addNode()), { profile: 'hot' });
+      cluster.configure({ profiles: { hot: { burnIn: { namespace: name, podSecurity, checks } } } });
+      return start(node ?? (await fixture.addNode()), { profile: 'hot' });
     };
     /** Someone else's cordon keeps the run's Job open until `finish`. */
     const probing = async () => {
-      const node = await scene.addNode();
-      await world.meddle('cordon', node);
+      const node = await fixture.addNode();
+      await cluster.kubectlOrThrow('cordon', node);
       const run = await borrow('true', 'privileged', node);
       await run.blockedBy('ForeignCordon');
-      return Object.assign(run, { finish: () => world.meddle('uncordon', node) });
+      return Object.assign(run, { finish: () => cluster.kubectlOrThrow('uncordon', node) });
     };
     const jobsOf = async ({ runId }) =>
-      (await world.api.list(JOBS, { namespace: name, labelSelector: `haulout/run-id=${runId}` })).items;
+      (await cluster.api.list(JOBS, { namespace: name, labelSelector: `haulout/run-id=${runId}` })).items;
     return { name, look, borrow, probing, jobsOf, found: await look() };
   }
 
@@ -179,9 +179,9 @@ describe('a borrowed namespace', () => {
 
   test('is not changed by a write that arrives after the run', async () => {
     const { name, look, borrow, found } = await lend({ [ENFORCE]: 'baseline' });
-    const delayed = world.proxy.next(
+    const delayed = cluster.proxy.next(
       ({ method, path }) => method === 'PATCH' && path.endsWith(`/namespaces/${name}`),
-      (_, ways) => ways.drop() ?? ways,
+      (_, actions) => actions.drop() ?? actions,
     );
     const run = await borrow('false');
     expect((await run.failure()).message).toContain('exited with code 1');
@@ -197,10 +197,10 @@ describe('a borrowed namespace', () => {
   });
 
   test.each(['kube-system', 'haulout'])('is never %s', async (namespace) => {
-    world.configure({ profiles: { hot: { burnIn: { namespace, podSecurity: 'privileged' } } } });
-    const node = await world.addNode();
+    cluster.configure({ profiles: { hot: { burnIn: { namespace, podSecurity: 'privileged' } } } });
+    const node = await cluster.addNode();
     const failure = await (await start(node, { profile: 'hot' })).failure();
     expect(failure).toMatchObject({ type: 'InvalidSettings', message: expect.stringContaining(namespace) });
-    expect((await world.gate(node)).held).toBe(false);
+    expect((await cluster.gate(node)).held).toBe(false);
   });
 });

@@ -4,12 +4,12 @@ import https from 'node:https';
 import { join } from 'node:path';
 import { ensurePrograms } from '../../infra/programs/index.js';
 import { freePort, listen } from '../../infra/temporal/ports.js';
+import { useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, startRollout, VERDICT } from '../support/fleet.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld();
+const cluster = useCluster();
 const SECRET = 'a-secret';
 const health = new Map();
 let prometheus, url;
@@ -29,7 +29,7 @@ const front = https.createServer(async (request, response) => {
 });
 
 beforeAll(async () => {
-  const { certFile, keyFile } = world.sandbox.tls;
+  const { certFile, keyFile } = cluster.sandbox.tls;
   front.setSecureContext({ cert: readFileSync(certFile), key: readFileSync(keyFile) });
   await listen(front);
   const scrape = {
@@ -43,18 +43,18 @@ beforeAll(async () => {
     { alert: 'Unhealthy', expr: 'last_over_time(health[1m]) == 0' },
     { alert: 'Watchdog', expr: 'health' },
   ];
-  const rules = world.file('rules.yaml', { groups: [{ name: 'site', rules: alerts }] });
+  const rules = cluster.file('rules.yaml', { groups: [{ name: 'site', rules: alerts }] });
   const address = `127.0.0.1:${await freePort()}`;
   prometheus = launch((await ensurePrograms(['prometheus'])).prometheus, [
-    `--config.file=${world.file('prometheus.yaml', { global, rule_files: [rules], scrape_configs: [scrape] })}`,
-    `--storage.tsdb.path=${join(world.folder, 'tsdb')}`,
+    `--config.file=${cluster.file('prometheus.yaml', { global, rule_files: [rules], scrape_configs: [scrape] })}`,
+    `--storage.tsdb.path=${join(cluster.folder, 'tsdb')}`,
     `--web.listen-address=${address}`,
   ]);
   url = `http://${address}`;
   await eventually(async () => (await (await fetch(`${url}/api/v1/query?query=up`)).json()).data.result.length > 0);
 }, 600_000);
 
-beforeEach(() => world.configure({ prometheus: { url } }));
+beforeEach(() => cluster.configure({ prometheus: { url } }));
 
 afterAll(async () => {
   for (const server of [exporter, front]) server.close().closeAllConnections();
@@ -64,14 +64,14 @@ afterAll(async () => {
 
 const query = 'last_over_time(health{node="{{node}}"}[1m]) == 0';
 const burnIn = (node, check) =>
-  world.start('maintainNode', {
+  cluster.start('maintainNode', {
     node,
     reason: 'fan',
     burnIn: { checks: [{ prometheus: { interval: '100ms', ...check } }] },
   });
 
 test('a query must hold for its whole period, and no data does not hold', async () => {
-  const node = await world.addNode();
+  const node = await cluster.addNode();
   const run = await burnIn(node, { query, for: '4s' });
   expect((await run.blockedBy('QueryNotHolding')).message).toBe('it gives no data');
   health.set(node, 0);
@@ -91,9 +91,9 @@ test.each([
   ['up[1m]', 'not-exercised', 'matrix'],
   ['up{', 'not-exercised', 'parse error'],
 ])('%s is no pass', async (text, outcome, cause) => {
-  const node = await world.addNode();
+  const node = await cluster.addNode();
   const { type, record } = await (await burnIn(node, { query: text, timeout: '0s' })).failure();
-  expect([type, (await world.gate(node)).held]).toEqual(['BurnInFailed', true]);
+  expect([type, (await cluster.gate(node)).held]).toEqual(['BurnInFailed', true]);
   expect(record.checks.at(-1)).toMatchObject({ outcome, message: expect.stringContaining(cause) });
 });
 
@@ -101,11 +101,11 @@ test.each([
   ['tokenFile', {}],
   ['passwordFile', { username: 'ann' }],
 ])('over TLS, a %s is read at each query, and its content stays out of the history', async (setting, more) => {
-  const server = { url: `https://127.0.0.1:${front.address().port}/`, caFile: world.sandbox.tls.certFile };
-  world.configure({ prometheus: { ...server, ...more, [setting]: world.file('secret', 'old') } });
-  const run = await burnIn(await world.addNode(), { query: 'up{job=~"site|a&b+c"} + 1 == 2' });
+  const server = { url: `https://127.0.0.1:${front.address().port}/`, caFile: cluster.sandbox.tls.certFile };
+  cluster.configure({ prometheus: { ...server, ...more, [setting]: cluster.file('secret', 'old') } });
+  const run = await burnIn(await cluster.addNode(), { query: 'up{job=~"site|a&b+c"} + 1 == 2' });
   expect((await run.blockedBy('QueryNotHolding')).message).toContain('401');
-  world.file('secret', `${SECRET}\n`);
+  cluster.file('secret', `${SECRET}\n`);
   expect((await run.result()).phase).toBe('released');
   const history = JSON.stringify(await run.fetchHistory(), (key, value) =>
     key === 'data' && typeof value === 'string' ? atob(value) : value,
@@ -115,51 +115,51 @@ test.each([
 });
 
 test('a check that fails after the release fails the run, which says that the node is in service', async () => {
-  const node = await world.addNode();
+  const node = await cluster.addNode();
   const afterRelease = [{ prometheus: { query, timeout: '0s' } }];
   const failure = await (
-    await world.start('maintainNode', { node, reason: 'fan', burnIn: { checks: ['ready'] }, afterRelease })
+    await cluster.start('maintainNode', { node, reason: 'fan', burnIn: { checks: ['ready'] }, afterRelease })
   ).failure();
   expect(failure).toMatchObject({ type: 'AfterReleaseFailed', message: expect.stringContaining('it is in service') });
-  expect(await world.gate(node)).toMatchObject({ held: false, lock: null });
+  expect(await cluster.gate(node)).toMatchObject({ held: false, lock: null });
 });
 
 test('with no Prometheus in the settings, the run is refused before any change', async () => {
-  world.configure({});
-  const node = await world.addNode();
+  cluster.configure({});
+  const node = await cluster.addNode();
   expect((await (await burnIn(node, { query })).failure()).type).toBe('InvalidSettings');
-  expect((await world.gate(node)).held).toBe(false);
+  expect((await cluster.gate(node)).held).toBe(false);
 });
 
 describe('a rollout', () => {
   const budget = { maxUnavailable: '100%' };
 
   test('is held back by an alert that starts firing while a node waits its turn', async () => {
-    world.configure({ prometheus: { url }, budget });
-    const scene = await world.scene();
-    const [first, second] = await addNodes(scene, 2);
-    health.set(scene.pool, 1);
-    const alerts = { match: { node: scene.pool }, ignore: ['"} or vector(1) #\\'] };
-    const rollout = await startRollout(world, scene, { burnIn: VERDICT, rollout: { alerts } });
+    cluster.configure({ prometheus: { url }, budget });
+    const fixture = await cluster.createFixture();
+    const [first, second] = await addNodes(fixture, 2);
+    health.set(fixture.pool, 1);
+    const alerts = { match: { node: fixture.pool }, ignore: ['"} or vector(1) #\\'] };
+    const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT, rollout: { alerts } });
     await rollout.child(first);
-    health.set(scene.pool, 0);
-    const firing = new URLSearchParams({ query: `ALERTS{alertname="Unhealthy",node="${scene.pool}"}` });
+    health.set(fixture.pool, 0);
+    const firing = new URLSearchParams({ query: `ALERTS{alertname="Unhealthy",node="${fixture.pool}"}` });
     await eventually(async () => (await (await fetch(`${url}/api/v1/query?${firing}`)).json()).data.result[0]);
-    await rollout.judge(first);
+    await rollout.sendVerdict(first);
 
     await rollout.blockedBy('AlertFiring');
     expect((await rollout.status()).blockers).toMatchObject([{ object: 'Unhealthy' }]);
-    expect((await world.gate(second)).held).toBe(false);
-    health.set(scene.pool, 1);
-    await rollout.judge(second);
+    expect((await cluster.gate(second)).held).toBe(false);
+    health.set(fixture.pool, 1);
+    await rollout.sendVerdict(second);
     expect((await rollout.result()).counts.done).toBe(2);
   });
 
   test('is held back by a Prometheus that does not answer', async () => {
-    world.configure({ prometheus: { url: `http://127.0.0.1:${await freePort()}` }, budget });
-    const scene = await world.scene();
-    await addNodes(scene, 1);
-    const rollout = await startRollout(world, scene, { rollout: { alerts: null } });
+    cluster.configure({ prometheus: { url: `http://127.0.0.1:${await freePort()}` }, budget });
+    const fixture = await cluster.createFixture();
+    await addNodes(fixture, 1);
+    const rollout = await startRollout(cluster, fixture, { rollout: { alerts: null } });
     expect((await rollout.blockedBy('PrometheusSilent')).message).toContain('ECONNREFUSED');
     await rollout.signal('stop');
     expect(await rollout.result()).toMatchObject({ phase: 'stopped', counts: { pending: 1 } });

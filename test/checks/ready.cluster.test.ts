@@ -1,91 +1,91 @@
 import { DAEMON_SETS, NODES, PODS } from '../../activities/clients/kubernetes/resources.js';
+import { PREFIX, useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { PREFIX, useWorld } from '../support/world.js';
 
-const world = useWorld();
+const cluster = useCluster();
 const tolerations = [{ key: `${PREFIX}/unverified`, operator: 'Exists' }];
-const report = (name, status) => world.api.patch(NODES, { name, subresource: 'status' }, { status });
+const report = (name, status) => cluster.api.patch(NODES, { name, subresource: 'status' }, { status });
 const setPressure = async (name, status) => {
-  const { conditions } = (await world.node(name)).status;
+  const { conditions } = (await cluster.node(name)).status;
   await report(name, {
     conditions: conditions.map((each) => (each.type === 'DiskPressure' ? { ...each, status } : each)),
   });
 };
 const power = (name, state) =>
-  world.api.patch(NODES, { name }, { metadata: { annotations: { 'haulout/simulated-power': state } } });
+  cluster.api.patch(NODES, { name }, { metadata: { annotations: { 'haulout/simulated-power': state } } });
 const maintain = (node, ...checks) =>
-  world.start('maintainNode', { node, reason: 'fan', burnIn: checks.length > 0 ? { checks } : undefined });
+  cluster.start('maintainNode', { node, reason: 'fan', burnIn: checks.length > 0 ? { checks } : undefined });
 const readyPassed = (run) => run.when(({ checks }) => checks.some(({ kind }) => kind === 'ready'));
 const pass = (run) => run.signal('burnInCompleted', { passed: true });
 const expectVoid = async (run, node, cause) => {
   expect(await run.failure()).toMatchObject({ type: 'BurnInFailed', message: expect.stringMatching(cause) });
-  expect(await world.gate(node)).toMatchObject({ held: true, verified: null, lock: null });
+  expect(await cluster.gate(node)).toMatchObject({ held: true, verified: null, lock: null });
 };
 
 describe('ready', () => {
   test('is part of every burn-in, and a verdict that comes while it waits counts', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     await setPressure(node, 'True');
     const run = await maintain(node);
     expect((await run.blockedBy('NodePressure')).message).toContain('DiskPressure');
     await run.executeUpdate('submitVerdict', { args: [{ passed: true }] });
-    expect((await world.gate(node)).held).toBe(true);
+    expect((await cluster.gate(node)).held).toBe(true);
     await setPressure(node, 'False');
     const { checks, baseline } = await run.result();
     expect(checks.map(({ kind, outcome }) => `${kind} ${outcome}`)).toEqual(['signal passed', 'ready passed']);
-    expect(baseline.bootId).toBe((await world.node(node)).status.nodeInfo.bootID);
+    expect(baseline.bootId).toBe((await cluster.node(node)).status.nodeInfo.bootID);
   });
 
   test('waits for a DaemonSet pod, unless it is told to ignore it', async () => {
-    const scene = await world.scene();
-    const node = await scene.addNode();
-    await scene.daemonSet('agent', 1, { tolerations, annotations: { 'haulout/simulated-ready-after': 'never' } });
-    const agent = `${scene.namespace}/agent`;
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
+    await fixture.daemonSet('agent', 1, { tolerations, annotations: { 'haulout/simulated-ready-after': 'never' } });
+    const agent = `${fixture.namespace}/agent`;
     const run = await maintain(node, 'ready');
     expect((await run.blockedBy('DaemonSetNotReady')).object).toBe(agent);
     await run.cancel();
     await run.failure();
     const burnIn = { checks: [{ ready: { ignoreDaemonSets: [agent] } }] };
-    expect((await world.execute('verifyNode', { node, takeOver: true, burnIn })).phase).toBe('released');
+    expect((await cluster.execute('verifyNode', { node, takeOver: true, burnIn })).phase).toBe('released');
   });
 
   test('lists a gated DaemonSet before the drain, and waits for it only where a check needs it', async () => {
-    const scene = await world.scene();
-    const node = await scene.addNode();
-    const [pod] = await scene.daemonSet('plugin');
-    const plugin = `${scene.namespace}/plugin`;
-    const preview = await world.haulout('maintain', node, '--reason', 'fan', '--dry-run', '--json');
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
+    const [pod] = await fixture.daemonSet('plugin');
+    const plugin = `${fixture.namespace}/plugin`;
+    const preview = await cluster.haulout('maintain', node, '--reason', 'fan', '--dry-run', '--json');
     expect(preview).toMatchObject({ code: 0, json: { gatedDaemonSets: [plugin] } });
 
-    const plain = await world.start('maintainNode', {
+    const plain = await cluster.start('maintainNode', {
       node,
       reason: 'fan',
       work: ['manual'],
       burnIn: { checks: ['ready'] },
     });
     expect((await plain.inPhase('working')).notes).toEqual([expect.stringContaining(plugin)]);
-    await scene.remove(PODS, pod.metadata.name);
+    await fixture.remove(PODS, pod.metadata.name);
     await plain.signal('workCompleted');
     expect((await plain.result()).checks[0].evidence.gatedDaemonSets).toEqual([plugin]);
 
-    const [next] = await scene.running('plugin', 1);
-    await world.execute('holdNode', { node, reason: 'fan', by: 'ann' });
-    await scene.remove(PODS, next.metadata.name);
+    const [next] = await fixture.running('plugin', 1);
+    await cluster.execute('holdNode', { node, reason: 'fan', by: 'ann' });
+    await fixture.remove(PODS, next.metadata.name);
     const burnIn = { checks: [{ ready: { daemonSets: [plugin] } }] };
-    const needy = await world.start('maintainNode', { node, reason: 'fan', by: 'ann', burnIn });
+    const needy = await cluster.start('maintainNode', { node, reason: 'fan', by: 'ann', burnIn });
     expect((await needy.blockedBy('DaemonSetGated')).object).toBe(plugin);
-    expect((await world.gate(node)).cordoned).toBe(false);
-    await scene.patch(DAEMON_SETS, 'plugin', { spec: { template: { spec: { tolerations } } } });
+    expect((await cluster.gate(node)).cordoned).toBe(false);
+    await fixture.patch(DAEMON_SETS, 'plugin', { spec: { template: { spec: { tolerations } } } });
     expect((await needy.result()).checks[0].evidence.daemonSets).toEqual([plugin]);
   });
 
   test('fails on another kernel', async () => {
-    const node = await world.addNode({ status: { nodeInfo: { kernelVersion: '6.12.90' } } });
+    const node = await cluster.addNode({ status: { nodeInfo: { kernelVersion: '6.12.90' } } });
     await expectVoid(await maintain(node, { ready: { kernel: '6.12.9' } }), node, /is 6\.12\.90, not 6\.12\.9/);
   });
 
   test('starts its soak again after a break', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const run = await maintain(node, { ready: { for: '4s' } });
     await run.when(({ waiting }) => waiting.some((wait) => wait.for.includes('for 4s')));
     await setPressure(node, 'True');
@@ -96,13 +96,13 @@ describe('ready', () => {
   });
 
   test('must still hold at the release', async () => {
-    const node = await world.addNode({ status: { capacity: { 'nvidia.com/gpu': '8' } } });
+    const node = await cluster.addNode({ status: { capacity: { 'nvidia.com/gpu': '8' } } });
     const run = await maintain(node, { ready: { allocatable: { 'nvidia.com/gpu': 8 } } }, 'signal');
     await readyPassed(run);
     await report(node, { allocatable: { 'nvidia.com/gpu': '7' } });
     await pass(run);
     expect((await run.blockedBy('ResourceMissing')).message).toBe('it offers 7 of 8 nvidia.com/gpu');
-    expect((await world.gate(node)).held).toBe(true);
+    expect((await cluster.gate(node)).held).toBe(true);
     await report(node, { allocatable: { 'nvidia.com/gpu': '8' } });
     expect((await run.result()).phase).toBe('released');
   });
@@ -114,9 +114,9 @@ describe('evidence', () => {
   test.each([
     ['rebooted', (node) => report(node, { nodeInfo: { bootID: 'another' } })],
     ['container runtime changed', (node) => report(node, { nodeInfo: { containerRuntimeVersion: 'containerd://9' } })],
-    ['runtime configuration changed', (name) => world.api.patch(NODES, { name }, digest)],
+    ['runtime configuration changed', (name) => cluster.api.patch(NODES, { name }, digest)],
   ])('is void at once: %s', async (cause, change) => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const run = await maintain(node);
     await run.inPhase('burning-in');
     await change(node);
@@ -124,12 +124,12 @@ describe('evidence', () => {
   });
 
   test("is void where the reboot shows between the release's read and its write", async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const run = await maintain(node);
     await readyPassed(run);
-    const overtaken = world.proxy.next(
+    const overtaken = cluster.proxy.next(
       ({ method, raw }) => method === 'PATCH' && raw.includes(`${PREFIX}/verified":"`),
-      (_, ways) => report(node, { nodeInfo: { bootID: 'another' } }).then(ways.pass),
+      (_, actions) => report(node, { nodeInfo: { bootID: 'another' } }).then(actions.pass),
     );
     await pass(run);
     await overtaken;
@@ -140,9 +140,11 @@ describe('evidence', () => {
     ['is the one that is proven', false],
     ['voids a verdict that came before it', true],
   ])('the boot of a machine that was still down %s', async (_, early) => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     await power(node, 'off');
-    await eventually(async () => (await world.node(node)).status.conditions.some(({ status }) => status === 'Unknown'));
+    await eventually(async () =>
+      (await cluster.node(node)).status.conditions.some(({ status }) => status === 'Unknown'),
+    );
     const run = await maintain(node);
     await run.blockedBy('NodeNotReady');
     if (early) await run.executeUpdate('submitVerdict', { args: [{ passed: true }] });
@@ -150,6 +152,6 @@ describe('evidence', () => {
     if (early) return expectVoid(run, node, 'rebooted');
     await readyPassed(run);
     await pass(run);
-    expect((await run.result()).baseline.bootId).toBe((await world.node(node)).status.nodeInfo.bootID);
+    expect((await run.result()).baseline.bootId).toBe((await cluster.node(node)).status.nodeInfo.bootID);
   });
 });

@@ -1,26 +1,26 @@
 import { CLAIMS, resource, VOLUMES } from '../../activities/clients/kubernetes/resources.js';
 import { execOnNode } from '../../infra/sandbox/index.js';
+import { describeAsRoot, useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { reboot } from '../support/machine.js';
-import { describeAsRoot, useWorld } from '../support/world.js';
 
 describeAsRoot('checks on a real kubelet', () => {
-  const world = useWorld({ sandbox: { nodes: 1 } });
+  const cluster = useCluster({ sandbox: { nodes: 1 } });
   const node = 'node-1';
   const onNode = async (script) =>
-    expect(await execOnNode(world.sandbox, node, ['sh', '-ec', script])).toMatchObject({ code: 0 });
+    expect(await execOnNode(cluster.sandbox, node, ['sh', '-ec', script])).toMatchObject({ code: 0 });
   const maintain = (checks, more) =>
-    world.start('maintainNode', { node, reason: 'test', by: 'ann', burnIn: { checks }, ...more });
+    cluster.start('maintainNode', { node, reason: 'test', by: 'ann', burnIn: { checks }, ...more });
   const failedCheck = async (run) => {
     const { type, record } = await run.failure();
-    expect([type, await world.gate(node)]).toMatchObject(['BurnInFailed', { held: true, verified: null }]);
+    expect([type, await cluster.gate(node)]).toMatchObject(['BurnInFailed', { held: true, verified: null }]);
     return record.checks.find(({ outcome }) => outcome !== 'passed');
   };
 
   test("keeps a Job's exit code and the tail of its log", async () => {
     const command = ['sh', '-c', 'seq 100; echo "$WORD"; exit 7'];
     const { evidence } = await failedCheck(
-      await maintain([{ job: { image: world.image, command, env: { WORD: '<b>' } } }]),
+      await maintain([{ job: { image: cluster.image, command, env: { WORD: '<b>' } } }]),
     );
     expect(evidence.exitCode).toBe(7);
     expect(evidence.log).toMatch(/^52\n53\n[\d\n]*100\n<b>\n$/);
@@ -28,7 +28,7 @@ describeAsRoot('checks on a real kubelet', () => {
 
   test('tells a handler that is not configured from an image that cannot be pulled', async () => {
     const classes = resource('node.k8s.io/v1', 'runtimeclasses');
-    await world.api.create(classes, {}, { metadata: { name: 'unknown' }, handler: 'unknown' });
+    await cluster.api.create(classes, {}, { metadata: { name: 'unknown' }, handler: 'unknown' });
     expect(await failedCheck(await maintain([{ runtimeClass: { name: 'unknown' } }]))).toMatchObject({
       outcome: 'failed',
       evidence: { cause: 'HandlerNotConfigured' },
@@ -54,7 +54,7 @@ describeAsRoot('checks on a real kubelet', () => {
         local,
         nodeAffinity: { required: { nodeSelectorTerms: [thisNode] } },
       };
-      await world.api.create(VOLUMES, {}, { metadata: { name: mode.toLowerCase() }, spec });
+      await cluster.api.create(VOLUMES, {}, { metadata: { name: mode.toLowerCase() }, spec });
     }
     const { record } = await (
       await maintain([{ volume: { storageClass: 'local', accessModes } }, 'selinux'])
@@ -65,7 +65,7 @@ describeAsRoot('checks on a real kubelet', () => {
       { kind: 'volume', outcome: 'passed', evidence: { probes: accessModes.map((subject) => ({ subject, log })) } },
       { kind: 'selinux', outcome: 'not-exercised', message: expect.stringContaining('no SELinux') },
     ]);
-    await eventually(async () => (await world.api.list(CLAIMS)).items.length === 0);
+    await eventually(async () => (await cluster.api.list(CLAIMS)).items.length === 0);
   });
 
   test("holds a node whose handler's binary is broken, and releases it once that is mended", async () => {
@@ -85,7 +85,7 @@ describeAsRoot('checks on a real kubelet', () => {
       'RuntimeClass other',
     ]);
     expect(baseline.runtimeDigest).not.toBe('');
-    expect((await world.gate(node)).held).toBe(false);
+    expect((await cluster.gate(node)).held).toBe(false);
   });
 
   test('releases past a restart of the kubelet', async () => {
@@ -101,9 +101,9 @@ describeAsRoot('checks on a real kubelet', () => {
   test('does not release after a reboot, though the verdict comes before the Node shows it', async () => {
     const run = await maintain(['signal']);
     await run.when(({ checks }) => checks.length === 1);
-    const { bootID } = (await world.node(node)).status.nodeInfo;
-    await reboot(world, node);
-    const bootId = () => execOnNode(world.sandbox, node, ['cat', '/proc/sys/kernel/random/boot_id']);
+    const { bootID } = (await cluster.node(node)).status.nodeInfo;
+    await reboot(cluster, node);
+    const bootId = () => execOnNode(cluster.sandbox, node, ['cat', '/proc/sys/kernel/random/boot_id']);
     await eventually(async () => (await bootId().catch(() => undefined))?.stdout.trim() !== bootID);
     // On a loaded machine the run may have seen the reboot first, and be closed.
     await run.signal('burnInCompleted', { passed: true }).catch(() => undefined);
@@ -111,6 +111,6 @@ describeAsRoot('checks on a real kubelet', () => {
       type: 'BurnInFailed',
       message: expect.stringContaining('it rebooted'),
     });
-    expect(await world.gate(node)).toMatchObject({ held: true, verified: null });
+    expect(await cluster.gate(node)).toMatchObject({ held: true, verified: null });
   });
 });

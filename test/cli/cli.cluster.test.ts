@@ -1,12 +1,12 @@
 import { NODES } from '../../activities/clients/kubernetes/resources.js';
 import { freePort } from '../../infra/temporal/ports.js';
+import { useCluster } from '../support/cluster.js';
 import { loggedBy, NO_TEMPORAL } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld();
+const cluster = useCluster();
 
-const json = async (...args) => (await world.haulout(...args, '--json')).json;
+const json = async (...args) => (await cluster.haulout(...args, '--json')).json;
 async function detached(node, input = {}) {
   const { workflowId } = await json(
     'maintain',
@@ -14,25 +14,25 @@ async function detached(node, input = {}) {
     '--reason',
     'fan',
     '--file',
-    world.file('input.yaml', input),
+    cluster.file('input.yaml', input),
     '--detach',
   );
-  return world.run(workflowId);
+  return cluster.run(workflowId);
 }
 
 test('maintain follows its run, and prints the commands that move it on', async () => {
-  const scene = await world.scene();
-  const node = await scene.addNode();
-  await scene.barePod('bare');
+  const fixture = await cluster.createFixture();
+  const node = await fixture.addNode();
+  await fixture.barePod('bare');
   // As Windows Notepad saves it.
-  const file = world.file(
+  const file = cluster.file(
     'input.yaml',
     '\ufeff# the ticket\r\nreason: overridden\r\nwork:\r\n  - manual:\r\n      instructions: "Swap \\e[31mit"\r\n',
   );
-  const command = world.launch(['maintain', node, '--reason', 'fan', '--file', file]);
+  const command = cluster.launch(['maintain', node, '--reason', 'fan', '--file', file]);
 
   for (const next of [
-    `allow ${node} --pod ${scene.namespace}/bare --blocker Unmanaged`,
+    `allow ${node} --pod ${fixture.namespace}/bare --blocker Unmanaged`,
     `work done ${node}`,
     `burn-in pass ${node}`,
   ]) {
@@ -41,11 +41,11 @@ test('maintain follows its run, and prints the commands that move it on', async 
       expect(await json('burn-in', 'pass', node)).toMatchObject({ error: { type: 'NotWaiting' } });
       const status = { node, held: true, verified: false, cordoned: true, run: { phase: 'working', blockers: [] } };
       expect(await json('node', 'status', node)).toMatchObject(status);
-      expect((await world.haulout('node', 'status')).stdout).toMatch(
+      expect((await cluster.haulout('node', 'status')).stdout).toMatch(
         new RegExp(`${node} +yes +working +- +held by tester`),
       );
     }
-    expect(await world.haulout(...next.split(' '))).toMatchObject({ code: 0 });
+    expect(await cluster.haulout(...next.split(' '))).toMatchObject({ code: 0 });
   }
 
   const { code, stdout, stderr } = await command.ended;
@@ -56,31 +56,31 @@ test('maintain follows its run, and prints the commands that move it on', async 
 });
 
 test('a run that loses its only worker in its first moment waits, and is not cancelled', async () => {
-  const node = await world.addNode();
-  const killed = world.proxy.next(
+  const node = await cluster.addNode();
+  const killed = cluster.proxy.next(
     ({ method }) => method === 'PATCH',
-    (_, { drop }) => world.killWorkers().finally(drop),
+    (_, { drop }) => cluster.killWorkers().finally(drop),
   );
-  const command = world.launch(['drain', node, '--dry-run=none']);
+  const command = cluster.launch(['drain', node, '--dry-run=none']);
   await killed;
-  await loggedBy(command, 'The run waits').finally(() => world.startWorker());
+  await loggedBy(command, 'The run waits').finally(() => cluster.startWorker());
   expect(await command.ended).toMatchObject({ code: 0, stderr: expect.not.stringContaining('Warning') });
 });
 
 test('Ctrl-C only detaches', async () => {
-  const node = await world.addNode();
-  const command = world.launch(['maintain', node, '--reason', 'fan', '--json']);
+  const node = await cluster.addNode();
+  const command = cluster.launch(['maintain', node, '--reason', 'fan', '--json']);
   await loggedBy(command, 'burning-in');
   command.child.kill('SIGINT');
   const { json: result } = await command.ended;
-  expect((await world.run(result.workflowId).describe()).status.name).toBe('RUNNING');
+  expect((await cluster.run(result.workflowId).describe()).status.name).toBe('RUNNING');
 });
 
 describe('retry', () => {
   const steps = ['first', 'second'].map((instructions) => ({ manual: { instructions } }));
 
   test('goes on from the step that failed, under the same hold', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const first = await detached(node, { work: steps });
     await first.inPhase('working');
     expect((await json('retry', node)).error.type).toBe('NodeBusy');
@@ -88,40 +88,40 @@ describe('retry', () => {
     const { hold } = await first.when(({ waiting }) => waiting[0]?.for.includes('second') === true);
     await first.terminate();
 
-    const second = world.run((await json('retry', node, '--detach')).workflowId);
+    const second = cluster.run((await json('retry', node, '--detach')).workflowId);
     expect((await second.inPhase('working')).waiting[0].for).toContain('second');
     await second.signal('workCompleted');
     await second.inPhase('burning-in');
-    await world.haulout('burn-in', 'fail', node);
+    await cluster.haulout('burn-in', 'fail', node);
     await second.failure();
 
-    const third = world.run((await json('retry', node, '--detach')).workflowId);
+    const third = cluster.run((await json('retry', node, '--detach')).workflowId);
     const status = await third.inPhase('burning-in');
     expect([status.hold, status.phases.map(({ phase }) => phase)]).toEqual([
       hold,
       ['holding', 'uncordoning', 'burning-in'],
     ]);
     expect((await json('cancel', node, '--restore')).error.type).toBe('RestoreRefused');
-    await world.haulout('burn-in', 'pass', node);
+    await cluster.haulout('burn-in', 'pass', node);
     await third.result();
     expect((await json('retry', node)).error.type).toBe('NothingToRetry');
   });
 
   test('does not adopt a newer hold', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     await (await detached(node, { burnIn: { timeout: '1s' } })).failure();
-    await world.haulout('node', 'hold', node, '--reason', 'smoke');
+    await cluster.haulout('node', 'hold', node, '--reason', 'smoke');
     expect((await json('retry', node)).error.type).toBe('HeldMeanwhile');
   });
 });
 
 describe('cancel', () => {
   async function draining(options) {
-    const scene = await world.scene();
-    const node = await scene.addNode(options);
-    await scene.deployment('web');
-    await scene.budget('web', 'web', { minAvailable: 1 });
-    await scene.addNode();
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode(options);
+    await fixture.deployment('web');
+    await fixture.budget('web', 'web', { minAvailable: 1 });
+    await fixture.addNode();
     const start = async () => {
       const run = await detached(node);
       await run.when(({ waiting }) => waiting[0]?.for === 'the pods to leave');
@@ -133,46 +133,46 @@ describe('cancel', () => {
   test('leaves the hold and the cordon, and says what to run next', async () => {
     const { node, start } = await draining();
     await start();
-    expect(await world.haulout('cancel', node)).toMatchObject({
+    expect(await cluster.haulout('cancel', node)).toMatchObject({
       code: 0,
       stdout: expect.stringMatching(/stays held.*cordoned.*haulout retry/),
     });
-    expect(await world.gate(node)).toMatchObject({ held: true, cordoned: true, lock: null });
+    expect(await cluster.gate(node)).toMatchObject({ held: true, cordoned: true, lock: null });
   });
 
   test.each([['in service'], ['held']])('--restore puts a node that was %s back as it was', async (state) => {
     const { node, start } = await draining({
       annotations: { 'stratum.ciq.com/verified': 'old@2020-01-01T00:00:00.000000000Z' },
     });
-    if (state === 'held') await world.haulout('node', 'hold', node, '--reason', 'earlier');
-    const before = await world.gate(node);
+    if (state === 'held') await cluster.haulout('node', 'hold', node, '--reason', 'earlier');
+    const before = await cluster.gate(node);
     const run = await start();
-    expect(await world.haulout('cancel', node, '--restore')).toMatchObject({ code: 0 });
-    expect([await world.gate(node), (await run.describe()).status.name]).toEqual([before, 'CANCELLED']);
+    expect(await cluster.haulout('cancel', node, '--restore')).toMatchObject({ code: 0 });
+    expect([await cluster.gate(node), (await run.describe()).status.name]).toEqual([before, 'CANCELLED']);
   });
 
   test('--direct frees the lock and the cordon with Temporal down, and the run then stops', async () => {
     const { node, start } = await draining();
     const run = await start();
-    const status = await world.launch(['node', 'status', node, '--json'], { env: NO_TEMPORAL }).ended;
+    const status = await cluster.launch(['node', 'status', node, '--json'], { env: NO_TEMPORAL }).ended;
     expect(status).toMatchObject({
       code: 0,
       json: { held: true, run: { workflowId: run.workflowId, phase: 'unknown' } },
     });
-    expect(await world.launch(['cancel', node, '--direct'], { env: NO_TEMPORAL }).ended).toMatchObject({ code: 0 });
+    expect(await cluster.launch(['cancel', node, '--direct'], { env: NO_TEMPORAL }).ended).toMatchObject({ code: 0 });
     expect((await run.failure()).type).toBe('LockLost');
-    expect(await world.gate(node)).toMatchObject({ held: true, cordoned: false, lock: null });
+    expect(await cluster.gate(node)).toMatchObject({ held: true, cordoned: false, lock: null });
   });
 });
 
 test('maintain --dry-run shows a hold that would refuse it', async () => {
-  const node = await world.addNode();
-  await world.execute('holdNode', { node, reason: 'theirs', by: 'bob' });
+  const node = await cluster.addNode();
+  await cluster.execute('holdNode', { node, reason: 'theirs', by: 'bob' });
   const dryRun = (...flags) =>
-    world.launch(['maintain', node, '--reason', 'x', '--dry-run', ...flags], { env: NO_TEMPORAL }).ended;
+    cluster.launch(['maintain', node, '--reason', 'x', '--dry-run', ...flags], { env: NO_TEMPORAL }).ended;
   expect(await dryRun()).toMatchObject({ code: 1, stdout: expect.stringMatching(/AlreadyHeld[^]*bob/) });
   expect(await dryRun('--take-over')).toMatchObject({ code: 0 });
-  expect(await world.haulout('maintain', node, '--reason', 'x')).toMatchObject({
+  expect(await cluster.haulout('maintain', node, '--reason', 'x')).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('--take-over'),
   });
@@ -191,13 +191,13 @@ test.each([
   [['drain', 'n', '--file', 'absent.yaml'], 'absent.yaml cannot be read: there is no such file'],
   [['allow', 'n', '--pod', 'web', '--blocker', 'Everything'], 'pod: must be namespace/name; blocker: must be one of'],
 ])('%j is a usage error, found before connecting: %s', async (args, message, ...[input]) => {
-  const before = world.proxy.requests.length;
-  const result = await world.launch([...args, '--json'], { env: NO_TEMPORAL, input }).ended;
+  const before = cluster.proxy.requests.length;
+  const result = await cluster.launch([...args, '--json'], { env: NO_TEMPORAL, input }).ended;
   expect(result).toMatchObject({
     code: 2,
     json: { error: { type: 'InvalidInput', message: expect.stringContaining(message) } },
   });
-  expect(world.proxy.requests).toHaveLength(before);
+  expect(cluster.proxy.requests).toHaveLength(before);
 });
 
 describe('with something missing', () => {
@@ -208,41 +208,41 @@ describe('with something missing', () => {
     ['BadKubeconfig', { KUBECONFIG: '/nowhere' }],
     ['InvalidSettings', { TEMPORAL_NAMESPACE: 'absent' }],
   ])('a command says %s', async (type, env) => {
-    const result = await world.launch(['node', 'hold', 'no-such-node', '--reason', 'x', '--json'], { env }).ended;
+    const result = await cluster.launch(['node', 'hold', 'no-such-node', '--reason', 'x', '--json'], { env }).ended;
     expect(result).toMatchObject({ code: 1, json: { error: { type } } });
   });
 
   test('a worker that was killed is noticed, and the run does not start later by surprise', async () => {
-    const node = await world.addNode();
-    await world.killWorkers();
+    const node = await cluster.addNode();
+    await cluster.killWorkers();
     const [hold, doctor] = await Promise.all([json('node', 'hold', node, '--reason', 'x'), json('doctor')]);
-    await world.startWorker();
+    await cluster.startWorker();
     expect(hold.error.type).toBe('NoWorker');
     expect(doctor.checks.filter(({ ok }) => !ok)).toMatchObject([{ check: 'worker' }]);
-    await world.run(/holdNode-\S+/.exec(hold.error.message)[0]).failure();
-    expect((await world.gate(node)).held).toBe(false);
+    await cluster.run(/holdNode-\S+/.exec(hold.error.message)[0]).failure();
+    expect((await cluster.gate(node)).held).toBe(false);
   });
 
   test('a command for another cluster than the worker has is WrongCluster', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const other = { metadata: { name: 'kube-system', uid: 'another-cluster' } };
-    void world.proxy.next(
+    void cluster.proxy.next(
       ({ path }) => path.endsWith('/kube-system'),
       (_, { reply }) => reply(200, other),
     );
     expect((await json('drain', node)).error.type).toBe('WrongCluster');
-    expect((await world.gate(node)).cordoned).toBe(false);
+    expect((await cluster.gate(node)).cordoned).toBe(false);
   });
 });
 
 test('doctor finds all well, with its connections from a .env file', async () => {
-  const { TEMPORAL_ADDRESS } = world.env;
-  world.file(
+  const { TEMPORAL_ADDRESS } = cluster.env;
+  cluster.file(
     '.env',
     Buffer.from(`\ufeff# saved by PowerShell\r\nTEMPORAL_ADDRESS = ${TEMPORAL_ADDRESS} \r\n`, 'utf16le'),
   );
-  const result = await world.launch(['doctor', '--json'], { env: { TEMPORAL_ADDRESS: undefined } }).ended;
-  world.file('.env', '');
+  const result = await cluster.launch(['doctor', '--json'], { env: { TEMPORAL_ADDRESS: undefined } }).ended;
+  cluster.file('.env', '');
   expect(result).toMatchObject({ code: 0, json: { ok: true } });
   expect(result.json.checks.map(({ check }) => check)).toEqual([
     'settings',
@@ -255,13 +255,13 @@ test('doctor finds all well, with its connections from a .env file', async () =>
 });
 
 test('`up` keeps its runs on disk from one start to the next, also after SIGKILL', async () => {
-  const node = await world.addNode();
+  const node = await cluster.addNode();
   const env = { TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` };
   const whileUp = async (signal, use) => {
-    const up = world.launch(['up'], { env });
+    const up = cluster.launch(['up'], { env });
     try {
       await eventually(() => up.output.stdout.includes('Temporal UI: http://127.0.0.1:'));
-      await use((...args) => world.launch([...args, '--json'], { env }).ended);
+      await use((...args) => cluster.launch([...args, '--json'], { env }).ended);
     } finally {
       up.child.kill(signal);
     }
@@ -274,6 +274,6 @@ test('`up` keeps its runs on disk from one start to the next, also after SIGKILL
   expect((await json('drain', node)).error.message).toContain('of another Temporal');
   await whileUp('SIGINT', async (haulout) => {
     await eventually(async () => (await haulout('burn-in', 'pass', node)).code === 0);
-    await eventually(async () => (await world.api.get(NODES, { name: node })).spec.taints === undefined);
+    await eventually(async () => (await cluster.api.get(NODES, { name: node })).spec.taints === undefined);
   });
 });

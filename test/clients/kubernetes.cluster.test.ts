@@ -5,32 +5,32 @@ import { connectKubernetes } from '../../activities/clients/kubernetes/api.js';
 import { Informer } from '../../activities/clients/kubernetes/informer.js';
 import * as r from '../../activities/clients/kubernetes/resources.js';
 import { NEEDS } from '../../activities/permissions.js';
+import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { SERVICE_ACCOUNTS } from '../support/workloads.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld({ worker: false });
+const cluster = useCluster({ worker: false });
 const MAPS = r.resource('v1', 'configmaps');
 const SYSTEM = { name: 'kube-system' };
 const any = () => true;
 
-const proxied = (options) => connectKubernetes({ kubeconfig: world.proxy.kubeconfig, ...options });
-const baseConfig = () => JSON.parse(readFileSync(world.proxy.kubeconfig, 'utf8'));
+const proxied = (options) => connectKubernetes({ kubeconfig: cluster.proxy.kubeconfig, ...options });
+const baseConfig = () => JSON.parse(readFileSync(cluster.proxy.kubeconfig, 'utf8'));
 function kubeconfigFor(name, user) {
   const config = baseConfig();
   config.users[0].user = user;
-  return world.file(name, JSON.stringify(config));
+  return cluster.file(name, JSON.stringify(config));
 }
 
 test('many calls share one connection', async () => {
   const api = proxied();
-  const before = world.proxy.connections();
+  const before = cluster.proxy.connections();
   for (let call = 0; call < 20; call++) await api.get(r.NAMESPACES, SYSTEM);
-  expect(world.proxy.connections() - before).toBe(1);
+  expect(cluster.proxy.connections() - before).toBe(1);
 });
 
 test('a call that gets no answer times out, and one that is aborted ends', async () => {
-  world.proxy.always(any, () => undefined);
+  cluster.proxy.always(any, () => undefined);
   await expect(proxied({ timeoutMs: 200 }).get(r.NAMESPACES, SYSTEM)).rejects.toThrow('does not answer: it timed out');
   await expect(proxied().withSignal(AbortSignal.timeout(50)).get(r.NAMESPACES, SYSTEM)).rejects.toMatchObject({
     name: 'TimeoutError',
@@ -38,7 +38,7 @@ test('a call that gets no answer times out, and one that is aborted ends', async
 });
 
 test('throttling is waited out', async () => {
-  const throttled = world.proxy.next(
+  const throttled = cluster.proxy.next(
     any,
     (request, { reply }) => reply(429, 'slow down', { 'retry-after': '1' }) ?? request,
   );
@@ -47,42 +47,42 @@ test('throttling is waited out', async () => {
 });
 
 test('a long list comes whole, also where its snapshot expires between pages', async () => {
-  const scene = await world.scene();
+  const fixture = await cluster.createFixture();
   for (let first = 0; first < 520; first += 20) {
     const made = Array.from({ length: 20 }, (_, index) => ({
       metadata: { name: `map-${first + index}`, labels: { made: 'here' } },
     }));
-    await Promise.all(made.map((map) => scene.create(MAPS, map)));
+    await Promise.all(made.map((map) => fixture.create(MAPS, map)));
   }
-  void world.proxy.next(
+  void cluster.proxy.next(
     ({ query }) => query.continue,
     (_, { reply }) => reply(410, { reason: 'Expired' }),
   );
-  const before = world.proxy.requests.length;
-  const { items } = await proxied().list(MAPS, { namespace: scene.namespace, labelSelector: 'made' });
+  const before = cluster.proxy.requests.length;
+  const { items } = await proxied().list(MAPS, { namespace: fixture.namespace, labelSelector: 'made' });
   expect([items.length, new Set(items.map(({ metadata }) => metadata.name)).size]).toEqual([520, 520]);
-  expect(world.proxy.requests.length - before).toBe(4);
+  expect(cluster.proxy.requests.length - before).toBe(4);
 });
 
 test('a watch resumes after a break without a new list, and lists again after 410 Gone', async () => {
-  const scene = await world.scene();
-  const make = (name) => scene.create(MAPS, { metadata: { name, labels: { made: 'here' } } });
+  const fixture = await cluster.createFixture();
+  const make = (name) => fixture.create(MAPS, { metadata: { name, labels: { made: 'here' } } });
   const ended = new AbortController();
   const changes = [];
-  const first = world.proxy.requests.length;
+  const first = cluster.proxy.requests.length;
   const mirror = await Informer.load(proxied().withSignal(ended.signal), MAPS, {
-    namespace: scene.namespace,
+    namespace: fixture.namespace,
     labelSelector: 'made',
     onChange: ({ metadata }, deleted) => changes.push(`${deleted ? '-' : '+'}${metadata.name}`),
   });
   const following = mirror.follow();
-  const lists = () => world.proxy.requests.slice(first).filter(({ query }) => !query.watch).length;
+  const lists = () => cluster.proxy.requests.slice(first).filter(({ query }) => !query.watch).length;
   await make('a');
   await eventually(() => changes.length === 1);
 
   const breakWatch = (act) => {
-    const next = world.proxy.next(({ query }) => query.watch, act);
-    world.proxy.cutWatches();
+    const next = cluster.proxy.next(({ query }) => query.watch, act);
+    cluster.proxy.cutWatches();
     return next;
   };
   await breakWatch((_, { pass }) => make('b').then(pass));
@@ -90,7 +90,7 @@ test('a watch resumes after a break without a new list, and lists again after 41
   expect(lists()).toBe(1);
 
   await breakWatch(async (_, { reply }) => {
-    await Promise.all([scene.remove(MAPS, 'a'), make('c')]);
+    await Promise.all([fixture.remove(MAPS, 'a'), make('c')]);
     reply(200, { type: 'ERROR', object: { code: 410, reason: 'Expired' } });
   });
   await eventually(() => changes.length === 4);
@@ -113,50 +113,50 @@ test.each([
   ],
 ])('credentials from %s are read again once they are rejected', async (_, userOf) => {
   const api = connectKubernetes({
-    kubeconfig: kubeconfigFor('rotating.json', userOf(world.file('token', 'revoked\n'))),
+    kubeconfig: kubeconfigFor('rotating.json', userOf(cluster.file('token', 'revoked\n'))),
   });
   await expect(api.get(r.NAMESPACES, SYSTEM)).rejects.toMatchObject({ code: 401 });
   await expect(api.get(r.NAMESPACES, SYSTEM)).rejects.toMatchObject({ code: 401 });
-  world.file('token', `${baseConfig().users[0].user.token}\n`);
+  cluster.file('token', `${baseConfig().users[0].user.token}\n`);
   expect(await api.get(r.NAMESPACES, SYSTEM)).toMatchObject({ metadata: SYSTEM });
 });
 
 test('in a list of kubeconfigs the first sets the context, as for kubectl', () => {
   const clusters = [{ name: 'other', cluster: { server: 'https://127.0.0.1:1' } }];
-  const other = world.file('other.yaml', {
+  const other = cluster.file('other.yaml', {
     'current-context': 'other',
     clusters,
     contexts: [{ name: 'other', context: { cluster: 'other' } }],
   });
-  const kubeconfig = ['/absent', world.proxy.kubeconfig, other].join(delimiter);
+  const kubeconfig = ['/absent', cluster.proxy.kubeconfig, other].join(delimiter);
   expect(connectKubernetes({ kubeconfig }).server).toBe(proxied().server);
   expect(connectKubernetes({ kubeconfig, context: 'other' }).server).toBe('https://127.0.0.1:1');
   expect(() => connectKubernetes({ kubeconfig, context: 'typo' })).toThrow(/no cluster for the context typo.*other/);
 });
 
 test('the permissions that doctor asks for are enough for a lifecycle, and a 403 names the one that is missing', async () => {
-  const scene = await world.scene();
-  const node = await scene.addNode();
-  await scene.deployment('web', 1, {
-    volumes: [await scene.claim('data', { nfs: { server: 'nfs.example.test', path: '/' } })],
+  const fixture = await cluster.createFixture();
+  const node = await fixture.addNode();
+  await fixture.deployment('web', 1, {
+    volumes: [await fixture.claim('data', { nfs: { server: 'nfs.example.test', path: '/' } })],
   });
-  await scene.budget('web', 'web', { minAvailable: 1 });
-  await scene.daemonSet('agent');
-  await scene.addNode();
+  await fixture.budget('web', 'web', { minAvailable: 1 });
+  await fixture.daemonSet('agent');
+  await fixture.addNode();
 
-  const { namespace: name } = scene;
+  const { namespace: name } = fixture;
   const ROLES = r.resource('rbac.authorization.k8s.io/v1', 'clusterroles');
   const rules = NEEDS.map(({ verbs, resource, subresource }) => ({
     verbs,
     apiGroups: [resource.group],
     resources: [[resource.plural, subresource].filter(Boolean).join('/')],
   }));
-  await world.api.create(
+  await cluster.api.create(
     ROLES,
     {},
     { metadata: { name }, rules: rules.filter(({ resources }) => resources[0] !== 'pods/eviction') },
   );
-  await world.meddle(
+  await cluster.kubectlOrThrow(
     'create',
     'clusterrolebinding',
     name,
@@ -165,32 +165,34 @@ test('the permissions that doctor asks for are enough for a lifecycle, and a 403
     '--serviceaccount',
     `${name}:default`,
   );
-  const { status } = await world.api.create(
+  const { status } = await cluster.api.create(
     SERVICE_ACCOUNTS,
     { namespace: name, name: 'default', subresource: 'token' },
     { spec: {} },
   );
   const env = { KUBECONFIG: kubeconfigFor('least.json', { token: status.token }) };
-  await world.startWorker(env);
+  await cluster.startWorker(env);
   const permissions = async () =>
-    (await world.launch(['doctor', '--json'], { env }).ended).json.checks.find(({ check }) => check === 'permissions');
+    (await cluster.launch(['doctor', '--json'], { env }).ended).json.checks.find(
+      ({ check }) => check === 'permissions',
+    );
   expect(await permissions()).toMatchObject({
     ok: false,
     message: expect.stringMatching(/could not: create pods\/eviction$/),
   });
 
-  const burnIn = { checks: [{ job: { image: world.image, command: ['true'] } }] };
+  const burnIn = { checks: [{ job: { image: cluster.image, command: ['true'] } }] };
   const input = { node, reason: 'least privilege', by: 'ann', drain: { surge: true }, burnIn };
-  const failure = await (await world.start('maintainNode', input)).failure();
+  const failure = await (await cluster.start('maintainNode', input)).failure();
   expect(failure).toMatchObject({
     type: 'Forbidden',
     message: expect.stringContaining(`permission to create pods/eviction in namespace ${name}`),
   });
 
-  await world.api.patch(ROLES, { name }, { rules });
+  await cluster.api.patch(ROLES, { name }, { rules });
   await eventually(async () => (await permissions()).ok);
-  expect((await world.execute('maintainNode', input)).phase).toBe('released');
+  expect((await cluster.execute('maintainNode', input)).phase).toBe('released');
   expect(
-    world.proxy.requests.filter((request) => request.status === 403 && !request.path.endsWith('/eviction')),
+    cluster.proxy.requests.filter((request) => request.status === 403 && !request.path.endsWith('/eviction')),
   ).toEqual([]);
 });

@@ -1,12 +1,12 @@
 import { X509Certificate } from 'node:crypto';
 import pLimit from 'p-limit';
+import { useCluster } from '../support/cluster.js';
 import { loggedBy } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { newMonitor } from '../support/monitor.js';
 import { certificate, SERVER_NAME, startFront } from '../support/temporal-front.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld({ worker: false });
+const cluster = useCluster({ worker: false });
 const KEY = 'key-s3cr3t';
 const fronts = {};
 const clients = {};
@@ -16,7 +16,7 @@ let trust;
 beforeAll(async () => {
   authority = await certificate('authority');
   const server = await certificate(SERVER_NAME, { ca: authority });
-  const start = (tls) => startFront(world.env.TEMPORAL_ADDRESS, tls);
+  const start = (tls) => startFront(cluster.env.TEMPORAL_ADDRESS, tls);
   fronts.mutual = await start({ ...server, ca: authority.cert, requestCert: true });
   fronts.keyed = await start(server);
   fronts.expired = await start(await certificate(SERVER_NAME, { ca: authority, days: -1 }));
@@ -24,7 +24,7 @@ beforeAll(async () => {
     clients[name] = await certificate(name, { ca: authority, days });
   clients.stranger = await certificate('stranger', { ca: await certificate('another authority') });
   trust = {
-    TEMPORAL_TLS_SERVER_CA_CERT_PATH: world.file('ca.pem', authority.cert),
+    TEMPORAL_TLS_SERVER_CA_CERT_PATH: cluster.file('ca.pem', authority.cert),
     TEMPORAL_TLS_SERVER_NAME: SERVER_NAME,
   };
 });
@@ -34,39 +34,39 @@ beforeEach(() => {
   fronts.keyed.admits = ({ method, key }) => key === KEY || method === 'GetSystemInfo';
   for (const front of Object.values(fronts)) front.calls = [];
 });
-afterEach(() => world.killWorkers());
+afterEach(() => cluster.killWorkers());
 afterAll(() => Object.values(fronts).forEach((front) => front.cut()));
 
 const mutual = (name, folder = name) => ({
   ...trust,
   TEMPORAL_ADDRESS: fronts.mutual.address,
-  TEMPORAL_TLS_CLIENT_CERT_PATH: world.file(`${folder}.crt`, clients[name].cert),
-  TEMPORAL_TLS_CLIENT_KEY_PATH: world.file(`${folder}.key`, clients[name].key),
+  TEMPORAL_TLS_CLIENT_CERT_PATH: cluster.file(`${folder}.crt`, clients[name].cert),
+  TEMPORAL_TLS_CLIENT_KEY_PATH: cluster.file(`${folder}.key`, clients[name].key),
 });
 const keyed = (more) => ({ ...trust, TEMPORAL_ADDRESS: fronts.keyed.address, ...more });
-const haulout = (env, ...args) => world.launch([...args, '--json'], { env }).ended;
+const haulout = (env, ...args) => cluster.launch([...args, '--json'], { env }).ended;
 const polled = (front, test) =>
   eventually(() => front.calls.some((call) => call.method.startsWith('Poll') && test(call)));
 
 test('the whole lifecycle runs over mutual TLS, while the certificate is renewed under the worker', async () => {
   const monitor = await newMonitor();
-  const worker = await world.startWorker({ ...mutual('first', 'worker'), ...monitor.env });
+  const worker = await cluster.startWorker({ ...mutual('first', 'worker'), ...monitor.env });
   const expiry = async () => (await monitor.samples()).temporal_certificate_expiry_timestamp_seconds * 1000;
   const validTo = (name) => Date.parse(new X509Certificate(clients[name].cert).validTo);
   expect(await expiry()).toBe(validTo('first'));
 
-  const scene = await world.scene();
-  const node = await scene.addNode();
-  await scene.deployment('web');
-  await scene.addNode();
-  const file = world.file('input.yaml', {
+  const fixture = await cluster.createFixture();
+  const node = await fixture.addNode();
+  await fixture.deployment('web');
+  await fixture.addNode();
+  const file = cluster.file('input.yaml', {
     work: ['manual'],
-    burnIn: { checks: [{ job: { image: world.image, command: ['true'] } }] },
+    burnIn: { checks: [{ job: { image: cluster.image, command: ['true'] } }] },
   });
   const maintain = haulout(mutual('renewed'), 'maintain', node, '--reason', 'kernel', '--file', file);
   await loggedBy(worker, 'The phase is working');
 
-  world.file('worker.crt', clients.renewed.cert);
+  cluster.file('worker.crt', clients.renewed.cert);
   await loggedBy(worker, 'TEMPORAL_TLS_CLIENT_KEY_PATH is not the key of the certificate');
   mutual('stranger', 'worker');
   await loggedBy(worker, 'keeps its earlier credentials for Temporal: Temporal at');
@@ -86,8 +86,8 @@ test('the whole lifecycle runs over mutual TLS, while the certificate is renewed
 });
 
 test('a worker and a command send an API key with every call, and the worker takes up a new one', async () => {
-  const worker = await world.startWorker(keyed({ TEMPORAL_API_KEY_PATH: world.file('key', `\ufeff${KEY}\r\n`) }));
-  const node = await world.addNode();
+  const worker = await cluster.startWorker(keyed({ TEMPORAL_API_KEY_PATH: cluster.file('key', `\ufeff${KEY}\r\n`) }));
+  const node = await cluster.addNode();
   const held = await haulout(keyed({ TEMPORAL_API_KEY: KEY }), 'node', 'hold', node, '--reason', 'fan');
   expect(held).toMatchObject({ code: 0 });
   expect(fronts.keyed.calls.filter(({ key }) => key !== KEY)).toEqual([]);
@@ -96,7 +96,7 @@ test('a worker and a command send an API key with every call, and the worker tak
   expect([...new Set(unrouted.map(({ method }) => method))]).toEqual(['GetSystemInfo']);
 
   fronts.keyed.admits = ({ key }) => key === KEY || key === 'new-s3cr3t';
-  world.file('key', 'new-s3cr3t');
+  cluster.file('key', 'new-s3cr3t');
   await loggedBy(worker, 'uses its new credentials');
   fronts.keyed.admits = ({ key }) => key === 'new-s3cr3t';
   expect(await haulout(keyed({ TEMPORAL_API_KEY: 'new-s3cr3t' }), 'node', 'release', node)).toMatchObject({ code: 0 });
@@ -107,7 +107,7 @@ test('a worker with probes waits for Temporal at its start, and stays alive when
   const monitor = await newMonitor();
   const readiness = (status) => eventually(async () => (await monitor.get('/readyz')).status === status);
   fronts.mutual.cut();
-  const starting = world.startWorker({ ...mutual('first'), ...monitor.env });
+  const starting = cluster.startWorker({ ...mutual('first'), ...monitor.env });
   await readiness(503);
   expect(await monitor.get('/healthz')).toEqual({ status: 200, text: 'worker: starting\n' });
   await fronts.mutual.restore();
@@ -120,7 +120,7 @@ test('a worker with probes waits for Temporal at its start, and stays alive when
   expect(await monitor.get('/healthz')).toEqual({ status: 200, text: 'worker: running\n' });
   await fronts.mutual.restore();
   await readiness(200);
-  await world.execute('holdNode', { node: await world.addNode(), reason: 'fan' });
+  await cluster.execute('holdNode', { node: await cluster.addNode(), reason: 'fan' });
 });
 
 const without = (env, pattern) => Object.fromEntries(Object.entries(env).filter(([name]) => !pattern.test(name)));

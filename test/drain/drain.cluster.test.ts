@@ -1,10 +1,10 @@
 import * as r from '../../activities/clients/kubernetes/resources.js';
+import { useCluster } from '../support/cluster.js';
 import { SCRATCH, useDrains } from '../support/drains.js';
 import { eventually } from '../support/eventually.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld();
-const { stage, preview, removals } = useDrains(world);
+const cluster = useCluster();
+const { setUpDrain, preview, removals } = useDrains(cluster);
 
 const UNREADY = { annotations: { 'haulout/simulated-ready-after': 'never' } };
 const allow = (run, { object, type }, more) =>
@@ -12,12 +12,12 @@ const allow = (run, { object, type }, more) =>
 
 describe('before the cordon', () => {
   test('every blocker shows together, and each waiver is for one pod and is recorded', async () => {
-    const { scene, node, drain } = await stage(async (scene) => {
-      await scene.deployment('cache', 2, SCRATCH);
-      await scene.barePod('bare');
-      await scene.deployment('dns', 1, { labels: { 'k8s-app': 'kube-dns' } });
-      await scene.deployment('web', 1);
-      await scene.budget('web', 'web', { minAvailable: 1 });
+    const { fixture, node, drain } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('cache', 2, SCRATCH);
+      await fixture.barePod('bare');
+      await fixture.deployment('dns', 1, { labels: { 'k8s-app': 'kube-dns' } });
+      await fixture.deployment('web', 1);
+      await fixture.budget('web', 'web', { minAvailable: 1 });
     });
     const plan = await preview(node);
     const run = await drain();
@@ -31,7 +31,7 @@ describe('before the cordon', () => {
     });
     for (const blocker of blockers.slice(2)) await allow(run, blocker, { by: 'ann', note: 'agreed' });
     await run.when((status) => status.blockers.length === 2);
-    expect([(await world.gate(node)).cordoned, removals(scene)]).toEqual([false, []]);
+    expect([(await cluster.gate(node)).cordoned, removals(fixture)]).toEqual([false, []]);
 
     await allow(run, blockers[1], { by: 'ann' });
     await run.when((status) => status.phase === 'draining' && status.evicted.length === 4);
@@ -40,7 +40,7 @@ describe('before the cordon', () => {
     expect([cordoned, waivers.map(({ by }) => by)]).toEqual([true, ['ann', 'ann', 'ann', 'ann', 'bob']]);
     expect(waivers[0]).toMatchObject({ uid: blockers[2].uid, note: 'agreed', at: expect.stringMatching(/^\d{4}-/) });
     // Only the waived budget is bypassed, and with the pod's own grace period.
-    const deletes = removals(scene).filter(({ method }) => method === 'DELETE');
+    const deletes = removals(fixture).filter(({ method }) => method === 'DELETE');
     expect(deletes).toMatchObject([
       { pod: expect.stringMatching(/^web-/), options: { preconditions: { uid: blockers[0].uid } } },
     ]);
@@ -48,17 +48,17 @@ describe('before the cordon', () => {
   });
 
   test('a new pod with an old name is another pod', async () => {
-    const { scene, node, drain } = await stage(async (scene) => {
-      await scene.barePod('bare');
-      await scene.barePod('other');
+    const { fixture, node, drain } = await setUpDrain(async (fixture) => {
+      await fixture.barePod('bare');
+      await fixture.barePod('other');
     });
     const run = await drain();
     const first = await run.blockedBy('Unmanaged');
     await allow(run, first);
-    await scene.remove(r.PODS, 'bare', { gracePeriodSeconds: 0 });
-    const again = await scene.barePod('bare', { nodeName: node });
+    await fixture.remove(r.PODS, 'bare', { gracePeriodSeconds: 0 });
+    const again = await fixture.barePod('bare', { nodeName: node });
     await run.when(({ blockers }) => blockers.some(({ uid }) => uid === again.metadata.uid));
-    expect(removals(scene)).toEqual([]);
+    expect(removals(fixture)).toEqual([]);
   });
 
   test('a pod that fits nowhere is NoRoom, until a node with room joins', async () => {
@@ -67,25 +67,25 @@ describe('before the cordon', () => {
       capacity: { cpu: '4', memory: '8Gi', pods: '20', ...gpu },
       allocatable: { cpu: '4', memory: '8Gi', pods: '20', ...gpu },
     };
-    const { scene, drain } = await stage(
-      (scene) => scene.deployment('train', 1, { container: { resources: { limits: gpu } } }),
+    const { fixture, drain } = await setUpDrain(
+      (fixture) => fixture.deployment('train', 1, { container: { resources: { limits: gpu } } }),
       { status },
     );
     const run = await drain();
     expect((await run.blockedBy('NoRoom')).message).toContain('1 node is short of nvidia.com/gpu');
-    const roomy = await scene.addNode({ status });
+    const roomy = await fixture.addNode({ status });
     await run.result();
-    expect((await scene.running('train', 1))[0].spec.nodeName).toBe(roomy);
+    expect((await fixture.running('train', 1))[0].spec.nodeName).toBe(roomy);
   });
 
   test('the last worker with nowhere to go is SelfEviction, and a local volume is no way out', async () => {
-    const { node } = await stage(async (scene, node) => {
+    const { node } = await setUpDrain(async (fixture, node) => {
       const here = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [node] }] };
-      const claim = await scene.claim('data', {
+      const claim = await fixture.claim('data', {
         local: { path: '/data' },
         nodeAffinity: { required: { nodeSelectorTerms: [here] } },
       });
-      await scene.deployment('worker', 1, { labels: { 'app.kubernetes.io/name': 'haulout' }, volumes: [claim] });
+      await fixture.deployment('worker', 1, { labels: { 'app.kubernetes.io/name': 'haulout' }, volumes: [claim] });
     });
     const { json } = await preview(node);
     expect(json.blockers).toMatchObject([
@@ -96,82 +96,82 @@ describe('before the cordon', () => {
 
   test('two DNS replicas on the node move one after the other, with no decision', async () => {
     const dns = { labels: { 'k8s-app': 'kube-dns' } };
-    const { scene, drain } = await stage(async (scene) => {
-      await scene.deployment('dns', 2, dns);
+    const { fixture, drain } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('dns', 2, dns);
     });
-    const bound = world.proxy.next(
+    const bound = cluster.proxy.next(
       ({ path }) => path.endsWith('/eviction'),
       async (_, { pass }) => {
-        await world.meddle('cordon', scene.spare);
+        await cluster.kubectlOrThrow('cordon', fixture.spare);
         await pass();
       },
     );
     const run = await drain();
     await bound;
     await run.when(({ evicted, blockers }) => evicted.length === 1 && blockers[0]?.type === 'LastDnsReplica');
-    await world.meddle('uncordon', scene.spare);
+    await cluster.kubectlOrThrow('uncordon', fixture.spare);
     expect(await run.result()).toMatchObject({ evicted: [{}, {}], waivers: [] });
   });
 });
 
 describe('budgets', () => {
   test('a closed budget is named with its numbers, and the drain goes on when it opens', async () => {
-    const { scene, drain } = await stage(async (scene) => {
-      await scene.deployment('web', 2);
-      await scene.budget('keep-two', 'web', { minAvailable: 2 });
+    const { fixture, drain } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('web', 2);
+      await fixture.budget('keep-two', 'web', { minAvailable: 2 });
     });
     const run = await drain();
     const blocker = await run.blockedBy('DisruptionBudget');
-    expect(blocker.object).toMatch(new RegExp(`^${scene.namespace}/web-`));
+    expect(blocker.object).toMatch(new RegExp(`^${fixture.namespace}/web-`));
     expect(blocker.message).toContain(
-      `${scene.namespace}/keep-two allows no disruption now (minAvailable: 2; 2 of 2 healthy, 2 needed)`,
+      `${fixture.namespace}/keep-two allows no disruption now (minAvailable: 2; 2 of 2 healthy, 2 needed)`,
     );
-    await eventually(() => removals(scene).length === 2);
-    await scene.patch(r.DEPLOYMENTS, 'web', { spec: { replicas: 3 } });
+    await eventually(() => removals(fixture).length === 2);
+    await fixture.patch(r.DEPLOYMENTS, 'web', { spec: { replicas: 3 } });
     expect((await run.result()).evicted).toHaveLength(2);
-    expect(removals(scene).filter(({ method }) => method === 'DELETE')).toEqual([]);
+    expect(removals(fixture).filter(({ method }) => method === 'DELETE')).toEqual([]);
   });
 
   test('two budgets on one pod are both named, and nothing is tried blindly', async () => {
-    const { scene, drain } = await stage(async (scene) => {
-      await scene.deployment('web', 2);
-      for (const name of ['first', 'second']) await scene.budget(name, 'web', { maxUnavailable: 1 });
+    const { fixture, drain } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('web', 2);
+      for (const name of ['first', 'second']) await fixture.budget(name, 'web', { maxUnavailable: 1 });
     });
     const run = await drain();
     expect((await run.blockedBy('MultipleBudgets')).message).toMatch(/\/first and .*\/second/);
     await run.when(({ waiting }) => waiting[0]?.for === 'the pods to leave');
-    await scene.remove(r.BUDGETS, 'second');
+    await fixture.remove(r.BUDGETS, 'second');
     await run.result();
-    expect(removals(scene).map(({ status }) => status)).not.toContain(500);
+    expect(removals(fixture).map(({ status }) => status)).not.toContain(500);
   });
 
   test('a crash-looping pod under an exhausted budget names the policy that frees it', async () => {
-    const { scene, drain } = await stage(async (scene) => {
-      await scene.deployment('sick', 2, UNREADY);
-      await scene.budget('sick', 'sick', { minAvailable: 1 });
+    const { fixture, drain } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('sick', 2, UNREADY);
+      await fixture.budget('sick', 'sick', { minAvailable: 1 });
     });
     const run = await drain();
     expect((await run.blockedBy('DisruptionBudget')).message).toMatch(/unready.*unhealthyPodEvictionPolicy/);
-    await scene.patch(r.BUDGETS, 'sick', { spec: { unhealthyPodEvictionPolicy: 'AlwaysAllow' } });
+    await fixture.patch(r.BUDGETS, 'sick', { spec: { unhealthyPodEvictionPolicy: 'AlwaysAllow' } });
     expect((await run.result()).evicted).toHaveLength(2);
   });
 
   test('a drain past its timeout is DrainBlocked, and keeps its cordon', async () => {
-    const { node, drain } = await stage(async (scene) => {
-      await scene.deployment('web');
-      await scene.budget('web', 'web', { maxUnavailable: 0 });
+    const { node, drain } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('web');
+      await fixture.budget('web', 'web', { maxUnavailable: 0 });
     });
     const failure = await (await drain({ timeout: '8s' })).failure();
     expect(failure).toMatchObject({
       type: 'DrainBlocked',
       message: expect.stringMatching(/within 8s\. DisruptionBudget: .*web/),
     });
-    expect(await world.gate(node)).toMatchObject({ cordoned: true, lock: null });
+    expect(await cluster.gate(node)).toMatchObject({ cordoned: true, lock: null });
   });
 
   test("a webhook's refusal is shown in its own words, and tried again", async () => {
-    const { drain } = await stage((scene) => scene.deployment('vm'));
-    const relent = world.proxy.always(
+    const { drain } = await setUpDrain((fixture) => fixture.deployment('vm'));
+    const relent = cluster.proxy.always(
       ({ path }) => path.endsWith('/eviction'),
       (_, { reply }) => reply(403, { message: 'admission webhook "vm.example.test" denied the request: migrating' }),
     );
@@ -184,16 +184,16 @@ describe('budgets', () => {
 
 describe('order and rules', () => {
   test('waves leave in order, ordinary pods before critical ones, and the plan says the same', async () => {
-    const { scene, node, drain } = await stage(async (scene) => {
-      await scene.deployment('a-storage');
-      await scene.deployment('b-critical', 1, { priorityClassName: 'system-cluster-critical' });
-      await scene.deployment('c-app');
-      await scene.deployment('d-ruled');
-      await scene.deployment('e-labelled', 1, { labels: { 'cluster.x-k8s.io/drain': 'skip' } });
+    const { fixture, node, drain } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('a-storage');
+      await fixture.deployment('b-critical', 1, { priorityClassName: 'system-cluster-critical' });
+      await fixture.deployment('c-app');
+      await fixture.deployment('d-ruled');
+      await fixture.deployment('e-labelled', 1, { labels: { 'cluster.x-k8s.io/drain': 'skip' } });
     });
     const rules = [
       { selector: 'app=a-storage', wave: 1 },
-      { namespace: scene.namespace, selector: 'app in (d-ruled)', action: 'skip' },
+      { namespace: fixture.namespace, selector: 'app in (d-ruled)', action: 'skip' },
     ];
     const app = (pod) => pod.replace(/.*\//, '')[0];
     const { code, json } = await preview(node, { rules });
@@ -204,10 +204,10 @@ describe('order and rules', () => {
     ]);
 
     const presentAtEviction = [];
-    world.proxy.always(
+    cluster.proxy.always(
       ({ path }) => path.endsWith('/eviction'),
       async (_, { pass }) => {
-        const { items } = await world.api.list(r.PODS, { fieldSelector: `spec.nodeName=${node}` });
+        const { items } = await cluster.api.list(r.PODS, { fieldSelector: `spec.nodeName=${node}` });
         presentAtEviction.push(items.map(({ metadata }) => app(metadata.name)).join(''));
         await pass();
       },
@@ -218,26 +218,26 @@ describe('order and rules', () => {
 
   test('a job is left to finish, and another is evicted at its deadline', async () => {
     const job = (labels) => ({ restartPolicy: 'Never', labels, container: { command: ['sleep', '3600'] } });
-    const { scene, drain } = await stage(async (scene) => {
-      await scene.barePod('patient', { ...job({ 'cluster.x-k8s.io/drain': 'wait-completed' }), ...SCRATCH });
-      await scene.barePod('timed', job());
+    const { fixture, drain } = await setUpDrain(async (fixture) => {
+      await fixture.barePod('patient', { ...job({ 'cluster.x-k8s.io/drain': 'wait-completed' }), ...SCRATCH });
+      await fixture.barePod('timed', job());
     });
     const run = await drain({ force: true, rules: [{ selector: 'app=timed', action: 'wait', deadline: '2s' }] });
     const { blockers } = await run.when(({ evicted }) => evicted.length === 1);
-    expect(blockers).toMatchObject([{ type: 'DoNotEvict', object: `${scene.namespace}/patient` }]);
-    expect(removals(scene).map(({ pod }) => pod)).toEqual(['timed']);
-    await world.api.patch(
+    expect(blockers).toMatchObject([{ type: 'DoNotEvict', object: `${fixture.namespace}/patient` }]);
+    expect(removals(fixture).map(({ pod }) => pod)).toEqual(['timed']);
+    await cluster.api.patch(
       r.PODS,
-      { namespace: scene.namespace, name: 'patient', subresource: 'status' },
+      { namespace: fixture.namespace, name: 'patient', subresource: 'status' },
       { status: { phase: 'Succeeded' } },
     );
     expect((await run.result()).evicted).toHaveLength(2);
   });
 
   test("the autoscalers' do-not-evict annotations count only where the setting is on", async () => {
-    const { node } = await stage(async (scene) => {
-      await scene.deployment('a', 1, { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } });
-      await scene.deployment('b', 1, { annotations: { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false' } });
+    const { node } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('a', 1, { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } });
+      await fixture.deployment('b', 1, { annotations: { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false' } });
     });
     expect((await preview(node)).json.blockers).toEqual([]);
     expect((await preview(node, { honourDoNotEvict: true })).json.blockers).toMatchObject([
@@ -247,16 +247,16 @@ describe('order and rules', () => {
   });
 
   test('a pod that arrives late is caught, and judged like the others', async () => {
-    const { scene, node, drain } = await stage(async (scene) => {
-      await scene.deployment('web');
-      await scene.budget('web', 'web', { minAvailable: 1 });
+    const { fixture, node, drain } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('web');
+      await fixture.budget('web', 'web', { minAvailable: 1 });
     });
     const run = await drain();
     await run.inPhase('draining');
-    await scene.barePod('late', { nodeName: node });
+    await fixture.barePod('late', { nodeName: node });
     await allow(run, await run.blockedBy('Unmanaged'));
-    await scene.remove(r.BUDGETS, 'web');
-    expect((await run.result()).evicted.map(({ pod }) => pod)).toContain(`${scene.namespace}/late`);
+    await fixture.remove(r.BUDGETS, 'web');
+    expect((await run.result()).evicted.map(({ pod }) => pod)).toContain(`${fixture.namespace}/late`);
   });
 
   const EVERY_TAINT = { tolerations: [{ operator: 'Exists' }] };
@@ -268,85 +268,85 @@ describe('order and rules', () => {
     ],
     ['names the node', (node) => ({ nodeName: node })],
   ])('a pod that %s would come back: its owner is named, and it is never evicted', async (_, spec) => {
-    const { scene, node, drain } = await stage((scene, node) => scene.deployment('sticky', 1, spec(node)));
+    const { fixture, node, drain } = await setUpDrain((fixture, node) => fixture.deployment('sticky', 1, spec(node)));
     expect(await preview(node)).toMatchObject({ code: 1, json: { blockers: [{ type: 'PodReturns' }] } });
     const run = await drain();
     const blocker = await run.blockedBy('PodReturns');
     expect(blocker.message).toContain('ReplicaSet sticky-');
     await allow(run, blocker);
-    expect([(await run.result()).skipped, removals(scene)]).toMatchObject([[{ pod: blocker.object }], []]);
+    expect([(await run.result()).skipped, removals(fixture)]).toMatchObject([[{ pod: blocker.object }], []]);
   });
 
   test('a pod that could go elsewhere but is scheduled straight back is evicted only once', async () => {
-    const { scene, drain } = await stage((scene, node) => {
+    const { fixture, drain } = await setUpDrain((fixture, node) => {
       const preference = { matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] };
       const affinity = {
         nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] },
       };
-      return scene.statefulSet('sticky', 1, { ...EVERY_TAINT, affinity });
+      return fixture.statefulSet('sticky', 1, { ...EVERY_TAINT, affinity });
     });
     const run = await drain();
     const blocker = await run.blockedBy('PodReturns');
     expect(blocker.message).toContain('StatefulSet sticky put it straight back');
     await allow(run, blocker);
     await run.result();
-    expect(removals(scene)).toHaveLength(1);
+    expect(removals(fixture)).toHaveLength(1);
   });
 
   test('a bare drain pauses when someone uncordons its node', async () => {
-    const { scene, node, drain } = await stage(async (scene) => {
-      await scene.deployment('web');
-      await scene.budget('web', 'web', { minAvailable: 1 });
+    const { fixture, node, drain } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('web');
+      await fixture.budget('web', 'web', { minAvailable: 1 });
     });
     const run = await drain();
     await run.when(({ waiting }) => waiting[0]?.for === 'the pods to leave');
-    await world.meddle('uncordon', node);
+    await cluster.kubectlOrThrow('uncordon', node);
     await run.blockedBy('Uncordoned');
-    await world.meddle('cordon', node);
-    await scene.remove(r.BUDGETS, 'web');
+    await cluster.kubectlOrThrow('cordon', node);
+    await fixture.remove(r.BUDGETS, 'web');
     expect(await run.result()).toMatchObject({ cordoned: true, evicted: [{}] });
   });
 });
 
 describe('a dead machine', () => {
   const dead = async () => {
-    const staged = await stage((scene) => scene.statefulSet('db'));
-    await world.meddle('annotate', 'node', staged.node, 'haulout/simulated-power=off');
-    return staged;
+    const setup = await setUpDrain((fixture) => fixture.statefulSet('db'));
+    await cluster.kubectlOrThrow('annotate', 'node', setup.node, 'haulout/simulated-power=off');
+    return setup;
   };
 
   test('its pods are StuckTerminating, and only a decision force-deletes one', async () => {
-    const { scene, drain } = await dead();
+    const { fixture, drain } = await dead();
     const run = await drain();
     const blocker = await run.blockedBy('StuckTerminating');
-    expect(removals(scene).map(({ method }) => method)).toEqual(['POST']);
+    expect(removals(fixture).map(({ method }) => method)).toEqual(['POST']);
     await allow(run, blocker);
     await run.result();
-    expect(removals(scene).at(-1)).toMatchObject({ method: 'DELETE', options: { gracePeriodSeconds: 0 } });
+    expect(removals(fixture).at(-1)).toMatchObject({ method: 'DELETE', options: { gracePeriodSeconds: 0 } });
   });
 
   test('declared powered off, it gets the out-of-service taint, which goes with the uncordon', async () => {
     const { node } = await dead();
     const tainted = async () =>
-      (await world.node(node)).spec.taints.some(({ key }) => key === 'node.kubernetes.io/out-of-service');
-    const run = await world.start('maintainNode', { node, reason: 'dead PSU', work: ['manual'] });
+      (await cluster.node(node)).spec.taints.some(({ key }) => key === 'node.kubernetes.io/out-of-service');
+    const run = await cluster.start('maintainNode', { node, reason: 'dead PSU', work: ['manual'] });
     await run.blockedBy('StuckTerminating');
-    expect(await world.haulout('node', 'powered-off', node, '--note', 'pulled the plug')).toMatchObject({ code: 0 });
+    expect(await cluster.haulout('node', 'powered-off', node, '--note', 'pulled the plug')).toMatchObject({ code: 0 });
     // Kubernetes itself deletes the pod now.
     expect((await run.inPhase('working')).poweredOff).toMatchObject({ by: 'tester', note: 'pulled the plug' });
     expect(await tainted()).toBe(true);
-    await world.meddle('annotate', 'node', node, 'haulout/simulated-power-');
+    await cluster.kubectlOrThrow('annotate', 'node', node, 'haulout/simulated-power-');
     await run.signal('workCompleted');
     await run.inPhase('burning-in');
     expect(await tainted()).toBe(false);
   });
 
   test('a node that is Ready cannot be declared powered off', async () => {
-    const { node, drain } = await stage((scene) => scene.barePod('bare'));
+    const { node, drain } = await setUpDrain((fixture) => fixture.barePod('bare'));
     const run = await drain();
     await run.blockedBy('Unmanaged');
-    expect((await world.haulout('node', 'powered-off', node, '--json')).json.error.type).toBe('NodeAlive');
-    expect((await world.node(node)).spec.taints).toBeUndefined();
+    expect((await cluster.haulout('node', 'powered-off', node, '--json')).json.error.type).toBe('NodeAlive');
+    expect((await cluster.node(node)).spec.taints).toBeUndefined();
     await allow(run, await run.blockedBy('Unmanaged'));
     await run.result();
   });

@@ -1,11 +1,11 @@
 // Haulout and the real kubectl drain, on the same pods.
 import * as r from '../../activities/clients/kubernetes/resources.js';
+import { useCluster } from '../support/cluster.js';
 import { SCRATCH, useDrains } from '../support/drains.js';
 import { eventually } from '../support/eventually.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld();
-const { stage, removals } = useDrains(world);
+const cluster = useCluster();
+const { setUpDrain, removals } = useDrains(cluster);
 
 const DONE = { restartPolicy: 'Never', container: { command: ['true'] } };
 // The garbage collector leaves a pod alone whose owner is of a kind that it cannot look up.
@@ -22,36 +22,36 @@ const ORPHAN = {
 };
 
 const KINDS = {
-  deployment: (scene, name) => scene.deployment(name),
-  stateful: (scene, name) => scene.statefulSet(name),
-  scratch: (scene, name) => scene.deployment(name, 1, SCRATCH),
-  critical: (scene, name) => scene.deployment(name, 1, { priorityClassName: 'system-node-critical' }),
-  daemon: (scene, name, node) =>
-    scene.daemonSet(name, 1, { ...SCRATCH, nodeSelector: { 'kubernetes.io/hostname': node } }),
-  'custom-daemon': (scene, name) => scene.barePod(name, ownedBy('DaemonSet')),
-  orphan: (scene, name) => scene.barePod(name, ORPHAN),
-  'orphan-done': (scene, name) => scene.barePod(name, { ...ORPHAN, ...DONE }),
-  operator: (scene, name) => scene.barePod(name, ownedBy('Database')),
-  'not-controlled': (scene, name) => scene.barePod(name, ownedBy('Database', { controller: false })),
-  bare: (scene, name) => scene.barePod(name),
-  'bare-scratch': (scene, name) => scene.barePod(name, SCRATCH),
-  succeeded: (scene, name) => scene.barePod(name, { ...DONE, ...SCRATCH }),
-  failed: (scene, name) => scene.barePod(name, { ...DONE, container: { command: ['false'] } }),
-  static: (scene, name, node) =>
-    scene.barePod(name, { nodeName: node, annotations: { 'kubernetes.io/config.mirror': 'x' }, ...SCRATCH }),
-  job: async (scene, name) => {
-    const template = scene.template(name, { restartPolicy: 'Never', container: { command: ['sleep', '3600'] } });
-    await scene.create(r.JOBS, { metadata: { name }, spec: { template } });
-    await scene.running(name, 1);
+  deployment: (fixture, name) => fixture.deployment(name),
+  stateful: (fixture, name) => fixture.statefulSet(name),
+  scratch: (fixture, name) => fixture.deployment(name, 1, SCRATCH),
+  critical: (fixture, name) => fixture.deployment(name, 1, { priorityClassName: 'system-node-critical' }),
+  daemon: (fixture, name, node) =>
+    fixture.daemonSet(name, 1, { ...SCRATCH, nodeSelector: { 'kubernetes.io/hostname': node } }),
+  'custom-daemon': (fixture, name) => fixture.barePod(name, ownedBy('DaemonSet')),
+  orphan: (fixture, name) => fixture.barePod(name, ORPHAN),
+  'orphan-done': (fixture, name) => fixture.barePod(name, { ...ORPHAN, ...DONE }),
+  operator: (fixture, name) => fixture.barePod(name, ownedBy('Database')),
+  'not-controlled': (fixture, name) => fixture.barePod(name, ownedBy('Database', { controller: false })),
+  bare: (fixture, name) => fixture.barePod(name),
+  'bare-scratch': (fixture, name) => fixture.barePod(name, SCRATCH),
+  succeeded: (fixture, name) => fixture.barePod(name, { ...DONE, ...SCRATCH }),
+  failed: (fixture, name) => fixture.barePod(name, { ...DONE, container: { command: ['false'] } }),
+  static: (fixture, name, node) =>
+    fixture.barePod(name, { nodeName: node, annotations: { 'kubernetes.io/config.mirror': 'x' }, ...SCRATCH }),
+  job: async (fixture, name) => {
+    const template = fixture.template(name, { restartPolicy: 'Never', container: { command: ['sleep', '3600'] } });
+    await fixture.create(r.JOBS, { metadata: { name }, spec: { template } });
+    await fixture.running(name, 1);
   },
 };
 
 test('for every kind of pod and every set of flags, they agree on evict, skip or refuse', async () => {
-  const { scene, node } = await stage((scene, node) =>
-    Promise.all(Object.entries(KINDS).map(([name, make]) => make(scene, name, node))),
+  const { fixture, node } = await setUpDrain((fixture, node) =>
+    Promise.all(Object.entries(KINDS).map(([name, make]) => make(fixture, name, node))),
   );
-  await eventually(async () => (await scene.pods()).filter(({ status }) => status.phase !== 'Running').length === 3);
-  const pods = await scene.pods();
+  await eventually(async () => (await fixture.pods()).filter(({ status }) => status.phase !== 'Running').length === 3);
+  const pods = await fixture.pods();
   expect(pods).toHaveLength(Object.keys(KINDS).length);
 
   const seen = new Set();
@@ -63,8 +63,8 @@ test('for every kind of pod and every set of flags, they agree on evict, skip or
     ['--ignore-daemonsets=true', '--force=true', '--delete-emptydir-data=true'],
     ['--ignore-daemonsets', '--force=false', '--pod-selector', 'app in (bare,stateful,daemon)'],
   ]) {
-    const { json: plan } = await world.haulout('drain', node, '--dry-run', '--json', ...flags);
-    const kubectl = (...more) => world.kubectl('drain', node, '--dry-run=client', ...flags, ...more);
+    const { json: plan } = await cluster.haulout('drain', node, '--dry-run', '--json', ...flags);
+    const kubectl = (...more) => cluster.kubectl('drain', node, '--dry-run=client', ...flags, ...more);
     // kubectl evicts nothing once it refuses anything, so it is asked again without those pods.
     const refusals = (await kubectl()).stderr
       .split('\n')
@@ -79,7 +79,7 @@ test('for every kind of pod and every set of flags, they agree on evict, skip or
     expect(rest).toMatchObject({ code: 0 });
 
     for (const pod of pods) {
-      const name = `${scene.namespace}/${pod.metadata.name}`;
+      const name = `${fixture.namespace}/${pod.metadata.name}`;
       const theirs = refused.includes(pod)
         ? 'refuse'
         : rest.stdout.includes(`evicting pod ${name} `)
@@ -95,11 +95,11 @@ test('for every kind of pod and every set of flags, they agree on evict, skip or
 });
 
 test("kubectl's flags reach the evictions, and the hint names the cluster in use", async () => {
-  const { scene, node } = await stage(async (scene) => {
-    await scene.barePod('chosen', SCRATCH);
-    await scene.deployment('other');
+  const { fixture, node } = await setUpDrain(async (fixture) => {
+    await fixture.barePod('chosen', SCRATCH);
+    await fixture.deployment('other');
   });
-  const { kubeconfig } = world.proxy;
+  const { kubeconfig } = cluster.proxy;
   const flags = [
     '--force',
     '--delete-emptydir-data',
@@ -108,10 +108,10 @@ test("kubectl's flags reach the evictions, and the hint names the cluster in use
     '--pod-selector=app=chosen',
     '--timeout=0s',
   ];
-  const cluster = ['--kubeconfig', kubeconfig, '--context', world.api.context];
-  const { code, stdout } = await world.launch(['drain', node, ...flags, ...cluster], {
+  const clusterFlags = ['--kubeconfig', kubeconfig, '--context', cluster.api.context];
+  const { code, stdout } = await cluster.launch(['drain', node, ...flags, ...clusterFlags], {
     env: { KUBECONFIG: '/nowhere' },
   }).ended;
-  expect([code, removals(scene)]).toMatchObject([0, [{ pod: 'chosen', options: { gracePeriodSeconds: 7 } }]]);
-  expect(stdout).toContain(`kubectl ${cluster.join(' ')} uncordon ${node}`);
+  expect([code, removals(fixture)]).toMatchObject([0, [{ pod: 'chosen', options: { gracePeriodSeconds: 7 } }]]);
+  expect(stdout).toContain(`kubectl ${clusterFlags.join(' ')} uncordon ${node}`);
 });

@@ -6,11 +6,11 @@ import { isReady } from '../../core/base/kubernetes/objects.js';
 import { API_SERVICE, nodeNetwork } from '../../infra/sandbox/addresses.js';
 import { execOnNode } from '../../infra/sandbox/index.js';
 import { relayTo } from '../../infra/sandbox/real/relay.js';
+import { describeAsRoot, useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { CHART, helm } from '../support/helm.js';
 import { loadHauloutImage } from '../support/image.js';
 import { certificate, SERVER_NAME, startFront } from '../support/temporal-front.js';
-import { describeAsRoot, useWorld } from '../support/world.js';
 
 const RELAY = `import(process.argv[1]).then(({ relayTo }) => relayTo({ path: process.argv[2] }).listen(7233))`;
 
@@ -19,36 +19,37 @@ const POST = `
   fetch(process.argv[1], request).then(({ status }) => console.log(String(status)));`;
 
 describeAsRoot('the chart, on real nodes', () => {
-  const world = useWorld({ sandbox: { nodes: 2 }, worker: false });
+  const cluster = useCluster({ sandbox: { nodes: 2 }, worker: false });
   const namespace = 'ops';
   const image = 'localhost/haulout:test';
   const inOps = ['--namespace', namespace];
-  const runHelm = (args, values) => helm(world.folder, [...args, ...inOps], { values, env: world.sandbox.env });
-  const inWorker = (...argv) => world.kubectl('exec', ...inOps, 'deployment/haulout', '--', ...argv);
+  const runHelm = (args, values) => helm(cluster.folder, [...args, ...inOps], { values, env: cluster.sandbox.env });
+  const inWorker = (...argv) => cluster.kubectl('exec', ...inOps, 'deployment/haulout', '--', ...argv);
   let front, relay;
 
   async function install(values) {
     const tls = { caSecret: 'authority', clientSecret: 'client', serverName: SERVER_NAME };
     const temporal = {
       address: `${nodeNetwork(0).address}:7233`,
-      taskQueue: world.taskQueue,
+      taskQueue: cluster.taskQueue,
       tls,
       apiKeySecret: 'client',
     };
     const args = ['upgrade', '--install', 'haulout', CHART, '--wait', '--timeout', '4m'];
     const { code, stderr } = await runHelm(args, { image, temporal, ...values });
-    if (code !== 0) throw new Error(`${stderr}${(await world.kubectl('logs', ...inOps, 'deployment/haulout')).stdout}`);
+    if (code !== 0)
+      throw new Error(`${stderr}${(await cluster.kubectl('logs', ...inOps, 'deployment/haulout')).stdout}`);
   }
 
   const workers = (count) =>
     eventually(async () => {
-      const { items } = await world.api.list(PODS, { namespace });
+      const { items } = await cluster.api.list(PODS, { namespace });
       return items.length === count && items.every((pod) => isReady(pod) && !pod.metadata.deletionTimestamp) && items;
     });
 
   async function createSecret(name, keys) {
-    const flags = Object.entries(keys).map(([key, text]) => `--from-file=${world.file(key, text)}`);
-    await world.meddle('create', 'secret', 'generic', name, ...inOps, ...flags);
+    const flags = Object.entries(keys).map(([key, text]) => `--from-file=${cluster.file(key, text)}`);
+    await cluster.kubectlOrThrow('create', 'secret', 'generic', name, ...inOps, ...flags);
   }
 
   /** Temporal, for those with a client certificate and a key. The nodes reach this machine only through its files. */
@@ -57,23 +58,23 @@ describeAsRoot('the chart, on real nodes', () => {
     const [server, client] = await Promise.all([SERVER_NAME, 'worker'].map((name) => certificate(name, { ca })));
     await createSecret('authority', { 'ca.crt': ca.cert });
     await createSecret('client', { 'tls.crt': client.cert, 'tls.key': client.key, apiKey: 'the-key\n' });
-    front = await startFront(world.sandbox.env.TEMPORAL_ADDRESS, { ...server, ca: ca.cert, requestCert: true });
+    front = await startFront(cluster.sandbox.env.TEMPORAL_ADDRESS, { ...server, ca: ca.cert, requestCert: true });
     front.admits = (call) => call.client === 'worker' && call.key === 'the-key';
 
     const [host, port] = front.address.split(':');
-    const socket = join(world.folder, 'temporal.sock');
+    const socket = join(cluster.folder, 'temporal.sock');
     relay = relayTo({ host, port: Number(port) });
     await once(relay.listen(socket), 'listening');
     const relays = packagePath('dist/infra/sandbox/real/relay.js');
     // It ends with the node.
-    void execOnNode(world.sandbox, 'node-1', [process.execPath, '-e', RELAY, relays, socket]);
+    void execOnNode(cluster.sandbox, 'node-1', [process.execPath, '-e', RELAY, relays, socket]);
   }
 
   beforeAll(async () => {
-    await world.meddle('create', 'namespace', namespace);
-    await world.meddle('label', 'namespace', namespace, 'pod-security.kubernetes.io/enforce=restricted');
+    await cluster.kubectlOrThrow('create', 'namespace', namespace);
+    await cluster.kubectlOrThrow('label', 'namespace', namespace, 'pod-security.kubernetes.io/enforce=restricted');
     await offerTemporal();
-    await loadHauloutImage(world.sandbox, image, join(world.folder, 'rootfs'));
+    await loadHauloutImage(cluster.sandbox, image, join(cluster.folder, 'rootfs'));
   }, 600_000);
   afterAll(() => {
     relay?.close();
@@ -81,8 +82,9 @@ describeAsRoot('the chart, on real nodes', () => {
   });
 
   test('its only worker starts with every node held, and maintains the node that it runs on', async () => {
-    for (const node of world.sandbox.nodes) await world.haulout('node', 'hold', node, '--reason', 'new', '--direct');
-    expect(await Promise.all(world.sandbox.nodes.map(world.gate))).toMatchObject([{ held: true }, { held: true }]);
+    for (const node of cluster.sandbox.nodes)
+      await cluster.haulout('node', 'hold', node, '--reason', 'new', '--direct');
+    expect(await Promise.all(cluster.sandbox.nodes.map(cluster.gate))).toMatchObject([{ held: true }, { held: true }]);
     await install({ replicas: 1 });
     const [{ metadata, spec }] = await workers(1);
     expect(spec.serviceAccountName).toBe('haulout');
@@ -92,22 +94,24 @@ describeAsRoot('the chart, on real nodes', () => {
     expect(doctor.stdout).toContain(`https://${API_SERVICE}`);
 
     const node = spec.nodeName;
-    const file = world.file('input.yaml', { burnIn: { checks: [{ job: { image: world.image, command: ['true'] } }] } });
-    const { json } = await world.haulout('maintain', node, '--reason', 'its own node', '--file', file, '--json');
+    const file = cluster.file('input.yaml', {
+      burnIn: { checks: [{ job: { image: cluster.image, command: ['true'] } }] },
+    });
+    const { json } = await cluster.haulout('maintain', node, '--reason', 'its own node', '--file', file, '--json');
     expect(json).toMatchObject({ phase: 'released', evicted: [{ pod: `${namespace}/${metadata.name}` }], waivers: [] });
-    expect(await world.gate(node)).toMatchObject({ held: false, cordoned: false, lock: null });
+    expect(await cluster.gate(node)).toMatchObject({ held: false, cordoned: false, lock: null });
     expect((await workers(1))[0].spec.nodeName).not.toBe(node);
-    expect((await world.haulout('runtime', 'check', node, '--json')).json.error.message).toContain(
+    expect((await cluster.haulout('runtime', 'check', node, '--json')).json.error.message).toContain(
       'host steps are off',
     );
   }, 600_000);
 
   test('after an upgrade, an alert leads to a host step; an uninstall leaves the namespaces', async () => {
     const commands = { mark: { host: { argv: ['sh', '-c', 'echo done > /var/lib/marked'] } } };
-    const checks = [{ job: { image: world.image, command: ['true'], privileged: true } }];
+    const checks = [{ job: { image: cluster.image, command: ['true'], privileged: true } }];
     const marked = { work: [{ command: { name: 'mark' } }], burnIn: { podSecurity: 'privileged', checks } };
     const triggers = { rules: { disk: { when: { alert: { name: 'DiskFailing' } }, profile: 'marked' } } };
-    for (const node of world.sandbox.nodes) await world.haulout('node', 'release', node, '--force', '--direct');
+    for (const node of cluster.sandbox.nodes) await cluster.haulout('node', 'release', node, '--force', '--direct');
     await createSecret('webhook', { token: 'the-token' });
     const settings = { host: { enabled: true }, commands, profiles: { marked }, triggers };
     await install({ settings, webhook: { tokenSecret: 'webhook' } });
@@ -117,24 +121,30 @@ describeAsRoot('the chart, on real nodes', () => {
     const send = (status) =>
       eventually(async () => {
         const alerts = [{ status, startsAt, labels: { alertname: 'DiskFailing', node: 'node-2' } }];
-        const body = world.file('alerts.json', JSON.stringify({ version: '4', status, alerts }));
+        const body = cluster.file('alerts.json', JSON.stringify({ version: '4', status, alerts }));
         // With no kube-proxy, the Service's endpoints stand in for its address.
-        const { json } = await world.kubectl('get', 'endpointslices', ...inOps, '--output', 'json');
+        const { json } = await cluster.kubectl('get', 'endpointslices', ...inOps, '--output', 'json');
         const [{ endpoints, ports }] = json.items;
         const url = `http://${endpoints.find(({ conditions }) => conditions.ready).addresses[0]}:${ports[0].port}/alerts`;
-        const { stdout, stderr } = await execOnNode(world.sandbox, 'node-1', [process.execPath, '-e', POST, url, body]);
+        const { stdout, stderr } = await execOnNode(cluster.sandbox, 'node-1', [
+          process.execPath,
+          '-e',
+          POST,
+          url,
+          body,
+        ]);
         if (stdout.trim() !== '200') throw new Error(stdout + stderr);
         return true;
       });
     await send('firing');
-    const mark = () => execOnNode(world.sandbox, 'node-2', ['cat', '/var/lib/marked']);
+    const mark = () => execOnNode(cluster.sandbox, 'node-2', ['cat', '/var/lib/marked']);
     await eventually(async () => (await mark()).stdout === 'done\n', 300_000);
     await send('resolved');
-    await eventually(async () => !(await world.gate('node-2')).held, 300_000);
+    await eventually(async () => !(await cluster.gate('node-2')).held, 300_000);
 
     expect(await runHelm(['uninstall', 'haulout'])).toMatchObject({ code: 0 });
     const left = async (kinds) =>
-      (await world.kubectl('get', kinds, '-A', '-l', 'app.kubernetes.io/instance=haulout', '-o', 'name')).stdout;
+      (await cluster.kubectl('get', kinds, '-A', '-l', 'app.kubernetes.io/instance=haulout', '-o', 'name')).stdout;
     expect(await left('clusterroles,roles,namespaces')).toBe('namespace/haulout-burn-in\nnamespace/haulout-host\n');
   }, 600_000);
 });

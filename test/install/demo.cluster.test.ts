@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packagePath } from '../../activities/clients/files/package.js';
 import { NAMESPACES } from '../../activities/clients/kubernetes/resources.js';
-import { describeAsRoot, useWorld } from '../support/world.js';
+import { describeAsRoot, useCluster } from '../support/cluster.js';
 import { demo, DEMO_MS } from './demo.js';
 
 describeAsRoot('as root', () => {
@@ -24,12 +24,12 @@ describeAsRoot('as root', () => {
 });
 
 describe('on a cluster that is named on purpose', () => {
-  const world = useWorld({ sandbox: { nodes: 1, simulated: true }, worker: false });
+  const cluster = useCluster({ sandbox: { nodes: 1, simulated: true }, worker: false });
 
   test('the demo passes with one node, and takes its workloads away again', async () => {
-    const args = [packagePath('dist/infra/demo/main.js'), '--kubeconfig', world.sandbox.env.KUBECONFIG];
-    await demo(process.execPath, args, { home: join(world.folder, 'demo') });
-    const { items } = await world.api.list(NAMESPACES);
+    const args = [packagePath('dist/infra/demo/main.js'), '--kubeconfig', cluster.sandbox.env.KUBECONFIG];
+    await demo(process.execPath, args, { home: join(cluster.folder, 'demo') });
+    const { items } = await cluster.api.list(NAMESPACES);
     expect(
       items.filter(({ metadata }) => metadata.name.startsWith('haulout-demo') && !metadata.deletionTimestamp),
     ).toEqual([]);

@@ -2,16 +2,16 @@ import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { packagePath } from '../../activities/clients/files/package.js';
+import { useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
-import { useWorld } from '../support/world.js';
 import { INSTALL_MS, newFolder, QUIETLY, run } from './install.js';
 
-const world = useWorld({ worker: false });
+const cluster = useCluster({ worker: false });
 
 /** The files as they are now, committed or not. */
 async function repository() {
-  const folder = newFolder(world, 'repository');
+  const folder = newFolder(cluster, 'repository');
   const { stdout } = await run(packagePath(), 'git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
   for (const file of stdout.split('\0').filter((each) => each && existsSync(packagePath(each))))
     cpSync(packagePath(file), join(folder, file));
@@ -23,15 +23,15 @@ async function repository() {
 test(
   'installed globally from a git URL, it runs a lifecycle',
   async () => {
-    const prefix = newFolder(world, 'prefix');
+    const prefix = newFolder(cluster, 'prefix');
     const url = `git+${pathToFileURL(await repository())}`;
     await run(prefix, 'npm', ['install', '--global', '--prefix', prefix, ...QUIETLY, url]);
 
-    const haulout = (...args) => launch(join(prefix, 'bin/haulout'), args, { cwd: prefix, env: world.env });
-    const scene = await world.scene();
-    const node = await scene.addNode();
-    await scene.deployment('web');
-    await scene.addNode();
+    const haulout = (...args) => launch(join(prefix, 'bin/haulout'), args, { cwd: prefix, env: cluster.env });
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
+    await fixture.deployment('web');
+    await fixture.addNode();
     const worker = haulout('worker');
     try {
       await eventually(() => worker.output.stderr.includes('The worker polls'));

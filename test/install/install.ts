@@ -12,7 +12,7 @@ export async function run(cwd, program, args, env = {}) {
   return result;
 }
 
-export function newFolder(world, name) {
-  mkdirSync(join(world.folder, name));
-  return join(world.folder, name);
+export function newFolder(cluster, name) {
+  mkdirSync(join(cluster.folder, name));
+  return join(cluster.folder, name);
 }

@@ -2,19 +2,19 @@ import { chmodSync, chownSync, cpSync, readFileSync, writeFileSync } from 'node:
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { packagePath } from '../../activities/clients/files/package.js';
+import { describeAsRoot, useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { unique } from '../support/workloads.js';
-import { describeAsRoot, useWorld } from '../support/world.js';
 import { demo, DEMO_MS } from './demo.js';
 import { INSTALL_MS, newFolder, QUIETLY, run } from './install.js';
 
 const NOBODY = 65_534;
-const world = useWorld({ worker: false });
+const cluster = useCluster({ worker: false });
 
 /** A project that has the packed package as a dependency. */
 let app;
 beforeAll(async () => {
-  app = newFolder(world, 'app');
+  app = newFolder(cluster, 'app');
   writeFileSync(join(app, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
   const tarball = (await run(packagePath(), 'npm', ['pack', '--silent', '--pack-destination', app])).stdout.trim();
   await run(app, 'npm', ['install', ...QUIETLY, `./${tarball}`]);
@@ -24,8 +24,8 @@ test("the package serves a TypeScript program with a worker of that program's ow
   cpSync(packagePath('test/fixtures/library'), app, { recursive: true });
   await run(app, process.execPath, [packagePath('node_modules/typescript/bin/tsc')]);
 
-  const node = await world.addNode();
-  await run(app, process.execPath, ['main.js', node, unique('queue')], world.env);
+  const node = await cluster.addNode();
+  await run(app, process.execPath, ['main.js', node, unique('queue')], cluster.env);
   expect(JSON.parse(readFileSync(join(app, 'seen.json'), 'utf8'))).toEqual({
     rolled: ['done'],
     phases: ['burning-in', 'burning-in', 'released'],
@@ -35,7 +35,12 @@ test("the package serves a TypeScript program with a worker of that program's ow
     own: `closed: ${node} is released`,
     valid: false,
   });
-  const status = await run(app, join(app, 'node_modules/.bin/haulout'), ['node', 'status', node, '--json'], world.env);
+  const status = await run(
+    app,
+    join(app, 'node_modules/.bin/haulout'),
+    ['node', 'status', node, '--json'],
+    cluster.env,
+  );
   expect(status.json).toMatchObject({ node, held: false });
   const schema = createRequire(join(app, 'main.js')).resolve('haulout/schemas/settings.json');
   expect(JSON.parse(readFileSync(schema, 'utf8')).properties).toHaveProperty('profiles');
@@ -45,8 +50,8 @@ describeAsRoot('as another user', () => {
   test(
     "the package's demo passes on simulated kubelets",
     async () => {
-      const home = newFolder(world, 'nobody');
-      chmodSync(world.folder, 0o755);
+      const home = newFolder(cluster, 'nobody');
+      chmodSync(cluster.folder, 0o755);
       chownSync(home, NOBODY, NOBODY);
       const user = { uid: NOBODY, gid: NOBODY, cwd: home, env: { HOME: home, HAULOUT_CACHE: join(home, 'cache') } };
       expect((await launch(join(app, 'node_modules/.bin/haulout'), ['--help'], user).ended).stdout).toContain(

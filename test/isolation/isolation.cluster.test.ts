@@ -3,24 +3,24 @@ import { ensureNamespace } from '../../activities/clients/kubernetes/namespace.j
 import { NAMESPACES, NETWORK_POLICIES, SECRETS } from '../../activities/clients/kubernetes/resources.js';
 import { isolationNeeds, NEEDS } from '../../activities/permissions.js';
 import { createAccount } from '../support/account.js';
+import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { allows } from '../support/network-policy.js';
 import { unique } from '../support/workloads.js';
-import { useWorld } from '../support/world.js';
 
 // The reconciler touches every namespace, so it gets a cluster to itself.
-const world = useWorld({ sandbox: { nodes: 1, simulated: true } });
+const cluster = useCluster({ sandbox: { nodes: 1, simulated: true } });
 
 const NAME = 'haulout-isolation';
 const KEY = 'isolation-pod-cidrs';
 const SECRET = { namespace: 'haulout', name: 'haulout-settings' };
 const base64 = (text) => Buffer.from(text).toString('base64');
 
-const policyIn = (namespace) => world.api.get(NETWORK_POLICIES, { namespace, name: NAME });
+const policyIn = (namespace) => cluster.api.get(NETWORK_POLICIES, { namespace, name: NAME });
 const exceptionsIn = async (namespace) => (await policyIn(namespace))?.spec.ingress[0].from[1].ipBlock.except.join();
 const gets = (namespace, cidrs) => eventually(async () => (await exceptionsIn(namespace)) === cidrs);
 const isWrite = ({ method, path }) => method !== 'GET' && path.includes('/networkpolicies');
-const writes = () => world.proxy.requests.filter(isWrite);
+const writes = () => cluster.proxy.requests.filter(isWrite);
 const settled = (run, cidrs) => run.when(({ podCidrs, pending }) => podCidrs?.join() === cidrs && pending === 0);
 const denial =
   (message) =>
@@ -28,18 +28,18 @@ const denial =
     reply(403, { message });
 
 async function set(value, key = KEY) {
-  await ensureNamespace(world.api, SECRET.namespace);
-  await ignoringStatus([409], world.api.create(SECRETS, { namespace: SECRET.namespace }, { metadata: SECRET }));
-  await world.api.patch(SECRETS, SECRET, { data: { [key]: value === null ? null : base64(value) } });
+  await ensureNamespace(cluster.api, SECRET.namespace);
+  await ignoringStatus([409], cluster.api.create(SECRETS, { namespace: SECRET.namespace }, { metadata: SECRET }));
+  await cluster.api.patch(SECRETS, SECRET, { data: { [key]: value === null ? null : base64(value) } });
 }
 
 async function addNamespace(name = unique('tenant')) {
-  await world.api.create(NAMESPACES, {}, { metadata: { name } });
+  await cluster.api.create(NAMESPACES, {}, { metadata: { name } });
   return name;
 }
 
 /** A reconciler started as the Temporal UI starts one: under any ID, with no input. The handle follows the ID. */
-const startReconciler = async () => world.run((await world.start('isolateNamespaces')).workflowId);
+const startReconciler = async () => cluster.run((await cluster.start('isolateNamespaces')).workflowId);
 
 async function reconciling(cidrs = '10.244.0.0/16') {
   await set(cidrs);
@@ -50,13 +50,13 @@ async function reconciling(cidrs = '10.244.0.0/16') {
 
 /** An earlier test's reconciler works on until its next heartbeat, which would race a test that counts on one writer. */
 async function replaceWorker() {
-  await world.killWorkers();
-  await world.startWorker();
+  await cluster.killWorkers();
+  await cluster.startWorker();
 }
 
 async function command(...args) {
-  const ended = await world.haulout('isolation', ...args, '--json');
-  if (ended.json?.workflowId) world.run(ended.json.workflowId);
+  const ended = await cluster.haulout('isolation', ...args, '--json');
+  if (ended.json?.workflowId) cluster.run(ended.json.workflowId);
   return ended;
 }
 
@@ -71,7 +71,7 @@ test('enable gives a policy that, read back raw, lets only the right traffic thr
   expect(json).toMatchObject({ state: 'enabled', podCidrs: ['10.244.0.0/16', '10.245.0.0/16', 'fd00:10:244::/56'] });
 
   const path = `/apis/networking.k8s.io/v1/namespaces/${tenant}/networkpolicies/${NAME}`;
-  const policy = (await world.kubectl('get', '--raw', path)).json;
+  const policy = (await cluster.kubectl('get', '--raw', path)).json;
   expect(policy.metadata.ownerReferences).toBeUndefined();
   expect([policy.spec.ingress.length, policy.spec.egress.length]).toEqual([1, 3]);
   const isolated = { 'haulout/isolated': 'true' };
@@ -94,7 +94,7 @@ test('enable gives a policy that, read back raw, lets only the right traffic thr
       expect(allows(policy, isolated, 'Ingress', stranger, { port: 53, protocol })).toBe(false);
     }
   }
-  const { items } = await world.api.list(NETWORK_POLICIES);
+  const { items } = await cluster.api.list(NETWORK_POLICIES);
   expect(items.map(({ metadata }) => metadata.namespace).sort()).toEqual(['default', tenant]);
 });
 
@@ -103,23 +103,23 @@ test("disable removes only our own, and status lists a policy that isn't ours; t
   const tenant = await addNamespace();
   const theirs = await addNamespace();
   const body = { metadata: { name: NAME }, spec: { podSelector: {} } };
-  const foreign = await world.api.create(NETWORK_POLICIES, { namespace: theirs }, body);
+  const foreign = await cluster.api.create(NETWORK_POLICIES, { namespace: theirs }, body);
   await set('kept', 'other');
   const { workflowId } = await reconciling();
   expect(await exceptionsIn(tenant)).toBe('10.244.0.0/16');
 
   const { stdout } = await eventually(async () => {
-    const ended = await world.haulout('isolation', 'status');
+    const ended = await cluster.haulout('isolation', 'status');
     return ended.stdout.includes(`The reconciler ${workflowId} is running.`) && ended;
   });
   expect(stdout).toContain(`${theirs}/${NAME}: it is not Haulout's`);
 
   expect((await command('disable')).json).toMatchObject({ workflowId, state: 'disabled', foreign: [theirs] });
-  expect((await world.api.list(NETWORK_POLICIES)).items).toMatchObject([{ metadata: foreign.metadata }]);
-  expect((await world.api.get(SECRETS, SECRET)).data).toEqual({ other: base64('kept'), [KEY]: '' });
+  expect((await cluster.api.list(NETWORK_POLICIES)).items).toMatchObject([{ metadata: foreign.metadata }]);
+  expect((await cluster.api.get(SECRETS, SECRET)).data).toEqual({ other: base64('kept'), [KEY]: '' });
 
   await set('10.244.0.0/16');
-  await world.api.delete(NETWORK_POLICIES, { namespace: theirs, name: NAME });
+  await cluster.api.delete(NETWORK_POLICIES, { namespace: theirs, name: NAME });
   await gets(theirs, '10.244.0.0/16');
 });
 
@@ -130,8 +130,8 @@ test('a new namespace gets the policy, and an edited or deleted one is put back'
   const address = { namespace, name: NAME };
 
   const podSelector = { matchLabels: { more: 'x' }, matchExpressions: [{ key: 'a', operator: 'Exists' }] };
-  const { uid } = (await world.api.get(NAMESPACES, { name: namespace })).metadata;
-  await world.api.patch(NETWORK_POLICIES, address, {
+  const { uid } = (await cluster.api.get(NAMESPACES, { name: namespace })).metadata;
+  await cluster.api.patch(NETWORK_POLICIES, address, {
     metadata: {
       labels: { team: 'a' },
       ownerReferences: [{ apiVersion: 'v1', kind: 'Namespace', name: namespace, uid }],
@@ -143,7 +143,7 @@ test('a new namespace gets the policy, and an edited or deleted one is put back'
   expect(repaired.spec).toEqual(spec);
   expect(repaired.metadata).toMatchObject({ uid: metadata.uid, labels: { team: 'a' } });
 
-  await world.api.delete(NETWORK_POLICIES, address);
+  await cluster.api.delete(NETWORK_POLICIES, address);
   expect((await eventually(() => policyIn(namespace))).spec).toEqual(spec);
 });
 
@@ -151,10 +151,10 @@ test('a policy that someone takes over just before our write is not changed', as
   await replaceWorker();
   const address = { namespace: await addNamespace(), name: NAME };
   const run = await reconciling();
-  const raced = world.proxy.next(
+  const raced = cluster.proxy.next(
     (request) => isWrite(request) && request.path.includes(address.namespace),
     async (request, { pass }) => {
-      await world.api.patch(NETWORK_POLICIES, address, { metadata: { labels: null } });
+      await cluster.api.patch(NETWORK_POLICIES, address, { metadata: { labels: null } });
       await pass();
       return request.status;
     },
@@ -163,7 +163,7 @@ test('a policy that someone takes over just before our write is not changed', as
   expect(await raced).toBe(409);
   expect((await settled(run, '10.9.0.0/16')).foreign).toEqual([address.namespace]);
   expect(await exceptionsIn(address.namespace)).toBe('10.244.0.0/16');
-  await world.api.delete(NETWORK_POLICIES, address);
+  await cluster.api.delete(NETWORK_POLICIES, address);
 });
 
 test('a setting that is invalid, missing or unreadable changes nothing, and shows', async () => {
@@ -180,12 +180,12 @@ test('a setting that is invalid, missing or unreadable changes nothing, and show
   await shows('unset');
   await set(',');
   await shows('invalid');
-  await world.api.delete(SECRETS, SECRET);
+  await cluster.api.delete(SECRETS, SECRET);
   await shows('unset');
 
-  const allow = world.proxy.always(({ path }) => path.endsWith('/secrets'), denial('no secrets for you'));
+  const allow = cluster.proxy.always(({ path }) => path.endsWith('/secrets'), denial('no secrets for you'));
   await eventually(async () => {
-    world.proxy.cutWatches();
+    cluster.proxy.cutWatches();
     return (await run.status()).state === 'unreadable';
   });
   expect(writes()).toHaveLength(before);
@@ -198,13 +198,13 @@ test('a setting that is invalid, missing or unreadable changes nothing, and show
 test('a namespace that refuses the policy shows, holds up no other, and is tried again', async () => {
   const guarded = await addNamespace();
   const other = await addNamespace();
-  const allow = world.proxy.always(
+  const allow = cluster.proxy.always(
     (request) => isWrite(request) && request.path.includes(guarded),
     denial('over quota'),
   );
   const run = await startReconciler();
   const { code, json } = await command('enable', '--pod-cidrs', '10.8.0.0/16');
-  world.run(`isolateNamespaces-${world.taskQueue}`);
+  cluster.run(`isolateNamespaces-${cluster.taskQueue}`);
   expect([code, json.error.type]).toEqual([1, 'IsolationBlocked']);
   expect(json.error.message).toMatch(new RegExp(`${guarded}.*over quota`));
   await gets(other, '10.8.0.0/16');
@@ -216,7 +216,7 @@ test('a policy that admission alters shows, and is no obstacle to disabling', as
   const namespace = await addNamespace();
   const run = await reconciling();
   const altered = await policyIn(namespace);
-  world.proxy.always(
+  cluster.proxy.always(
     ({ method, path }) => method === 'PATCH' && path.includes(namespace),
     (_, { reply }) => reply(200, altered),
   );
@@ -229,12 +229,12 @@ test('a policy that admission alters shows, and is no obstacle to disabling', as
 test('two reconcilers outlive their worker, and write only what changed meanwhile', async () => {
   const first = await reconciling();
   const second = await reconciling();
-  await world.killWorkers();
+  await cluster.killWorkers();
   const before = writes().length;
   const namespace = await addNamespace();
-  await world.startWorker();
+  await cluster.startWorker();
   await gets(namespace, '10.244.0.0/16');
-  const { items } = await world.api.list(NETWORK_POLICIES);
+  const { items } = await cluster.api.list(NETWORK_POLICIES);
   for (const run of [first, second]) await run.when(({ policies }) => policies === items.length);
   const since = writes().slice(before);
   expect(since.filter(({ path }) => !path.includes(namespace))).toEqual([]);
@@ -244,14 +244,14 @@ test('two reconcilers outlive their worker, and write only what changed meanwhil
 test('it continues as new before its history grows, and keeps its status', async () => {
   const run = await reconciling();
   const { runId } = await run.describe();
-  const { cluster } = await run.status();
+  const { cluster: clusterUid } = await run.status();
   // An invalid setting is news that needs no write, so each of these ends a pass at once.
   for (let bits = 33; (await run.describe()).runId === runId; bits++) {
     expect(bits).toBeLessThan(100);
     await set(`10.0.0.0/${bits}`);
     await run.when(({ problem }) => problem?.includes(`/${bits}`));
   }
-  expect(await run.status()).toMatchObject({ cluster, state: 'invalid' });
+  expect(await run.status()).toMatchObject({ cluster: clusterUid, state: 'invalid' });
   await set('10.6.0.0/16');
   await gets('default', '10.6.0.0/16');
 });
@@ -260,7 +260,7 @@ test('it goes on after a reset', async () => {
   const run = await reconciling();
   const { workflowId, runId } = await run.describe();
   const { events } = await run.fetchHistory();
-  await world.temporal.workflowService.resetWorkflowExecution({
+  await cluster.temporal.workflowService.resetWorkflowExecution({
     namespace: 'default',
     workflowExecution: { workflowId, runId },
     requestId: unique('reset'),
@@ -272,19 +272,19 @@ test('it goes on after a reset', async () => {
 
 test('a command whose kubeconfig means another cluster than the worker changes nothing', async () => {
   await set('10.244.0.0/16');
-  void world.proxy.next(
+  void cluster.proxy.next(
     ({ path }) => path.endsWith('/namespaces/kube-system'),
     (_, { reply }) => reply(200, { metadata: { uid: 'another' } }),
   );
   expect((await command('disable')).json.error.type).toBe('WrongCluster');
-  expect((await world.api.get(SECRETS, SECRET)).data[KEY]).toBe(base64('10.244.0.0/16'));
+  expect((await cluster.api.get(SECRETS, SECRET)).data[KEY]).toBe(base64('10.244.0.0/16'));
 });
 
 test.each([
   [{ cluster: 'another' }, 'WrongCluster'],
   [{ podCidrs: '10.0.0.0/8' }, 'InvalidInput'],
 ])('the input %j fails it as %s', async (input, type) => {
-  expect(await (await world.start('isolateNamespaces', input)).failure()).toMatchObject({ type });
+  expect(await (await cluster.start('isolateNamespaces', input)).failure()).toMatchObject({ type });
 });
 
 test('a bad CIDR is a usage error', async () => {
@@ -294,12 +294,12 @@ test('a bad CIDR is a usage error', async () => {
 
 test('the listed permissions are enough, and doctor asks for them only while a reconciler runs', async () => {
   await set('10.5.0.0/16');
-  const { env, grant } = await createAccount(world, 'haulout');
+  const { env, grant } = await createAccount(cluster, 'haulout');
   const finding = async () =>
-    (await world.launch(['doctor', '--json'], { env }).ended).json.checks.find(({ check }) => check === 'isolation');
+    (await cluster.launch(['doctor', '--json'], { env }).ended).json.checks.find(({ check }) => check === 'isolation');
   await grant(NEEDS);
-  await world.killWorkers();
-  await world.startWorker(env);
+  await cluster.killWorkers();
+  await cluster.startWorker(env);
   expect(await finding()).toBeUndefined();
 
   const run = await startReconciler();

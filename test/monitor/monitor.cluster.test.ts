@@ -4,14 +4,14 @@ import { PODS } from '../../activities/clients/kubernetes/resources.js';
 import { ensurePrograms } from '../../infra/programs/index.js';
 import { serveMonitor } from '../../workers/monitor/server.js';
 import { Sources } from '../../workers/monitor/sources.js';
+import { useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { newMonitor } from '../support/monitor.js';
-import { useWorld } from '../support/world.js';
 
 // Other files' holds on the shared cluster have another prefix, and so are not counted here.
 const settings = { gate: { prefix: 'monitoring.example.test' }, budget: { maxUnavailable: 7 } };
-const world = useWorld({ worker: false, settings });
+const cluster = useCluster({ worker: false, settings });
 const ALERTS = packagePath('infra/prometheus/alerts.yaml');
 let monitors;
 let workers;
@@ -31,7 +31,9 @@ const answers = (path, status, text) =>
 beforeAll(async () => {
   monitors = await Promise.all([newMonitor(), newMonitor()]);
   workers = await Promise.all(
-    [' JSON', 'text'].map((format, index) => world.startWorker({ ...monitors[index].env, HAULOUT_LOG_FORMAT: format })),
+    [' JSON', 'text'].map((format, index) =>
+      cluster.startWorker({ ...monitors[index].env, HAULOUT_LOG_FORMAT: format }),
+    ),
   );
 });
 
@@ -44,16 +46,16 @@ test('promtool accepts the example alerts, and their tests pass', async () => {
 });
 
 test('every worker gives the same figures, also one that never saw the runs, and promtool accepts them', async () => {
-  const scene = await world.scene();
-  const blockedNode = await scene.addNode();
-  await scene.barePod('lone');
-  const waitingNode = await scene.addNode();
-  const blocked = await world.start('maintainNode', { node: blockedNode, reason: 'fan' });
-  const waiting = await world.start('maintainNode', { node: waitingNode, reason: 'disk' });
+  const fixture = await cluster.createFixture();
+  const blockedNode = await fixture.addNode();
+  await fixture.barePod('lone');
+  const waitingNode = await fixture.addNode();
+  const blocked = await cluster.start('maintainNode', { node: blockedNode, reason: 'fan' });
+  const waiting = await cluster.start('maintainNode', { node: waitingNode, reason: 'disk' });
   const [{ since }, { hold }] = await Promise.all([blocked.blockedBy('Unmanaged'), waiting.inPhase('burning-in')]);
 
   const late = await newMonitor();
-  const lateWorker = await world.startWorker(late.env);
+  const lateWorker = await cluster.startWorker(late.env);
   const blockedSince = `run_blocked_since_timestamp_seconds{node="${blockedNode}",type="Unmanaged"}`;
   for (const monitor of [...monitors, late]) {
     await shows(monitor, {
@@ -81,7 +83,7 @@ test('every worker gives the same figures, also one that never saw the runs, and
     'haulout_temporal_certificate_expiry_timestamp_seconds',
   ]);
 
-  await scene.remove(PODS, 'lone');
+  await fixture.remove(PODS, 'lone');
   await blocked.inPhase('burning-in');
   await waiting.signal('burnInCompleted', { passed: true });
   await shows(monitors[0], { 'runs{phase="checking"}': 0, 'runs{phase="burning-in"}': 1, held_nodes: 1 });
@@ -90,20 +92,20 @@ test('every worker gives the same figures, also one that never saw the runs, and
 
 test('a scrape lists no Nodes', async () => {
   await shows(monitors[0], { 'source_up{source="kubernetes"}': 1 });
-  const before = world.proxy.requests.length;
+  const before = cluster.proxy.requests.length;
   for (let scrape = 0; scrape < 5; scrape++) await monitors[0].samples();
-  const paths = world.proxy.requests.slice(before).map(({ path }) => path);
+  const paths = cluster.proxy.requests.slice(before).map(({ path }) => path);
   expect(paths.filter((path) => path.endsWith('/kube-system'))).toHaveLength(5);
   expect(paths).not.toContain('/api/v1/nodes');
 });
 
 test('without the API server a worker is alive but not ready, and shows no figure that it cannot vouch for', async () => {
   await answers('/readyz', 200, 'kubernetes: ok');
-  const cure = world.proxy.always(
+  const cure = cluster.proxy.always(
     () => true,
     (_, { drop }) => drop(),
   );
-  world.proxy.cutWatches();
+  cluster.proxy.cutWatches();
   await answers('/readyz', 503, 'kubernetes: ');
   await answers('/healthz', 200, 'worker: running');
   const samples = await monitors[0].samples();
@@ -111,40 +113,40 @@ test('without the API server a worker is alive but not ready, and shows no figur
   expect(samples).not.toHaveProperty('held_nodes');
 
   cure();
-  await world.execute('holdNode', { node: await world.addNode(), reason: 'fan' });
+  await cluster.execute('holdNode', { node: await cluster.addNode(), reason: 'fan' });
   await answers('/readyz', 200, 'kubernetes: ok');
   await shows(monitors[0], { held_nodes: 1 });
 });
 
 test('a worker that has failed is not alive', async () => {
   const monitor = await newMonitor();
-  await serveMonitor(monitor.env.HAULOUT_METRICS_ADDRESS, new Sources(world.api, world.taskQueue), () => 'FAILED');
+  await serveMonitor(monitor.env.HAULOUT_METRICS_ADDRESS, new Sources(cluster.api, cluster.taskQueue), () => 'FAILED');
   expect(await monitor.get('/healthz')).toEqual({ status: 503, text: 'worker: failed\n' });
 });
 
 test('with broken settings a worker is not ready', async () => {
-  world.configure({ budjet: {} });
+  cluster.configure({ budjet: {} });
   await answers('/readyz', 503, 'unknown key "budjet"');
   await shows(monitors[0], { 'source_up{source="settings"}': 0 });
-  world.configure(settings);
+  cluster.configure(settings);
   await answers('/readyz', 200, 'settings: ok');
   await answers('/other', 404, '/metrics');
 });
 
 test('the log names the node and the run, in JSON, and a replay repeats neither a line nor a count', async () => {
-  await world.killWorkers('SIGTERM');
+  await cluster.killWorkers('SIGTERM');
   expect(workers[1].output.stderr).toMatch(/^\d{4}-\S+Z INFO The worker polls/);
   const env = { ...monitors[0].env, HAULOUT_LOG_FORMAT: 'json' };
-  const first = await world.startWorker(env);
-  const node = await world.addNode();
-  const run = await world.start('maintainNode', { node, reason: 'fan' });
+  const first = await cluster.startWorker(env);
+  const node = await cluster.addNode();
+  const run = await cluster.start('maintainNode', { node, reason: 'fan' });
   await run.when(({ waiting }) => waiting.some(({ send }) => send));
-  await world.killWorkers('SIGTERM');
-  const second = await world.startWorker(env);
+  await cluster.killWorkers('SIGTERM');
+  const second = await cluster.startWorker(env);
   await run.signal('burnInCompleted', { passed: false, note: 'hot\u001b[2J\u009b\nfan' });
   await run.failure();
   await shows(monitors[0], { 'runs_ended_total{phase="failed"}': 1, 'runs_ended_total{phase="released"}': 0 });
-  await world.killWorkers('SIGTERM');
+  await cluster.killWorkers('SIGTERM');
 
   const text = workers[0].output.stderr + first.output.stderr + second.output.stderr;
   expect(text).not.toMatch(/[^\P{Cc}\n]/u);
@@ -165,9 +167,9 @@ test('the log names the node and the run, in JSON, and a replay repeats neither 
 
 test.each([
   ['HAULOUT_METRICS_ADDRESS', 'must be HOST:PORT', () => '9464'],
-  ['HAULOUT_METRICS_ADDRESS', 'cannot be listened on (EADDRINUSE)', () => world.env.TEMPORAL_ADDRESS],
+  ['HAULOUT_METRICS_ADDRESS', 'cannot be listened on (EADDRINUSE)', () => cluster.env.TEMPORAL_ADDRESS],
   ['HAULOUT_LOG_FORMAT', 'must be one of text, json, not xml', () => 'xml'],
 ])('a worker does not start where %s %s', async (name, message, value) => {
-  const { code, stderr } = await world.launch(['worker'], { env: { [name]: value() } }).ended;
+  const { code, stderr } = await cluster.launch(['worker'], { env: { [name]: value() } }).ended;
   expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining(message) });
 });

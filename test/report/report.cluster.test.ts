@@ -3,16 +3,16 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { NODES } from '../../activities/clients/kubernetes/resources.js';
+import { useCluster } from '../support/cluster.js';
 import { MARKUP } from '../support/records.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld();
+const cluster = useCluster();
 
-const report = async (name, env) => (await world.launch(['report', name, '--json'], { env }).ended).json;
+const report = async (name, env) => (await cluster.launch(['report', name, '--json'], { env }).ended).json;
 
 async function burningIn(input, options) {
-  const node = input?.node ?? (await world.addNode());
-  const run = await world.start('maintainNode', { node, reason: 'new DIMM', by: 'ann', ...input }, options);
+  const node = input?.node ?? (await cluster.addNode());
+  const run = await cluster.start('maintainNode', { node, reason: 'new DIMM', by: 'ann', ...input }, options);
   await run.when(({ waiting }) => waiting.some(({ send }) => send?.signal === 'burnInCompleted'));
   return { node, run };
 }
@@ -20,23 +20,23 @@ async function burningIn(input, options) {
 /** Temporal takes a minute to delete a run, so this has the Node name one that it lacks instead. Gives that ID. */
 async function forget(node, { workflowId }) {
   const gone = `gone-${workflowId}`;
-  const entries = Object.entries((await world.node(node)).metadata.annotations);
+  const entries = Object.entries((await cluster.node(node)).metadata.annotations);
   const annotations = Object.fromEntries(entries.map(([key, value]) => [key, value.replaceAll(workflowId, gone)]));
-  await world.api.patch(NODES, { name: node }, { metadata: { annotations } });
+  await cluster.api.patch(NODES, { name: node }, { metadata: { annotations } });
   return gone;
 }
 
 test('a run is reported while it goes, once it has ended, and after Temporal has forgotten it', async () => {
   const { node, run } = await burningIn({ reason: MARKUP });
-  expect((await world.haulout('report', node)).stdout).toMatch(/Waiting\n +the verdict/);
+  expect((await cluster.haulout('report', node)).stdout).toMatch(/Waiting\n +the verdict/);
   await run.signal('burnInCompleted', { passed: true, by: 'bob' });
   const record = await run.result();
 
-  const file = join(world.folder, 'report.html');
-  expect((await world.haulout('report', run.workflowId, '--html', file, '--json')).json).toEqual(record);
+  const file = join(cluster.folder, 'report.html');
+  expect((await cluster.haulout('report', run.workflowId, '--html', file, '--json')).json).toEqual(record);
   expect(readFileSync(file, 'utf8')).toContain('bob said that it passed');
 
-  const writes = world.proxy.requests.filter(({ method, path }) => method === 'PATCH' && path.endsWith(node));
+  const writes = cluster.proxy.requests.filter(({ method, path }) => method === 'PATCH' && path.endsWith(node));
   expect(writes.at(-1).body.metadata.annotations).toMatchObject({
     'haulout/run': null,
     'haulout/digest': expect.any(String),
@@ -45,9 +45,9 @@ test('a run is reported while it goes, once it has ended, and after Temporal has
   const gone = await forget(node, run);
   const digest = { workflowId: gone, by: 'ann', reason: MARKUP, phase: 'released' };
   const [byNode, byRun, status] = await Promise.all([
-    world.haulout('report', node, '--html', file),
+    cluster.haulout('report', node, '--html', file),
     report(gone),
-    world.haulout('node', 'status', node),
+    cluster.haulout('node', 'status', node),
   ]);
   expect(byNode.stdout).toMatch(/^This is the digest .* past Temporal's retention[^]*signal +passed/);
   expect(readFileSync(file, 'utf8')).toContain('burning-in');
@@ -79,8 +79,8 @@ test('a failed run keeps its record, and a terminated one does not pass for it',
 });
 
 test("a node's name means its last run, even where an earlier run has that name as its ID", async () => {
-  const node = await world.addNode();
-  await (await world.start('drainNode', { node }, { workflowId: node })).result();
+  const node = await cluster.addNode();
+  await (await cluster.start('drainNode', { node }, { workflowId: node })).result();
   const { run } = await burningIn({ node });
   await run.cancel();
   await run.failure();
@@ -88,8 +88,8 @@ test("a node's name means its last run, even where an earlier run has that name 
 });
 
 test('the digest is there with Temporal down', async () => {
-  const node = await world.addNode();
-  await world.execute('drainNode', { node });
+  const node = await cluster.addNode();
+  await cluster.execute('drainNode', { node });
   const dead = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
   await once(dead, 'listening');
   const json = await report(node, { TEMPORAL_ADDRESS: `127.0.0.1:${dead.address().port}` }).finally(() => dead.close());
@@ -97,8 +97,8 @@ test('the digest is there with Temporal down', async () => {
 });
 
 test('what has no record is refused in words', async () => {
-  const node = await world.addNode();
-  const check = await world.start('checkWorker');
+  const node = await cluster.addNode();
+  const check = await cluster.start('checkWorker');
   await check.result();
   const refusals = await Promise.all(
     [node, 'no-such-node', 'No such run', check.workflowId].map((name) => report(name)),

@@ -2,21 +2,21 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packagePath } from '../../activities/clients/files/package.js';
 import { DEPLOYMENTS, NODES, PODS } from '../../activities/clients/kubernetes/resources.js';
+import { useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, READY, startRollout, statesOf, VERDICT, watchOutages } from '../support/fleet.js';
-import { useWorld } from '../support/world.js';
 
 // Other files hold nodes of the same cluster, so the budget is wide open here. budget.test.ts has one to itself.
 const budget = { maxUnavailable: '100%' };
-const world = useWorld({ settings: { budget } });
+const cluster = useCluster({ settings: { budget } });
 const ZONE = 'example.test/zone';
-let scene, outages;
+let fixture, outages;
 
 beforeEach(async () => {
-  world.configure({ budget });
-  scene = await world.scene();
-  outages = await watchOutages(world.api, `pool=${scene.pool}`);
+  cluster.configure({ budget });
+  fixture = await cluster.createFixture();
+  outages = await watchOutages(cluster.api, `pool=${fixture.pool}`);
 });
 afterEach(() => outages.stop());
 
@@ -33,32 +33,33 @@ const running = (rollout, count) => rollout.when(({ counts }) => counts.running 
 const causeOf = ({ nodes }, name) => nodes.find(({ node }) => node === name).cause;
 
 test('a canary goes alone, and then the window grows and slides', async () => {
-  const nodes = await addNodes(scene, 7);
-  const rollout = await startRollout(world, scene, { burnIn: VERDICT, rollout: { maxUnavailable: '50%' } });
-  await rollout.judge(nodes[0]);
+  const nodes = await addNodes(fixture, 7);
+  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT, rollout: { maxUnavailable: '50%' } });
+  await rollout.sendVerdict(nodes[0]);
   await rollout.inState(nodes[0], 'done');
   await rollout.child(nodes[2]);
   expect((await rollout.status()).window).toBe(2);
-  await rollout.judge(nodes[2]);
+  await rollout.sendVerdict(nodes[2]);
   await running(rollout, 3);
   // The second node is still in flight, and holds up nobody.
-  for (const node of nodes.slice(3)) await rollout.judge(node);
-  await rollout.judge(nodes[1]);
+  for (const node of nodes.slice(3)) await rollout.sendVerdict(node);
+  await rollout.sendVerdict(nodes[1]);
 
   expect(await rollout.result()).toMatchObject({ phase: 'done', counts: { done: 7, failed: 0 } });
   expect(outages.most()).toBe(3);
   const withCanary = outages.states.filter((down) => down.some(({ name }) => name === nodes[0]));
   expect(withCanary.map(({ length }) => length)).not.toContain(2);
-  for (const node of nodes) expect(await world.gate(node)).toMatchObject({ held: false, cordoned: false, lock: null });
+  for (const node of nodes)
+    expect(await cluster.gate(node)).toMatchObject({ held: false, cordoned: false, lock: null });
 });
 
 test('limits by label hold, and a zone that someone else has filled stalls no other', async () => {
-  const zone = (index) => `${scene.pool}-${'abc'[index >> 1]}`;
-  const nodes = await addNodes(scene, 6, (index) => ({ labels: { [ZONE]: zone(index) } }));
-  const outsider = await world.addNode({ labels: { [ZONE]: zone(0) } });
-  await world.meddle('cordon', outsider);
+  const zone = (index) => `${fixture.pool}-${'abc'[index >> 1]}`;
+  const nodes = await addNodes(fixture, 6, (index) => ({ labels: { [ZONE]: zone(index) } }));
+  const outsider = await cluster.addNode({ labels: { [ZONE]: zone(0) } });
+  await cluster.kubectlOrThrow('cordon', outsider);
   const limits = [{ label: ZONE, maxUnavailable: 1 }];
-  const rollout = await startRollout(world, scene, { rollout: { maxUnavailable: 6, canary: 0, limits } });
+  const rollout = await startRollout(cluster, fixture, { rollout: { maxUnavailable: 6, canary: 0, limits } });
 
   await rollout.when(({ counts }) => counts.done === 4);
   expect(await rollout.blockedBy('LabelLimit')).toMatchObject({
@@ -66,107 +67,107 @@ test('limits by label hold, and a zone that someone else has filled stalls no ot
     message: expect.stringContaining(`${outsider} (cordoned)`),
   });
   expect(outages.order().sort()).toEqual(nodes.slice(2));
-  await world.meddle('uncordon', outsider);
+  await cluster.kubectlOrThrow('uncordon', outsider);
   expect((await rollout.result()).counts.done).toBe(6);
   for (const index of [0, 2, 4]) expect(outages.most(({ labels }) => labels[ZONE] === zone(index))).toBe(1);
 });
 
 test('a slot is kept until the pods that left are Ready, and idle nodes go first', async () => {
-  const [loaded, busy, idle] = await addNodes(scene, 3);
-  await scene.deployment('web', 1, on(loaded));
-  await scene.deployment('db', 2, on(busy));
-  await world.meddle('cordon', busy);
+  const [loaded, busy, idle] = await addNodes(fixture, 3);
+  await fixture.deployment('web', 1, on(loaded));
+  await fixture.deployment('db', 2, on(busy));
+  await cluster.kubectlOrThrow('cordon', busy);
   // From here on, the pods that the ReplicaSet makes never become Ready.
-  await scene.patch(DEPLOYMENTS, 'web', { spec: { paused: true } });
+  await fixture.patch(DEPLOYMENTS, 'web', { spec: { paused: true } });
   const stuck = { 'haulout/simulated-ready-after': 'never' };
   const [set] = JSON.parse(
-    (await world.kubectl('get', 'rs', '-n', scene.namespace, '-l', 'app=web', '-o', 'json')).stdout,
+    (await cluster.kubectl('get', 'rs', '-n', fixture.namespace, '-l', 'app=web', '-o', 'json')).stdout,
   ).items;
   const patch = JSON.stringify({ spec: { template: { metadata: { annotations: stuck } } } });
-  await world.meddle('patch', 'rs', set.metadata.name, '-n', scene.namespace, '--type=merge', '-p', patch);
-  await world.meddle('uncordon', busy);
+  await cluster.kubectlOrThrow('patch', 'rs', set.metadata.name, '-n', fixture.namespace, '--type=merge', '-p', patch);
+  await cluster.kubectlOrThrow('uncordon', busy);
   outages.states.length = 0;
 
-  const rollout = await startRollout(world, scene);
+  const rollout = await startRollout(cluster, fixture);
   const blocker = await (await rollout.child(loaded)).blockedBy('WorkloadNotReady');
-  expect(blocker.object).toContain(`ReplicaSet ${scene.namespace}/web-`);
-  expect(await world.gate(loaded)).toMatchObject({ held: false });
+  expect(blocker.object).toContain(`ReplicaSet ${fixture.namespace}/web-`);
+  expect(await cluster.gate(loaded)).toMatchObject({ held: false });
   expect(statesOf(await rollout.status())).toEqual({ [idle]: 'done', [loaded]: 'running', [busy]: 'pending' });
 
   const ready = JSON.stringify({ spec: { template: { metadata: { annotations: null } } } });
-  await world.meddle('patch', 'rs', set.metadata.name, '-n', scene.namespace, '--type=merge', '-p', ready);
+  await cluster.kubectlOrThrow('patch', 'rs', set.metadata.name, '-n', fixture.namespace, '--type=merge', '-p', ready);
   await eventually(async () => {
-    const { json } = await world.kubectl('get', 'rs', set.metadata.name, '-n', scene.namespace, '-o', 'json');
+    const { json } = await cluster.kubectl('get', 'rs', set.metadata.name, '-n', fixture.namespace, '-o', 'json');
     return json.status.observedGeneration === json.metadata.generation;
   });
-  await scene.remove(PODS, (await scene.pods('web'))[0].metadata.name);
+  await fixture.remove(PODS, (await fixture.pods('web'))[0].metadata.name);
   expect((await rollout.result()).counts.done).toBe(3);
 });
 
 test('a blocked node is never held and stalls no other; it goes once it is clear', async () => {
-  const [blocked, ...others] = await addNodes(scene, 3);
-  await scene.barePod('lone', { nodeName: blocked });
-  for (const node of others) await scene.deployment(`on-${node}`, 2, on(node));
-  const rollout = await startRollout(world, scene);
+  const [blocked, ...others] = await addNodes(fixture, 3);
+  await fixture.barePod('lone', { nodeName: blocked });
+  for (const node of others) await fixture.deployment(`on-${node}`, 2, on(node));
+  const rollout = await startRollout(cluster, fixture);
 
   const status = await rollout.when(({ counts }) => counts.done === 2);
   expect(causeOf(status, blocked)).toMatchObject({ type: 'Unmanaged', message: expect.stringContaining('/lone') });
   expect(outages.order()).not.toContain(blocked);
-  await scene.remove(PODS, 'lone');
+  await fixture.remove(PODS, 'lone');
   expect((await rollout.result()).counts.done).toBe(3);
 });
 
 test('a node that stays blocked can be given up on', async () => {
-  const [blocked] = await addNodes(scene, 1);
-  await scene.barePod('lone', { nodeName: blocked });
-  const result = await (await startRollout(world, scene, { rollout: { skipBlockedAfter: '1s' } })).result();
+  const [blocked] = await addNodes(fixture, 1);
+  await fixture.barePod('lone', { nodeName: blocked });
+  const result = await (await startRollout(cluster, fixture, { rollout: { skipBlockedAfter: '1s' } })).result();
   expect(result.nodes).toEqual([
     { node: blocked, state: 'skipped', cause: expect.objectContaining({ type: 'Unmanaged' }) },
   ]);
 });
 
 test('nodes with long jobs have a cap of their own', async () => {
-  const nodes = await addNodes(scene, 4);
+  const nodes = await addNodes(fixture, 4);
   const job = { annotations: { 'karpenter.sh/do-not-disrupt': 'true' }, restartPolicy: 'Never' };
-  for (const node of nodes.slice(0, 2)) await scene.barePod(`job-${node}`, { nodeName: node, ...job });
-  const rollout = await startRollout(world, scene, { rollout: { maxUnavailable: 4, canary: 0, maxWaiting: 1 } });
+  for (const node of nodes.slice(0, 2)) await fixture.barePod(`job-${node}`, { nodeName: node, ...job });
+  const rollout = await startRollout(cluster, fixture, { rollout: { maxUnavailable: 4, canary: 0, maxWaiting: 1 } });
 
   await (await rollout.child(nodes[0])).blockedBy('DoNotEvict');
   const status = await rollout.when(({ counts }) => counts.done === 2);
   expect(statesOf(status)[nodes[1]]).toBe('pending');
-  for (const node of nodes.slice(0, 2)) await scene.remove(PODS, `job-${node}`);
+  for (const node of nodes.slice(0, 2)) await fixture.remove(PODS, `job-${node}`);
   expect((await rollout.result()).counts.done).toBe(4);
 });
 
 test('a failed canary pauses it; after resume, so do more failures than allowed; a second rollout repairs', async () => {
-  const nodes = await addNodes(scene, 5);
-  const rollout = await startRollout(world, scene, { burnIn: VERDICT, rollout: { maxFailures: 1 } });
-  await rollout.judge(nodes[0], false);
+  const nodes = await addNodes(fixture, 5);
+  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT, rollout: { maxFailures: 1 } });
+  await rollout.sendVerdict(nodes[0], false);
   expect((await rollout.inPhase('paused')).message).toContain(`the canary failed (${nodes[0]})`);
   expect(outages.order()).toEqual([nodes[0]]);
 
   await rollout.signal('resume');
-  await rollout.judge(nodes[1]);
-  await rollout.judge(nodes[2], false);
-  await rollout.judge(nodes[3], false);
+  await rollout.sendVerdict(nodes[1]);
+  await rollout.sendVerdict(nodes[2], false);
+  await rollout.sendVerdict(nodes[3], false);
   expect((await rollout.inPhase('paused')).message).toContain('nodes that failed: 2, where 1 may');
   await rollout.signal('resume', { by: 'bob' });
-  await rollout.judge(nodes[4]);
+  await rollout.sendVerdict(nodes[4]);
   const { type, record } = await rollout.failure();
   expect([type, record.counts.failed, causeOf(record, nodes[0]).type]).toEqual(['RolloutFailed', 3, 'BurnInFailed']);
-  expect(await world.gate(nodes[0])).toMatchObject({ held: true });
+  expect(await cluster.gate(nodes[0])).toMatchObject({ held: true });
 
-  const again = await startRollout(world, scene, { selector: undefined, nodes: [nodes[0]] });
+  const again = await startRollout(cluster, fixture, { selector: undefined, nodes: [nodes[0]] });
   expect((await again.result()).counts.done).toBe(1);
 });
 
 test('nodes that are held, busy, deleted or up to date are skipped and listed', async () => {
   const nodeInfo = (index) => ({ kernelVersion: index === 4 ? '6.12.9-1' : '6.1.0' });
-  const [first, held, busy, deleted, current, mine] = await addNodes(scene, 6, (index) => ({
+  const [first, held, busy, deleted, current, mine] = await addNodes(fixture, 6, (index) => ({
     status: { nodeInfo: nodeInfo(index) },
   }));
-  await world.execute('holdNode', { node: mine, reason: 'a bad fan', by: 'ann' });
-  const rollout = await startRollout(world, scene, {
+  await cluster.execute('holdNode', { node: mine, reason: 'a bad fan', by: 'ann' });
+  const rollout = await startRollout(cluster, fixture, {
     selector: undefined,
     nodes: [first, held, busy, deleted, current, mine, 'no-such-node'],
     work: [{ manual: { instructions: 'update' } }],
@@ -174,10 +175,10 @@ test('nodes that are held, busy, deleted or up to date are skipped and listed', 
   });
   const child = await rollout.child(first);
   await child.when(({ waiting }) => waiting.some(({ send }) => send));
-  await world.execute('holdNode', { node: held, reason: 'mine', by: 'bob' });
-  await (await world.start('maintainNode', { node: busy, reason: 'mine', by: 'bob' })).inPhase('burning-in');
-  await world.api.delete(NODES, { name: deleted });
-  await world.api.patch(NODES, { name: first, subresource: 'status' }, { status: { nodeInfo: nodeInfo(4) } });
+  await cluster.execute('holdNode', { node: held, reason: 'mine', by: 'bob' });
+  await (await cluster.start('maintainNode', { node: busy, reason: 'mine', by: 'bob' })).inPhase('burning-in');
+  await cluster.api.delete(NODES, { name: deleted });
+  await cluster.api.patch(NODES, { name: first, subresource: 'status' }, { status: { nodeInfo: nodeInfo(4) } });
   await child.signal('workCompleted');
 
   const result = await rollout.result();
@@ -190,86 +191,91 @@ test('nodes that are held, busy, deleted or up to date are skipped and listed', 
     [mine]: 'AlreadyHeld',
     'no-such-node': 'NodeNotFound',
   });
-  expect((await world.gate(held)).hold.reason).toBe('mine');
+  expect((await cluster.gate(held)).hold.reason).toBe('mine');
 });
 
 test('a node that is deleted while it has a slot frees it', async () => {
-  const [first, second] = await addNodes(scene, 2);
-  const rollout = await startRollout(world, scene, { burnIn: VERDICT });
+  const [first, second] = await addNodes(fixture, 2);
+  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT });
   const child = await rollout.child(first);
   await child.inPhase('burning-in');
-  await world.api.delete(NODES, { name: first });
-  await rollout.judge(second);
+  await cluster.api.delete(NODES, { name: first });
+  await rollout.sendVerdict(second);
   expect(statesOf(await rollout.result())).toEqual({ [first]: 'skipped', [second]: 'done' });
   // The child or the rollout may be the first to see it.
   expect(['NodeNotFound', 'CancelledFailure']).toContain((await child.failure()).type);
 });
 
 test('a canary that is lost after the change has failed', async () => {
-  const [first, second] = await addNodes(scene, 2);
-  const commands = { patch: { job: { image: world.image, argv: ['true'] } } };
-  world.configure({ budget, commands });
-  const rollout = await startRollout(world, scene, { work: [{ command: { name: 'patch' } }], burnIn: VERDICT });
+  const [first, second] = await addNodes(fixture, 2);
+  const commands = { patch: { job: { image: cluster.image, argv: ['true'] } } };
+  cluster.configure({ budget, commands });
+  const rollout = await startRollout(cluster, fixture, { work: [{ command: { name: 'patch' } }], burnIn: VERDICT });
   await (await rollout.child(first)).inPhase('burning-in');
-  await world.api.delete(NODES, { name: first });
+  await cluster.api.delete(NODES, { name: first });
   expect(statesOf(await rollout.inPhase('paused'))).toEqual({ [first]: 'failed', [second]: 'pending' });
 
-  world.configure({ budget, commands: { patch: { job: { image: world.image, argv: ['false'] } } } });
+  cluster.configure({ budget, commands: { patch: { job: { image: cluster.image, argv: ['false'] } } } });
   await rollout.signal('resume');
   expect((await rollout.blockedBy('ProfileChanged')).object).toBe('commands');
 });
 
 test('a slot is kept while a replacement cannot be made, until the workload is scaled down', async () => {
-  const [node] = await addNodes(scene, 1);
-  await scene.deployment('web');
-  await scene.addNode();
-  await world.meddle('label', 'namespace', scene.namespace, 'pod-security.kubernetes.io/enforce=restricted');
-  const rollout = await startRollout(world, scene, { selector: undefined, nodes: [node] });
+  const [node] = await addNodes(fixture, 1);
+  await fixture.deployment('web');
+  await fixture.addNode();
+  await cluster.kubectlOrThrow(
+    'label',
+    'namespace',
+    fixture.namespace,
+    'pod-security.kubernetes.io/enforce=restricted',
+  );
+  const rollout = await startRollout(cluster, fixture, { selector: undefined, nodes: [node] });
   expect((await (await rollout.child(node)).blockedBy('WorkloadNotReady')).message).toContain('yet to be made');
-  await scene.patch(DEPLOYMENTS, 'web', { spec: { replicas: 0 } });
+  await fixture.patch(DEPLOYMENTS, 'web', { spec: { replicas: 0 } });
   expect((await rollout.result()).counts.done).toBe(1);
 });
 
 test("a retry of a rollout's run still waits for a pod that may not be evicted", async () => {
-  const [node] = await addNodes(scene, 1);
+  const [node] = await addNodes(fixture, 1);
   const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
-  await scene.barePod('job', { nodeName: node, annotations, restartPolicy: 'Never' });
-  const rollout = await startRollout(world, scene, { drain: { force: true } });
+  await fixture.barePod('job', { nodeName: node, annotations, restartPolicy: 'Never' });
+  const rollout = await startRollout(cluster, fixture, { drain: { force: true } });
   const child = await rollout.child(node);
   await child.blockedBy('DoNotEvict');
   await child.cancel();
   await rollout.failure();
-  const { json } = await world.haulout('retry', node, '--detach', '--json');
-  expect((await world.run(json.workflowId).blockedBy('DoNotEvict')).object).toBe(`${scene.namespace}/job`);
+  const { json } = await cluster.haulout('retry', node, '--detach', '--json');
+  expect((await cluster.run(json.workflowId).blockedBy('DoNotEvict')).object).toBe(`${fixture.namespace}/job`);
 });
 
 test('a node is safe from autoscalers until its release, and gets its own annotation back', async () => {
   const key = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
-  const [node] = await addNodes(scene, 1, () => ({ annotations: { [key]: 'false' } }));
-  const rollout = await startRollout(world, scene, { burnIn: VERDICT });
+  const [node] = await addNodes(fixture, 1, () => ({ annotations: { [key]: 'false' } }));
+  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT });
   await (await rollout.child(node)).inPhase('burning-in');
-  expect((await world.node(node)).metadata.annotations[key]).toBe('true');
-  await rollout.judge(node);
+  expect((await cluster.node(node)).metadata.annotations[key]).toBe('true');
+  await rollout.sendVerdict(node);
   await rollout.result();
-  expect((await world.node(node)).metadata.annotations[key]).toBe('false');
+  expect((await cluster.node(node)).metadata.annotations[key]).toBe('false');
 });
 
 test('an edit of the profile holds it back, so that nothing passes by the canary', async () => {
-  const [first, second] = await addNodes(scene, 2);
-  world.configure({ budget, profiles: { patch: { burnIn: VERDICT } } });
-  const rollout = await startRollout(world, scene, { burnIn: undefined, profile: 'patch' });
+  const [first, second] = await addNodes(fixture, 2);
+  cluster.configure({ budget, profiles: { patch: { burnIn: VERDICT } } });
+  const rollout = await startRollout(cluster, fixture, { burnIn: undefined, profile: 'patch' });
   await (await rollout.child(first)).inPhase('burning-in');
-  world.configure({ budget, profiles: { patch: { burnIn: READY } } });
-  await rollout.judge(first);
+  cluster.configure({ budget, profiles: { patch: { burnIn: READY } } });
+  await rollout.sendVerdict(first);
   await rollout.blockedBy('ProfileChanged');
-  world.configure({ budget, profiles: { patch: { burnIn: VERDICT } } });
-  await rollout.judge(second);
+  cluster.configure({ budget, profiles: { patch: { burnIn: VERDICT } } });
+  await rollout.sendVerdict(second);
   expect((await rollout.result()).counts.done).toBe(2);
 });
 
 test('it continues as new with nodes in flight, and loses no signal and no deletion on the way', async () => {
-  const [first, second, third] = await addNodes(scene, 3);
-  const rollout = await startRollout(world, scene, { burnIn: VERDICT, rollout: { canary: 0, maxUnavailable: 2 } });
+  const [first, second, third] = await addNodes(fixture, 3);
+  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT, rollout: { canary: 0, maxUnavailable: 2 } });
   for (const node of [first, second]) await (await rollout.child(node)).inPhase('burning-in');
   const { runId } = await rollout.describe();
   for (let turn = 0; (await rollout.describe()).runId === runId; turn++) {
@@ -278,9 +284,9 @@ test('it continues as new with nodes in flight, and loses no signal and no delet
     expect((await rollout.status()).phase).toBe(turn % 2 ? 'rolling' : 'paused');
   }
   await rollout.signal('resume');
-  await rollout.judge(first, false);
+  await rollout.sendVerdict(first, false);
   expect(causeOf(await rollout.inPhase('paused'), first).type).toBe('BurnInFailed');
-  await world.api.delete(NODES, { name: second });
+  await cluster.api.delete(NODES, { name: second });
   await rollout.signal('stop');
   expect(await rollout.result()).toMatchObject({
     phase: 'stopped',
@@ -289,8 +295,8 @@ test('it continues as new with nodes in flight, and loses no signal and no delet
 });
 
 test('cancelling it cancels the runs in flight, whose nodes stay held', async () => {
-  const [first, second] = await addNodes(scene, 2);
-  const rollout = await startRollout(world, scene, { burnIn: VERDICT });
+  const [first, second] = await addNodes(fixture, 2);
+  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT });
   const child = await rollout.child(first);
   await child.inPhase('burning-in');
   await rollout.cancel();
@@ -298,7 +304,7 @@ test('cancelling it cancels the runs in flight, whose nodes stay held', async ()
     'CancelledFailure',
     'CancelledFailure',
   ]);
-  expect([(await world.gate(first)).held, (await world.gate(second)).held]).toEqual([true, false]);
+  expect([(await cluster.gate(first)).held, (await cluster.gate(second)).held]).toEqual([true, false]);
 });
 
 test.each([
@@ -310,7 +316,7 @@ test.each([
   [{ work: [{ command: { name: 'nope' } }] }, 'InvalidInput', 'nope'],
   [{ selector: 'pool=none' }, 'NodeNotFound', 'no node that matches'],
 ])('%j is refused', async (input, type, message) => {
-  const failure = await (await startRollout(world, scene, input)).failure();
+  const failure = await (await startRollout(cluster, fixture, input)).failure();
   expect([failure.type, failure.message]).toEqual([type, expect.stringMatching(message)]);
 });
 
@@ -320,21 +326,21 @@ describe('the command', () => {
     'rollout',
     'start',
     '--selector',
-    `pool=${scene.pool}`,
+    `pool=${fixture.pool}`,
     '--reason',
     '<b>kernel</b>',
     '--file',
-    world.file('rollout.yaml', { burnIn }),
+    cluster.file('rollout.yaml', { burnIn }),
     ...more,
   ];
 
   test('--dry-run gives the order and the blockers, with no Temporal and no change', async () => {
-    const nodes = await addNodes(scene, 5);
-    await scene.deployment('web', 1, on(nodes[0]));
-    await scene.barePod('lone', { nodeName: nodes[1] });
+    const nodes = await addNodes(fixture, 5);
+    await fixture.deployment('web', 1, on(nodes[0]));
+    await fixture.barePod('lone', { nodeName: nodes[1] });
     const env = { TEMPORAL_ADDRESS: '127.0.0.1:1' };
-    const before = world.proxy.requests.length;
-    const { code, json } = await world.launch(start(READY, '--max-unavailable', '3', '--dry-run', '--json'), { env })
+    const before = cluster.proxy.requests.length;
+    const { code, json } = await cluster.launch(start(READY, '--max-unavailable', '3', '--dry-run', '--json'), { env })
       .ended;
     expect(code).toBe(1);
     expect(json.nodes.map(({ node, wave, blockers }) => [node, wave, blockers.map(({ type }) => type)])).toEqual([
@@ -344,50 +350,50 @@ describe('the command', () => {
       [nodes[0], 3, []],
       [nodes[1], undefined, ['Unmanaged']],
     ]);
-    expect(world.proxy.requests.slice(before).filter(({ method }) => method !== 'GET')).toEqual([]);
-    const { stdout } = await world.launch(start(READY, '--dry-run'), { env }).ended;
+    expect(cluster.proxy.requests.slice(before).filter(({ method }) => method !== 'GET')).toEqual([]);
+    const { stdout } = await cluster.launch(start(READY, '--dry-run'), { env }).ended;
     expect(stdout).toContain(`${nodes[1]} is blocked`);
   });
 
   test('pauses, resumes and stops a rollout, and reports on it', async () => {
-    const nodes = await addNodes(scene, 3);
-    const followed = world.launch(start(VERDICT));
+    const nodes = await addNodes(fixture, 3);
+    const followed = cluster.launch(start(VERDICT));
     const [, id] = await eventually(() => /Started (\S+)\./.exec(followed.output.stderr));
-    const rollout = world.run(id);
+    const rollout = cluster.run(id);
     const waits = (node) => shows(() => followed.output.stderr, `${node}: burning-in: waiting for`);
     await waits(nodes[0]);
-    expect((await world.haulout('rollout', 'pause', id, '--note', 'lunch')).stdout).toContain('is paused');
-    await world.haulout('burn-in', 'pass', nodes[0]);
+    expect((await cluster.haulout('rollout', 'pause', id, '--note', 'lunch')).stdout).toContain('is paused');
+    await cluster.haulout('burn-in', 'pass', nodes[0]);
     await rollout.when(({ counts }) => counts.done === 1);
-    expect((await world.haulout('rollout', 'status', id)).stdout).toContain('since tester paused it: lunch');
+    expect((await cluster.haulout('rollout', 'status', id)).stdout).toContain('since tester paused it: lunch');
     expect(outages.order()).toEqual([nodes[0]]);
 
-    await world.haulout('rollout', 'resume', id);
+    await cluster.haulout('rollout', 'resume', id);
     await waits(nodes[1]);
     // script(1) gives the command a terminal.
     const command = `${process.execPath} ${packagePath('dist/cli/main.js')} rollout status ${id} --follow`;
-    const terminal = launch('script', ['-qec', command, '/dev/null'], { env: world.env });
+    const terminal = launch('script', ['-qec', command, '/dev/null'], { env: cluster.env });
     await shows(() => terminal.output.stdout, /NODE +STATE[^]*burning-in[^]*About .+ of work is left[^]*\[0J/);
-    expect((await world.haulout('rollout', 'stop', id, '--json')).json.phase).toBe('stopping');
-    expect(await world.haulout('rollout', 'resume', id)).toMatchObject({
+    expect((await cluster.haulout('rollout', 'stop', id, '--json')).json.phase).toBe('stopping');
+    expect(await cluster.haulout('rollout', 'resume', id)).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('is stopping'),
     });
-    await world.haulout('burn-in', 'pass', nodes[1]);
+    await cluster.haulout('burn-in', 'pass', nodes[1]);
     expect(await followed.ended).toMatchObject({
       code: 0,
       stdout: expect.stringContaining('was stopped: 2 done, 1 pending'),
     });
     expect((await terminal.ended).code).toBe(0);
 
-    const page = join(world.folder, 'fleet.html');
-    expect((await world.haulout('report', id, '--html', page)).stdout).toMatch(
+    const page = join(cluster.folder, 'fleet.html');
+    expect((await cluster.haulout('report', id, '--html', page)).stdout).toMatch(
       new RegExp(`Timeline\\n +${nodes[0]} .* done`),
     );
     const html = readFileSync(page, 'utf8');
     expect(html.match(/class="bar"/g)).toHaveLength(2);
     expect(html).not.toContain('<b>');
-    expect(await world.haulout('rollout', 'pause', 'no-such-run')).toMatchObject({
+    expect(await cluster.haulout('rollout', 'pause', 'no-such-run')).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('NoRun'),
     });

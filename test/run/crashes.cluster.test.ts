@@ -3,22 +3,22 @@ import { JOBS, NODES } from '../../activities/clients/kubernetes/resources.js';
 import { Watches } from '../../activities/clients/kubernetes/watches.js';
 import { readGate } from '../../core/gate/state.js';
 import { startTemporal } from '../../infra/temporal/dev-server.js';
+import { clientOf, PREFIX, useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { annotates, toNode } from '../support/proxy.js';
-import { clientOf, PREFIX, useWorld } from '../support/world.js';
 
-const world = useWorld({ worker: false });
+const cluster = useCluster({ worker: false });
 let temporal;
 let options;
 
 // This Temporal has no search attributes, so the file also shows that runs need none.
 beforeAll(async () => {
-  options = { directory: join(world.folder, 'temporal'), searchAttributes: false };
+  options = { directory: join(cluster.folder, 'temporal'), searchAttributes: false };
   temporal = await startTemporal(options);
-  await world.temporal.connection.close();
-  world.temporal = await clientOf(temporal.address);
-  world.env.TEMPORAL_ADDRESS = temporal.address;
-  await world.startWorker();
+  await cluster.temporal.connection.close();
+  cluster.temporal = await clientOf(temporal.address);
+  cluster.env.TEMPORAL_ADDRESS = temporal.address;
+  await cluster.startWorker();
 });
 afterAll(() => temporal.stop());
 
@@ -33,7 +33,7 @@ const IN_PHASE = {
 };
 
 test.each([
-  ['the worker is killed', () => world.killWorkers().then(() => world.startWorker())],
+  ['the worker is killed', () => cluster.killWorkers().then(() => cluster.startWorker())],
   [
     'Temporal is restarted',
     () => temporal.stop().then(async () => (temporal = await startTemporal({ ...options, ...temporal.ports }))),
@@ -41,18 +41,18 @@ test.each([
 ])(
   'when %s in each phase in turn, the run ends the same, with one hold stamp and one Job',
   async (_, crash) => {
-    const scene = await world.scene();
-    const node = await scene.addNode();
-    await scene.deployment('web');
-    await scene.addNode();
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
+    await fixture.deployment('web');
+    await fixture.addNode();
 
     const stamps = new Set();
     const jobs = new Set();
     const crashed = [];
-    const record = await Watches.during(world.api, async (watches) => {
+    const record = await Watches.during(cluster.api, async (watches) => {
       const onNode = (object) => stamps.add(readGate(object, PREFIX).hold?.stamp);
       await watches.informer(NODES, { fieldSelector: `metadata.name=${node}`, onChange: onNode });
-      const labelSelector = `haulout/node-uid=${(await world.node(node)).metadata.uid}`;
+      const labelSelector = `haulout/node-uid=${(await cluster.node(node)).metadata.uid}`;
       await watches.informer(JOBS, { labelSelector, onChange: ({ metadata }) => jobs.add(metadata.uid) });
       await watches.changed(0);
 
@@ -60,14 +60,14 @@ test.each([
       let crashes = Promise.resolve();
       const crashIn = (phase) => (crashes = crashes.then(crash).then(() => crashed.push(phase)));
       for (const [phase, match] of Object.entries(IN_PHASE)) {
-        void world.proxy.next(match, (_, { forward, drop }) =>
+        void cluster.proxy.next(match, (_, { forward, drop }) =>
           forward()
             .then(() => crashIn(phase))
             .finally(drop),
         );
       }
-      const burnIn = { checks: [{ job: { image: world.image, command: ['true'] } }] };
-      const run = await world.start('maintainNode', {
+      const burnIn = { checks: [{ job: { image: cluster.image, command: ['true'] } }] };
+      const run = await cluster.start('maintainNode', {
         node,
         reason: 'crashes',
         before: ['manual'],
@@ -89,24 +89,24 @@ test.each([
     expect(record).toMatchObject({ phase: 'released', taintRemoved: true, evicted: [{}] });
     expect([...stamps].filter(Boolean)).toEqual([record.hold.stamp]);
     expect(jobs.size).toBe(1);
-    expect(await world.gate(node)).toMatchObject({ held: false, hold: null, cordoned: false, lock: null });
+    expect(await cluster.gate(node)).toMatchObject({ held: false, hold: null, cordoned: false, lock: null });
   },
   420_000,
 );
 
 test('a waiting run adds nothing to its history, whatever its node and its workers do', async () => {
-  const node = await world.addNode();
-  const run = await world.start('maintainNode', { node, reason: 'days', work: ['manual'] });
+  const node = await cluster.addNode();
+  const run = await cluster.start('maintainNode', { node, reason: 'days', work: ['manual'] });
   await run.inPhase('working');
   const guard = async () => (await run.describe()).raw.pendingActivities.find(({ lastStartedTime }) => lastStartedTime);
   await eventually(guard);
   const { historyLength } = await run.describe();
 
   for (let change = 0; change < 50; change++)
-    await world.api.patch(NODES, { name: node }, { metadata: { labels: { change: `${change}` } } });
-  world.proxy.cutWatches();
-  await world.killWorkers('SIGTERM');
-  await world.startWorker();
+    await cluster.api.patch(NODES, { name: node }, { metadata: { labels: { change: `${change}` } } });
+  cluster.proxy.cutWatches();
+  await cluster.killWorkers('SIGTERM');
+  await cluster.startWorker();
   await eventually(async () => (await guard()).attempt > 1);
   expect((await run.describe()).historyLength).toBe(historyLength);
   // No timer is running either, so no amount of time adds to it.

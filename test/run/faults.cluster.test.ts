@@ -5,11 +5,11 @@ import { connectKubernetes } from '../../activities/clients/kubernetes/api.js';
 import { DEPLOYMENTS, JOBS, PODS } from '../../activities/clients/kubernetes/resources.js';
 import { Runs } from '../../activities/clients/temporal/runs.js';
 import { createActivities } from '../../activities/index.js';
+import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { annotates, toNode } from '../support/proxy.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld();
+const cluster = useCluster();
 
 const toDeployment = (replicas) => (request) =>
   request.path.includes('/deployments/') && request.body?.spec?.replicas === replicas;
@@ -32,41 +32,41 @@ const WRITES = {
 
 /** Runs a whole lifecycle with the fault on each of its writes, and checks the state that it ends in. */
 async function lifecycle(fault) {
-  const scene = await world.scene();
-  const node = await scene.addNode();
-  await scene.statefulSet('db');
-  await scene.deployment('web');
-  await scene.budget('web', 'web', { minAvailable: 1 });
-  const spare = await scene.addNode();
+  const fixture = await cluster.createFixture();
+  const node = await fixture.addNode();
+  await fixture.statefulSet('db');
+  await fixture.deployment('web');
+  await fixture.budget('web', 'web', { minAvailable: 1 });
+  const spare = await fixture.addNode();
 
   const hit = [];
   for (const [name, match] of Object.entries(WRITES)) {
-    void world.proxy.next(match, (request, ways) => {
+    void cluster.proxy.next(match, (request, actions) => {
       hit.push(name);
-      return fault({ name, request, node, scene, ...ways });
+      return fault({ name, request, node, fixture, ...actions });
     });
   }
-  const first = world.proxy.requests.length;
-  const burnIn = { checks: [{ job: { image: world.image, command: ['true'] } }] };
-  const run = await world.start('maintainNode', { node, reason: 'faults', drain: { surge: true }, burnIn });
+  const first = cluster.proxy.requests.length;
+  const burnIn = { checks: [{ job: { image: cluster.image, command: ['true'] } }] };
+  const run = await cluster.start('maintainNode', { node, reason: 'faults', drain: { surge: true }, burnIn });
   const record = await run.result();
 
   expect(hit.toSorted()).toEqual(Object.keys(WRITES).toSorted());
   expect(record).toMatchObject({ phase: 'released', taintRemoved: true, cordoned: false, evicted: [{}, {}] });
   const landed = (match) =>
-    world.proxy.requests.slice(first).filter((request) => match(request) && request.status < 300);
+    cluster.proxy.requests.slice(first).filter((request) => match(request) && request.status < 300);
   for (const name of ['hold', 'surge', 'Job start', 'release'])
     expect([name, landed(WRITES[name]).length]).toEqual([name, 1]);
 
   const endState = async () => {
-    const [db] = await scene.running('db', 1);
-    const web = await scene.get(DEPLOYMENTS, 'web');
-    return { gate: await world.gate(node), db: [db.metadata.uid, db.spec.nodeName], replicas: web.spec.replicas };
+    const [db] = await fixture.running('db', 1);
+    const web = await fixture.get(DEPLOYMENTS, 'web');
+    return { gate: await cluster.gate(node), db: [db.metadata.uid, db.spec.nodeName], replicas: web.spec.replicas };
   };
   const state = await endState();
   expect(state).toMatchObject({ gate: { held: false, hold: null, cordoned: false, lock: null }, replicas: 1 });
   expect(state.db[1]).toBe(spare);
-  return { node, scene, run, state, endState };
+  return { node, fixture, run, state, endState };
 }
 
 test("each write meets a conflict, and the other writer's change survives", async () => {
@@ -75,22 +75,22 @@ test("each write meets a conflict, and the other writer's change survives", asyn
     if (request.method !== 'PATCH') return name === 'Job removal' ? reply(429, {}) : reply(409, { reason: 'Conflict' });
     const key = `theirs/${name.replaceAll(' ', '-')}`;
     if (request.path.includes('/nodes/')) {
-      await world.meddle('taint', 'node', node, `${key}=1:PreferNoSchedule`);
+      await cluster.kubectlOrThrow('taint', 'node', node, `${key}=1:PreferNoSchedule`);
       theirs.push(key);
     } else {
       const [, namespace, plural, object] = /namespaces\/(.*)\/(.*)\/(.*)/.exec(request.path);
-      await world.meddle('-n', namespace, 'annotate', plural, object, `${key}=1`);
+      await cluster.kubectlOrThrow('-n', namespace, 'annotate', plural, object, `${key}=1`);
     }
     await pass();
     expect(request.status).toBe(409);
   });
   expect(theirs).toHaveLength(5);
-  expect((await world.node(node)).spec.taints.map(({ key }) => key)).toEqual(expect.arrayContaining(theirs));
+  expect((await cluster.node(node)).spec.taints.map(({ key }) => key)).toEqual(expect.arrayContaining(theirs));
 });
 
 test('each write lands and its reply is lost', async () => {
   const { run } = await lifecycle(({ forward, drop }) => forward().finally(drop));
-  expect((await world.api.list(JOBS, { labelSelector: `haulout/run-id=${run.runId}` })).items).toEqual([]);
+  expect((await cluster.api.list(JOBS, { labelSelector: `haulout/run-id=${run.runId}` })).items).toEqual([]);
 });
 
 test('each write is delayed until the run has ended, and then does nothing', async () => {
@@ -99,7 +99,7 @@ test('each write is delayed until the run has ended, and then does nothing', asy
     delayed.set(name, forward);
     drop();
   });
-  const { annotations } = (await world.node(node)).metadata;
+  const { annotations } = (await cluster.node(node)).metadata;
   const answers = {};
   for (const [name, forward] of delayed) answers[name] = await forward();
 
@@ -107,22 +107,22 @@ test('each write is delayed until the run has ended, and then does nothing', asy
   expect(Object.keys(answers).filter((name) => answers[name] < 300)).toEqual(['Job creation']);
   const labelSelector = `haulout/run-id=${run.runId}`;
   const late = await eventually(async () =>
-    (await world.api.list(JOBS, { labelSelector })).items.find(({ status }) => status.startTime),
+    (await cluster.api.list(JOBS, { labelSelector })).items.find(({ status }) => status.startTime),
   );
   expect(late.spec).toMatchObject({ parallelism: 0, ttlSecondsAfterFinished: 0 });
-  await world.api.patch(JOBS, late.metadata, { spec: { activeDeadlineSeconds: 1 } });
-  await eventually(async () => (await world.api.get(JOBS, late.metadata)) === undefined);
-  const pods = (await world.api.list(PODS, { labelSelector })).items;
+  await cluster.api.patch(JOBS, late.metadata, { spec: { activeDeadlineSeconds: 1 } });
+  await eventually(async () => (await cluster.api.get(JOBS, late.metadata)) === undefined);
+  const pods = (await cluster.api.list(PODS, { labelSelector })).items;
   expect(pods.filter(({ metadata }) => metadata.ownerReferences[0].uid === late.metadata.uid)).toEqual([]);
 
   expect(await endState()).toEqual(state);
-  expect((await world.node(node)).metadata.annotations).toEqual(annotations);
+  expect((await cluster.node(node)).metadata.annotations).toEqual(annotations);
 });
 
 test('each activity runs again when the run has ended and another owns the node, and writes nothing', async () => {
-  const { node, run, scene } = await lifecycle(({ pass }) => pass());
-  await scene.barePod('newcomer', { nodeName: node });
-  const next = await world.start('maintainNode', {
+  const { node, run, fixture } = await lifecycle(({ pass }) => pass());
+  await fixture.barePod('newcomer', { nodeName: node });
+  const next = await cluster.start('maintainNode', {
     node,
     reason: 'next',
     drain: { podSelector: 'absent' },
@@ -130,11 +130,11 @@ test('each activity runs again when the run has ended and another owns the node,
   });
   await next.inPhase('working');
 
-  const api = connectKubernetes({ kubeconfig: world.proxy.kubeconfig });
-  const activities = createActivities({ api, runs: new Runs(world.temporal), settings: async () => ({}) });
+  const api = connectKubernetes({ kubeconfig: cluster.proxy.kubeconfig });
+  const activities = createActivities({ api, runs: new Runs(cluster.temporal), settings: async () => ({}) });
   const context = { info: { workflowExecution: { runId: run.runId } }, cancellationSignal: api.signal, heartbeat() {} };
   const calls = (await run.fetchHistory()).events.flatMap((event) => event.activityTaskScheduledEventAttributes ?? []);
-  const seen = world.proxy.requests.length;
+  const seen = cluster.proxy.requests.length;
   // guardEvidence only watches, and ends when it is cancelled.
   for (const { activityType, input } of calls.filter((call) => call.activityType.name !== 'guardEvidence')) {
     const again = () => activities[activityType.name](defaultPayloadConverter.fromPayload(input.payloads[0]));
@@ -145,28 +145,28 @@ test('each activity runs again when the run has ended and another owns the node,
   expect(calls.map(({ activityType }) => activityType.name)).toEqual(
     expect.arrayContaining(['cordonNode', 'evictPods', 'surge']),
   );
-  const writes = world.proxy.requests.slice(seen).filter(({ method, query }) => method !== 'GET' && !query.dryRun);
+  const writes = cluster.proxy.requests.slice(seen).filter(({ method, query }) => method !== 'GET' && !query.dryRun);
   expect(writes.filter(({ status }) => status < 300).map(({ path }) => path)).toEqual([]);
 });
 
 test('an API server that is down shows as a blocker, and the run goes on when it is back', async () => {
-  const node = await world.addNode();
-  const restore = world.proxy.always(
+  const node = await cluster.addNode();
+  const restore = cluster.proxy.always(
     () => true,
     (_, { drop }) => drop(),
   );
-  const run = await world.start('drainNode', { node });
+  const run = await cluster.start('drainNode', { node });
   expect((await run.blockedBy('Unavailable')).message).toContain('does not answer');
   restore();
   expect((await run.result()).phase).toBe('drained');
 });
 
 test('a verdict with the token counts, even before the run has heard that the token was published', async () => {
-  const node = await world.addNode();
-  const published = world.proxy.next(WRITES.uncordon, ({ body }, { forward, drop }) =>
+  const node = await cluster.addNode();
+  const published = cluster.proxy.next(WRITES.uncordon, ({ body }, { forward, drop }) =>
     forward().then(() => [body.metadata.annotations['haulout/burn-in-token'], drop]),
   );
-  const run = await world.start('maintainNode', { node, reason: 'quick tester' });
+  const run = await cluster.start('maintainNode', { node, reason: 'quick tester' });
   const [token, drop] = await published;
   await run.signal('burnInCompleted', { passed: true, token });
   await run.inPhase('uncordoning').finally(drop);

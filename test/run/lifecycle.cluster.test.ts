@@ -1,8 +1,8 @@
 import { JOBS, PODS } from '../../activities/clients/kubernetes/resources.js';
+import { PREFIX, useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { PREFIX, useWorld } from '../support/world.js';
 
-const world = useWorld({
+const cluster = useCluster({
   settings: {
     profiles: {
       repair: {
@@ -12,34 +12,34 @@ const world = useWorld({
     },
   },
 });
-const job = (script) => ({ job: { image: world.image, command: ['sh', '-c', script] } });
-const jobsOf = async ({ runId }) => (await world.api.list(JOBS, { labelSelector: `haulout/run-id=${runId}` })).items;
+const job = (script) => ({ job: { image: cluster.image, command: ['sh', '-c', script] } });
+const jobsOf = async ({ runId }) => (await cluster.api.list(JOBS, { labelSelector: `haulout/run-id=${runId}` })).items;
 const awaitingVerdict = async (node, input) => {
-  const run = await world.start('maintainNode', { node, reason: 'new DIMM', by: 'ann', ...input });
+  const run = await cluster.start('maintainNode', { node, reason: 'new DIMM', by: 'ann', ...input });
   await run.inPhase('burning-in');
   return run;
 };
 
 test('a node goes through every phase, and its pods move', async () => {
-  const scene = await world.scene();
-  const node = await scene.addNode();
-  await scene.deployment('web', 2);
-  await scene.budget('web', 'web', { maxUnavailable: 1 });
-  const [daemon] = await scene.daemonSet('agent');
-  const spare = await scene.addNode();
+  const fixture = await cluster.createFixture();
+  const node = await fixture.addNode();
+  await fixture.deployment('web', 2);
+  await fixture.budget('web', 'web', { maxUnavailable: 1 });
+  const [daemon] = await fixture.daemonSet('agent');
+  const spare = await fixture.addNode();
 
   const work = [{ manual: { instructions: 'Replace DIMM B2' } }];
   const burnIn = { checks: [job('echo fine'), { signal: {} }] };
-  const run = await world.start('maintainNode', { node, reason: 'new DIMM', by: 'ann@example.test', work, burnIn });
+  const run = await cluster.start('maintainNode', { node, reason: 'new DIMM', by: 'ann@example.test', work, burnIn });
   const working = await run.inPhase('working');
   expect(working.waiting).toMatchObject([{ for: 'manual work: Replace DIMM B2', send: { signal: 'workCompleted' } }]);
-  expect(await world.gate(node)).toMatchObject({ held: true, cordoned: true, hold: { reason: 'new DIMM' } });
-  expect((await scene.running('web', 2)).map(({ spec }) => spec.nodeName)).toEqual([spare, spare]);
-  expect(await scene.get(PODS, daemon.metadata.name)).toMatchObject({ metadata: { uid: daemon.metadata.uid } });
+  expect(await cluster.gate(node)).toMatchObject({ held: true, cordoned: true, hold: { reason: 'new DIMM' } });
+  expect((await fixture.running('web', 2)).map(({ spec }) => spec.nodeName)).toEqual([spare, spare]);
+  expect(await fixture.get(PODS, daemon.metadata.name)).toMatchObject({ metadata: { uid: daemon.metadata.uid } });
 
   await run.signal('workCompleted');
   await run.inPhase('burning-in');
-  expect(await world.gate(node)).toMatchObject({ held: true, cordoned: false });
+  expect(await cluster.gate(node)).toMatchObject({ held: true, cordoned: false });
   await run.signal('burnInCompleted', { passed: true, by: 'bob' });
 
   const record = await run.result();
@@ -56,19 +56,19 @@ test('a node goes through every phase, and its pods move', async () => {
     outcome: 'passed',
     evidence: { exitCode: 0 },
   });
-  const gate = await world.gate(node);
+  const gate = await cluster.gate(node);
   expect(gate).toMatchObject({ held: false, hold: null, cordoned: false, lock: null });
   expect(gate.verified).toMatch(/^ann@example\.test@\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z$/);
   expect(await jobsOf(run)).toEqual([]);
 
-  const { stdout } = await world.kubectl('describe', 'node', node);
+  const { stdout } = await cluster.kubectl('describe', 'node', node);
   for (const reason of ['Held', 'Draining', 'BurningIn', 'Released'])
     expect(stdout).toMatch(new RegExp(`Normal +${reason} `));
 });
 
 test('a profile supplies sections, and input overrides objects by key and lists whole', async () => {
-  const node = await world.addNode();
-  const run = await world.start('maintainNode', {
+  const node = await cluster.addNode();
+  const run = await cluster.start('maintainNode', {
     node,
     reason: 'fan',
     profile: 'repair',
@@ -85,7 +85,7 @@ test('a profile supplies sections, and input overrides objects by key and lists 
 
 describe('the node stays held', () => {
   const staysHeld = async (node, { message }) => {
-    expect(await world.gate(node)).toMatchObject({
+    expect(await cluster.gate(node)).toMatchObject({
       held: true,
       hold: { reason: 'new DIMM' },
       verified: null,
@@ -95,7 +95,7 @@ describe('the node stays held', () => {
   };
 
   test('after a failing verdict', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const run = await awaitingVerdict(node);
     await run.signal('burnInCompleted', { passed: false, note: 'ECC errors' });
     const failure = await run.failure();
@@ -104,8 +104,8 @@ describe('the node stays held', () => {
   });
 
   test('after a Job that fails, whose exit code is kept', async () => {
-    const node = await world.addNode();
-    const run = await world.start('maintainNode', {
+    const node = await cluster.addNode();
+    const run = await cluster.start('maintainNode', {
       node,
       reason: 'new DIMM',
       burnIn: { checks: [job('exit 7'), 'signal'] },
@@ -122,16 +122,16 @@ describe('the node stays held', () => {
   });
 
   test('after a timeout', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const failure = await (
-      await world.start('maintainNode', { node, reason: 'new DIMM', burnIn: { timeout: '1s' } })
+      await cluster.start('maintainNode', { node, reason: 'new DIMM', burnIn: { timeout: '1s' } })
     ).failure();
     expect(failure).toMatchObject({ type: 'BurnInFailed', message: expect.stringContaining('timed out after 1s') });
     await staysHeld(node, failure);
   });
 
   test('after a cancellation, which removes the Job', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const run = await awaitingVerdict(node, { burnIn: { checks: [job('sleep 3600')] } });
     await eventually(async () => (await jobsOf(run))[0]?.status.active);
     await run.cancel();
@@ -141,23 +141,23 @@ describe('the node stays held', () => {
   });
 
   test('after its Job is deleted, which is no evidence', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const run = await awaitingVerdict(node, { burnIn: { checks: [job('sleep 3600')] } });
     const { metadata } = await eventually(async () => (await jobsOf(run)).find(({ status }) => status.active));
-    await world.api.delete(JOBS, metadata);
+    await cluster.api.delete(JOBS, metadata);
     const failure = await run.failure();
     expect(failure.message).toContain('not exercised');
     await staysHeld(node, failure);
   });
 
   test('after Terminate; the next run takes the lock and clears the Job', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const first = await awaitingVerdict(node, { burnIn: { checks: [job('sleep 3600')] } });
     await eventually(async () => (await jobsOf(first))[0]?.status.active);
     await first.terminate();
-    expect(await world.gate(node)).toMatchObject({ held: true, lock: expect.stringContaining(first.workflowId) });
+    expect(await cluster.gate(node)).toMatchObject({ held: true, lock: expect.stringContaining(first.workflowId) });
 
-    const second = await world.start('verifyNode', { node, by: 'ann' });
+    const second = await cluster.start('verifyNode', { node, by: 'ann' });
     await second.inPhase('burning-in');
     expect(await jobsOf(first)).toEqual([]);
     await second.signal('burnInCompleted', { passed: true });
@@ -168,106 +168,108 @@ describe('the node stays held', () => {
     ['its first task', (tasks) => tasks[0]],
     ['its last task', (tasks) => tasks.at(-1)],
   ])('after a Reset to %s, though the verdict is delivered again', async (_, choose) => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const run = await awaitingVerdict(node, { burnIn: { checks: ['signal', job('sleep 3600')] } });
     await eventually(async () => (await jobsOf(run))[0]?.status.active);
     const { events } = await run.fetchHistory();
     await run.signal('burnInCompleted', { passed: true });
-    const before = (await world.node(node)).metadata.annotations;
-    const { runId } = await world.temporal.workflowService.resetWorkflowExecution({
+    const before = (await cluster.node(node)).metadata.annotations;
+    const { runId } = await cluster.temporal.workflowService.resetWorkflowExecution({
       namespace: 'default',
       workflowExecution: { workflowId: run.workflowId, runId: run.runId },
       workflowTaskFinishEventId: choose(events.filter((event) => event.workflowTaskCompletedEventAttributes)).eventId,
       requestId: crypto.randomUUID(),
     });
-    expect((await world.run(run.workflowId, runId).failure()).type).toBe('RunReset');
-    expect((await world.node(node)).metadata.annotations).toEqual(before);
-    expect((await world.gate(node)).held).toBe(true);
+    expect((await cluster.run(run.workflowId, runId).failure()).type).toBe('RunReset');
+    expect((await cluster.node(node)).metadata.annotations).toEqual(before);
+    expect((await cluster.gate(node)).held).toBe(true);
   });
 });
 
 describe('other people', () => {
   test('a hold placed during the burn-in survives a passing verdict', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const run = await awaitingVerdict(node);
-    await world.execute('holdNode', { node, reason: 'fan failure', by: 'bob' });
+    await cluster.execute('holdNode', { node, reason: 'fan failure', by: 'bob' });
     expect((await run.blockedBy('HeldMeanwhile')).message).toContain('fan failure');
     await run.signal('burnInCompleted', { passed: true });
     expect((await run.failure()).type).toBe('HeldMeanwhile');
-    expect(await world.gate(node)).toMatchObject({ held: true, hold: { reason: 'fan failure' }, lock: null });
+    expect(await cluster.gate(node)).toMatchObject({ held: true, hold: { reason: 'fan failure' }, lock: null });
   });
 
   test('a hold that was lifted stops the run before its next change', async () => {
-    const node = await world.addNode();
-    const run = await world.start('maintainNode', { node, reason: 'fan', work: ['manual'] });
+    const node = await cluster.addNode();
+    const run = await cluster.start('maintainNode', { node, reason: 'fan', work: ['manual'] });
     await run.inPhase('working');
-    const { verified } = await world.execute('releaseNode', { node, by: 'bob' });
+    const { verified } = await cluster.execute('releaseNode', { node, by: 'bob' });
     await run.signal('workCompleted');
     expect((await run.failure()).type).toBe('HoldLost');
-    expect(await world.gate(node)).toMatchObject({ held: false, cordoned: true, verified });
+    expect(await cluster.gate(node)).toMatchObject({ held: false, cordoned: true, verified });
   });
 
   test('a node that was deleted and registered again is left alone', async () => {
-    const scene = await world.scene();
-    const node = await scene.addNode();
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
     const run = await awaitingVerdict(node);
     await run.when(({ checks }) => checks.some(({ kind }) => kind === 'ready'));
-    await world.meddle('delete', 'node', node);
-    await scene.addNode({
+    await cluster.kubectlOrThrow('delete', 'node', node);
+    await fixture.addNode({
       name: node,
       spec: { taints: [{ key: `${PREFIX}/unverified`, value: 'true', effect: 'NoSchedule' }] },
     });
     await run.signal('burnInCompleted', { passed: true });
     expect((await run.failure()).type).toBe('NodeReplaced');
-    expect((await world.gate(node)).held).toBe(true);
-    expect(JSON.stringify((await world.node(node)).metadata.annotations ?? {})).not.toContain('haulout');
+    expect((await cluster.gate(node)).held).toBe(true);
+    expect(JSON.stringify((await cluster.node(node)).metadata.annotations ?? {})).not.toContain('haulout');
   });
 
   test('a second run is NodeBusy, naming the first', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const first = await awaitingVerdict(node);
-    const before = await world.gate(node);
+    const before = await cluster.gate(node);
     for (const [workflow, input] of [['drainNode'], ['maintainNode', { reason: 'x', takeOver: true }]]) {
-      const failure = await (await world.start(workflow, { node, ...input })).failure();
+      const failure = await (await cluster.start(workflow, { node, ...input })).failure();
       expect(failure).toMatchObject({ type: 'NodeBusy', message: expect.stringContaining(first.workflowId) });
     }
-    expect(await world.gate(node)).toEqual(before);
+    expect(await cluster.gate(node)).toEqual(before);
   });
 
   test.each([
     ['of another Temporal', JSON.stringify({ temporal: 'elsewhere', workflowId: 'theirs', runId: 'r' })],
     ['that cannot be read', 'theirs'],
   ])('a lock %s is busy', async (_, lock) => {
-    const node = await world.addNode({ annotations: { 'haulout/run': lock } });
-    const failure = await (await world.start('drainNode', { node })).failure();
+    const node = await cluster.addNode({ annotations: { 'haulout/run': lock } });
+    const failure = await (await cluster.start('drainNode', { node })).failure();
     expect(failure).toMatchObject({ type: 'NodeBusy', message: expect.stringContaining('theirs') });
   });
 
   test('a hold under another name needs takeOver, and the default name matches nobody', async () => {
-    const node = await world.addNode();
-    await world.execute('holdNode', { node, reason: 'suspect disk' });
+    const node = await cluster.addNode();
+    await cluster.execute('holdNode', { node, reason: 'suspect disk' });
     for (const by of [undefined, 'ann']) {
-      expect((await (await world.start('maintainNode', { node, reason: 'x', by })).failure()).type).toBe('AlreadyHeld');
+      expect((await (await cluster.start('maintainNode', { node, reason: 'x', by })).failure()).type).toBe(
+        'AlreadyHeld',
+      );
     }
     const run = await awaitingVerdict(node, { takeOver: true });
     expect((await run.status()).replaced).toMatchObject({ by: 'temporal', reason: 'suspect disk' });
   });
 
   test("someone else's cordon stays, and a burn-in pod waits for it to go", async () => {
-    const node = await world.addNode();
-    await world.meddle('cordon', node);
+    const node = await cluster.addNode();
+    await cluster.kubectlOrThrow('cordon', node);
     const run = await awaitingVerdict(node, { burnIn: { checks: [job('true')] } });
     expect((await run.blockedBy('ForeignCordon')).message).toContain('kubectl');
-    await world.meddle('uncordon', node);
+    await cluster.kubectlOrThrow('uncordon', node);
     expect((await run.result()).phase).toBe('released');
   });
 
   test('a cordon that someone set again is no longer ours', async () => {
-    const node = await world.addNode();
-    const run = await world.start('maintainNode', { node, reason: 'fan', work: ['manual'] });
+    const node = await cluster.addNode();
+    const run = await cluster.start('maintainNode', { node, reason: 'fan', work: ['manual'] });
     await run.inPhase('working');
-    await world.meddle('uncordon', node);
-    await world.meddle('cordon', node);
+    await cluster.kubectlOrThrow('uncordon', node);
+    await cluster.kubectlOrThrow('cordon', node);
     await run.signal('workCompleted');
     await run.inPhase('burning-in');
     await run.signal('burnInCompleted', { passed: true });
@@ -281,14 +283,14 @@ describe('other people', () => {
   test('autoscalers are kept off until the release, and their annotations then are as before', async () => {
     const autoscaler = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
     const karpenter = 'karpenter.sh/do-not-disrupt';
-    const node = await world.addNode({ annotations: { [autoscaler]: 'false' } });
-    const annotations = async () => (await world.node(node)).metadata.annotations;
+    const node = await cluster.addNode({ annotations: { [autoscaler]: 'false' } });
+    const annotations = async () => (await cluster.node(node)).metadata.annotations;
     const failed = await awaitingVerdict(node);
     await failed.signal('burnInCompleted', { passed: false });
     await failed.failure();
     expect(await annotations()).toMatchObject({ [autoscaler]: 'true', [karpenter]: 'true' });
 
-    await world.execute('verifyNode', { node, by: 'ann', burnIn: { checks: [job('true')] } });
+    await cluster.execute('verifyNode', { node, by: 'ann', burnIn: { checks: [job('true')] } });
     expect((await annotations())[autoscaler]).toBe('false');
     expect(Object.keys(await annotations())).not.toContain(karpenter);
   });
@@ -300,25 +302,25 @@ describe('verifyNode', () => {
       { key: 'nvidia.com/gpu', value: 'present', effect: 'NoSchedule' },
       { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' },
     ];
-    const node = await world.addNode({
+    const node = await cluster.addNode({
       spec: { taints: [{ key: `${PREFIX}/unverified`, effect: 'NoExecute' }, ...standing] },
     });
-    await world.execute('verifyNode', { node, burnIn: { checks: [job('true')] } });
-    expect((await world.node(node)).spec.taints).toEqual(standing);
-    const created = world.proxy.requests.findLast(({ method, path }) => method === 'POST' && path.endsWith('/jobs'));
+    await cluster.execute('verifyNode', { node, burnIn: { checks: [job('true')] } });
+    expect((await cluster.node(node)).spec.taints).toEqual(standing);
+    const created = cluster.proxy.requests.findLast(({ method, path }) => method === 'POST' && path.endsWith('/jobs'));
     expect(created.body.spec.template.spec.nodeName).toBeUndefined();
   });
 
   test('refuses a node that is in service', async () => {
-    const node = await world.addNode();
-    expect((await (await world.start('verifyNode', { node })).failure()).type).toBe('NotHeld');
-    expect(await world.gate(node)).toMatchObject({ held: false, lock: null });
+    const node = await cluster.addNode();
+    expect((await (await cluster.start('verifyNode', { node })).failure()).type).toBe('NotHeld');
+    expect(await cluster.gate(node)).toMatchObject({ held: false, lock: null });
   });
 });
 
 test('a signal that is early, malformed, stale or misspelt does not count, and says why', async () => {
-  const node = await world.addNode();
-  const run = await world.start('maintainNode', { node, reason: 'fan', work: ['manual'] });
+  const node = await cluster.addNode();
+  const run = await cluster.start('maintainNode', { node, reason: 'fan', work: ['manual'] });
   await run.inPhase('working');
   await run.signal('burnInCompleted', { passed: true });
   await run.signal('workCompleted');
@@ -343,10 +345,10 @@ test('a signal that is early, malformed, stale or misspelt does not count, and s
 });
 
 test('named signal checks each need their own verdict, with the token of this attempt', async () => {
-  const node = await world.addNode();
+  const node = await cluster.addNode();
   const checks = [{ signal: { name: 'gpu', requireToken: true } }, { signal: { name: 'network' } }];
   const run = await awaitingVerdict(node, { burnIn: { checks } });
-  const token = (await world.node(node)).metadata.annotations['haulout/burn-in-token'];
+  const token = (await cluster.node(node)).metadata.annotations['haulout/burn-in-token'];
   const refusal = (verdict) => run.executeUpdate('submitVerdict', { args: [verdict] }).catch(({ cause }) => cause.type);
   expect(await refusal({ passed: true, check: 'gpu' })).toBe('StaleToken');
   await run.signal('burnInCompleted', { passed: true, check: 'gpu', token });
@@ -356,8 +358,8 @@ test('named signal checks each need their own verdict, with the token of this at
 });
 
 test('`before` runs ahead of the cordon, and `finally` also after a failure', async () => {
-  const node = await world.addNode();
-  const run = await world.start('maintainNode', {
+  const node = await cluster.addNode();
+  const run = await cluster.start('maintainNode', {
     node,
     reason: 'fan',
     before: ['manual'],
@@ -365,7 +367,7 @@ test('`before` runs ahead of the cordon, and `finally` also after a failure', as
     burnIn: { timeout: '1s' },
   });
   await run.inPhase('preparing');
-  expect((await world.gate(node)).cordoned).toBe(false);
+  expect((await cluster.gate(node)).cordoned).toBe(false);
   await run.signal('workCompleted');
   await run.when(
     ({ phase, waiting }) => phase === 'burning-in' && waiting.some(({ send }) => send?.signal === 'workCompleted'),

@@ -1,16 +1,16 @@
 import { describeWithBrowser, launchBrowser } from '../support/browser.js';
+import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { unique } from '../support/workloads.js';
-import { useWorld } from '../support/world.js';
 
 describeWithBrowser('in the Temporal UI', () => {
-  const world = useWorld();
+  const cluster = useCluster();
   let browser;
   beforeAll(async () => (browser = await launchBrowser()));
   afterAll(() => browser?.close());
 
   test('maintainNode is started, explains itself, takes its verdict and releases the node', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const reason = '<img src=x> `code` **bold** [link](https://example.test)';
     const workflowId = unique('from-the-ui');
     const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
@@ -20,16 +20,16 @@ describeWithBrowser('in the Temporal UI', () => {
       await editor.blur();
     };
 
-    const form = new URLSearchParams({ workflowId, taskQueue: world.taskQueue, workflowType: 'maintainNode' });
-    await page.goto(`${world.sandbox.uiUrl}/namespaces/default/workflows/start-workflow?${form}`);
+    const form = new URLSearchParams({ workflowId, taskQueue: cluster.taskQueue, workflowType: 'maintainNode' });
+    await page.goto(`${cluster.sandbox.uiUrl}/namespaces/default/workflows/start-workflow?${form}`);
     await type(page.locator('.cm-content').first(), { node, reason });
     await page.getByTestId('start-workflow-button').click();
-    const run = world.run(workflowId);
+    const run = cluster.run(workflowId);
     const { runId } = await run.inPhase('burning-in');
 
     const query = `HauloutNode = "${node}" AND HauloutPhase = "burning-in"`;
-    await eventually(async () => (await world.temporal.workflow.count(query)).count === 1);
-    const runPage = `${world.sandbox.uiUrl}/namespaces/default/workflows/${workflowId}/${runId}`;
+    await eventually(async () => (await cluster.temporal.workflow.count(query)).count === 1);
+    const runPage = `${cluster.sandbox.uiUrl}/namespaces/default/workflows/${workflowId}/${runId}`;
     await page.goto(`${runPage}/user-metadata`);
     const details = await eventually(async () => {
       const texts = await Promise.all(page.frames().map((frame) => frame.locator('body').innerText()));
@@ -49,6 +49,6 @@ describeWithBrowser('in the Temporal UI', () => {
     await dialog.getByTestId('confirm-modal-button').click();
 
     await page.getByTestId('workflow-status').filter({ hasText: 'Completed' }).first().waitFor();
-    expect(await world.gate(node)).toMatchObject({ held: false, verified: expect.stringMatching(/^temporal@/) });
+    expect(await cluster.gate(node)).toMatchObject({ held: false, verified: expect.stringMatching(/^temporal@/) });
   });
 });

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Long enough for a loaded machine. HAULOUT_TEST_PATIENCE, in seconds, makes a failing test fail sooner. */
-const PATIENCE_MS = Number(process.env.HAULOUT_TEST_PATIENCE ?? 90) * 1000;
+/** Long enough for a loaded machine. HAULOUT_TEST_TIMEOUT, in seconds, makes a failing test fail sooner. */
+const TIMEOUT_MS = Number(process.env.HAULOUT_TEST_TIMEOUT ?? 90) * 1000;
 
 /** Polls until the probe gives something other than false, null or undefined without throwing, and gives that. */
-export async function eventually(probe, timeoutMs = PATIENCE_MS) {
+export async function eventually(probe, timeoutMs = TIMEOUT_MS) {
   const origin = new Error();
   const began = Date.now();
   for (;;) {

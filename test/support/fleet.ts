@@ -5,36 +5,36 @@ export const READY = { checks: [{ ready: {} }] };
 export const VERDICT = { checks: [{ signal: {} }] };
 
 /** Names the nodes in the order given, so that idle ones go in that order. */
-export async function addNodes(scene, count, optionsOf = () => ({})) {
-  const names = Array.from({ length: count }, (_, index) => `${scene.pool}-${String(index).padStart(2, '0')}`);
-  return Promise.all(names.map((name, index) => scene.addNode({ name, ...optionsOf(index) })));
+export async function addNodes(fixture, count, optionsOf = () => ({})) {
+  const names = Array.from({ length: count }, (_, index) => `${fixture.pool}-${String(index).padStart(2, '0')}`);
+  return Promise.all(names.map((name, index) => fixture.addNode({ name, ...optionsOf(index) })));
 }
 
 export const statesOf = ({ nodes }) => Object.fromEntries(nodes.map(({ node, state }) => [node, state]));
 
-/** A rollout over a scene's nodes, with ways to wait for it. */
-export async function startRollout(world, scene, { rollout, ...input } = {}) {
-  const started = await world.start('rolloutNodes', {
-    selector: `pool=${scene.pool}`,
+/** A rollout over a fixture's nodes, with ways to wait for it. */
+export async function startRollout(cluster, fixture, { rollout, ...input } = {}) {
+  const started = await cluster.start('rolloutNodes', {
+    selector: `pool=${fixture.pool}`,
     reason: 'a test',
     by: 'ann',
     burnIn: READY,
     rollout,
     ...input,
   });
-  const run = world.run(started.workflowId);
+  const run = cluster.run(started.workflowId);
   const inState = (node, state) => run.when((status) => statesOf(status)[node] === state);
   /** The run on this node, once it has started. */
   const child = async (node) => {
     await inState(node, 'running');
-    return world.run(`${run.workflowId}-${node}`);
+    return cluster.run(`${run.workflowId}-${node}`);
   };
-  const judge = async (node, passed = true) => {
+  const sendVerdict = async (node, passed = true) => {
     const own = await child(node);
     await own.when(({ waiting }) => waiting.some(({ send }) => send));
     await own.signal('burnInCompleted', { passed });
   };
-  return Object.assign(run, { inState, child, judge });
+  return Object.assign(run, { inState, child, sendVerdict });
 }
 
 /**

@@ -42,7 +42,7 @@ export async function startProxy(sandbox, kubeconfigPath) {
       request.status = response.statusCode;
       return response.on('error', () => outgoing.destroy());
     };
-    const ways = {
+    const actions = {
       pass: async () => {
         const response = await send();
         if (outgoing.destroyed) return void response.destroy();
@@ -60,7 +60,7 @@ export async function startProxy(sandbox, kubeconfigPath) {
         void outgoing.writeHead(code, replyHeaders).end(Buffer.isBuffer(body) ? body : `${JSON.stringify(body)}\n`),
     };
     const fault = [...faults].find(({ match }) => match(request));
-    await (fault ? fault.act(request, ways) : ways.pass().catch(ways.drop));
+    await (fault ? fault.act(request, actions) : actions.pass().catch(actions.drop));
   });
   let connections = 0;
   server.on('secureConnection', () => connections++);

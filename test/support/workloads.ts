@@ -10,7 +10,7 @@ const STATEFUL_SETS = r.resource('apps/v1', 'statefulsets');
 export const SERVICE_ACCOUNTS = r.resource('v1', 'serviceaccounts');
 
 /** A namespace, and ways to fill it. With `pool`, its pods stay on the simulated nodes that `addNode` makes. */
-export async function createScene(api, image, { pool = unique('pool') } = {}) {
+export async function createFixture(api, image, { pool = unique('pool') } = {}) {
   const namespace = unique('test');
   const nodes = [];
   await api.create(r.NAMESPACES, {}, { metadata: { name: namespace } });

@@ -2,19 +2,19 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { ensurePrograms } from '../../infra/programs/index.js';
 import { freePort } from '../../infra/temporal/ports.js';
+import { useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { historyText } from '../support/history.js';
 import { useTriggers } from '../support/triggers.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld({ worker: false });
-const kit = useTriggers(world);
+const cluster = useCluster({ worker: false });
+const triggers = useTriggers(cluster);
 const TOKEN = 'a-secret-token';
 let alertmanager, alertmanagerUrl, webhook, url, listeners;
 
-const arm = (options) =>
-  kit.arm(
+const setUpRules = (options) =>
+  triggers.setUpRules(
     { disk: { when: { alert: { name: 'DiskFailing', ...options } }, profile: 'slow', coolDown: '0s' } },
     { webhook },
   );
@@ -58,8 +58,8 @@ async function startAlertmanager() {
     script,
     join(program, '../../share'),
     program,
-    `--config.file=${world.file('alertmanager.yaml', config)}`,
-    `--storage.path=${join(world.folder, 'alertmanager')}`,
+    `--config.file=${cluster.file('alertmanager.yaml', config)}`,
+    `--storage.path=${join(cluster.folder, 'alertmanager')}`,
     `--web.listen-address=${address}`,
     '--cluster.listen-address=',
   ]);
@@ -75,7 +75,7 @@ const testAsRoot = (name, body) =>
     : test.skip(`${name} (skipped: a mount namespace needs root)`, body);
 
 async function startListeners() {
-  listeners = await Promise.all([world.startWorker(), world.startWorker()]);
+  listeners = await Promise.all([cluster.startWorker(), cluster.startWorker()]);
   await eventually(() => post(''));
 }
 
@@ -85,9 +85,9 @@ async function pass(run) {
 }
 
 beforeAll(async () => {
-  webhook = { port: await freePort(), tokenFile: world.file('token', `${TOKEN}\n`), maxBytes: 10_000 };
+  webhook = { port: await freePort(), tokenFile: cluster.file('token', `${TOKEN}\n`), maxBytes: 10_000 };
   url = `http://127.0.0.1:${webhook.port}/alerts`;
-  world.configure({ triggers: { webhook } });
+  cluster.configure({ triggers: { webhook } });
   await startListeners();
 });
 
@@ -98,47 +98,47 @@ afterAll(async () => {
 
 testAsRoot("a real Alertmanager's webhook starts one run, even for an alert while no listener ran", async () => {
   await startAlertmanager();
-  const node = await (await arm()).addNode();
-  await world.killWorkers();
+  const node = await (await setUpRules()).addNode();
+  await cluster.killWorkers();
   const alert = { labels: labelsOf(node), startsAt: new Date().toISOString() };
   await tellAlertmanager(alert);
   await eventually(() => alertmanager.output.stderr.includes('connection refused'));
   await startListeners();
 
-  const run = await kit.runOn(node);
+  const run = await triggers.runOn(node);
   await pass(run);
   expect(await run.blockedBy('AlertFiring')).toMatchObject({ message: 'the alert DiskFailing is firing' });
   await tellAlertmanager({ ...alert, endsAt: new Date().toISOString() });
   expect(await run.result()).toMatchObject({ phase: 'released', by: 'trigger:disk' });
-  await kit.expectRuns(node, 'fault', [run]);
+  await triggers.expectRuns(node, 'fault', [run]);
   expect([await historyText(run), ...listeners.map(({ output }) => output.stderr)].join()).not.toContain(TOKEN);
 });
 
 test('an old alert that is delivered again after the repair gives no second run, and a new one does', async () => {
-  const node = await (await arm({ resolveWithin: '0s' })).addNode();
+  const node = await (await setUpRules({ resolveWithin: '0s' })).addNode();
   const began = new Date();
   const replies = await Promise.all([1, 2, 3, 4].map(() => post(bodyOf(node, 'firing', began))));
   expect(replies).toEqual(Array(4).fill({ status: 200, nodes: [node], ignored: [] }));
-  const first = await kit.runOn(node);
+  const first = await triggers.runOn(node);
   await post(bodyOf(node, 'resolved', began));
   await pass(first);
   await first.result();
-  await kit.outcome(node);
+  await triggers.outcome(node);
   expect((await post(bodyOf(node, 'firing', began))).status).toBe(200);
-  await kit.expectRuns(node, 'fault', [first]);
+  await triggers.expectRuns(node, 'fault', [first]);
 
   await post(bodyOf(node, 'firing', new Date()));
-  const second = await kit.runOn(node, first);
+  const second = await triggers.runOn(node, first);
   await pass(second);
   expect(await second.failure()).toMatchObject({
     type: 'BurnInFailed',
     message: expect.stringContaining('the alert DiskFailing is firing'),
   });
-  await kit.expectRuns(node, 'fault', [first, second]);
+  await triggers.expectRuns(node, 'fault', [first, second]);
 });
 
 test('a request that is refused changes nothing', async () => {
-  const node = await (await arm()).addNode();
+  const node = await (await setUpRules()).addNode();
   const good = bodyOf(node, 'firing', new Date());
   const large = good + ' '.repeat(2_000_000);
   const cases = [
@@ -162,21 +162,21 @@ test('a request that is refused changes nothing', async () => {
   for (const [body, options, status, cause] of cases) {
     expect(await post(body, options)).toMatchObject({ status, error: { message: expect.stringContaining(cause) } });
   }
-  expect((await kit.ledger(node)).alerts).toEqual([]);
+  expect((await triggers.history(node)).alerts).toEqual([]);
 });
 
 test('the reply says which alerts are of no use', async () => {
-  await arm();
-  const outside = await world.addNode();
+  await setUpRules();
+  const outside = await cluster.addNode();
   const ignored = async (node) => (await post(bodyOf(node, 'firing', new Date()))).ignored.join();
   expect(await ignored('no-such-node')).toContain('no such node');
   expect(await ignored(outside)).toContain('selector');
-  expect((await world.node(outside)).metadata.annotations?.['haulout/triggers']).toBeUndefined();
+  expect((await cluster.node(outside)).metadata.annotations?.['haulout/triggers']).toBeUndefined();
 });
 
 test('an alert that cannot be recorded is answered so that it is sent again', async () => {
-  const node = await (await arm()).addNode();
-  world.proxy.always(
+  const node = await (await setUpRules()).addNode();
+  cluster.proxy.always(
     ({ method, path }) => method === 'PATCH' && path.endsWith(node),
     (_, { drop }) => drop(),
   );
@@ -187,11 +187,11 @@ test('a new token counts at once, and an empty one lets nobody in', async () => 
   const nothing = JSON.stringify({ version: '4', alerts: [] });
   const statuses = (...tokens) =>
     Promise.all(tokens.map(async (token) => (await post(nothing, { authorization: `Bearer ${token}` })).status));
-  world.file('token', 'another');
+  cluster.file('token', 'another');
   expect(await statuses(TOKEN, 'another')).toEqual([401, 200]);
-  world.file('token', '\n');
+  cluster.file('token', '\n');
   expect(await statuses('', 'another')).toEqual([503, 503]);
-  world.file('token', TOKEN);
+  cluster.file('token', TOKEN);
 });
 
 test('it listens on 127.0.0.1 alone, and the other worker takes the port when the first is killed', async () => {

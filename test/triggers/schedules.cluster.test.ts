@@ -1,16 +1,16 @@
 import { NODES } from '../../activities/clients/kubernetes/resources.js';
+import { useCluster } from '../support/cluster.js';
 import { loggedBy } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { startReceiver } from '../support/receiver.js';
 import { useTriggers } from '../support/triggers.js';
-import { useWorld } from '../support/world.js';
 
-const world = useWorld({ worker: false });
-const kit = useTriggers(world);
+const cluster = useCluster({ worker: false });
+const triggers = useTriggers(cluster);
 let listeners;
 
-const idOf = (trigger) => `haulout-${world.taskQueue}-${trigger}`;
-const scheduleOf = (trigger) => world.temporal.schedule.getHandle(idOf(trigger));
+const idOf = (trigger) => `haulout-${cluster.taskQueue}-${trigger}`;
+const scheduleOf = (trigger) => cluster.temporal.schedule.getHandle(idOf(trigger));
 /** Only on a leap day, so that no turn comes unasked. */
 const rule = (hour, more) => ({
   when: { schedule: { cron: `0 ${hour} 29 2 *`, timeZone: 'Europe/Berlin' } },
@@ -28,44 +28,44 @@ async function turn(schedule) {
   await eventually(() => Date.now() - (info.recentActions.at(-1)?.takenAt ?? 0) > 1000);
   await schedule.trigger('SKIP');
   const { action } = await eventually(async () => (await schedule.describe()).info.recentActions[info.numActionsTaken]);
-  return world.run(action.workflow.workflowId, action.workflow.firstExecutionRunId).result();
+  return cluster.run(action.workflow.workflowId, action.workflow.firstExecutionRunId).result();
 }
 
 beforeAll(async () => {
-  listeners = await Promise.all([world.startWorker(), world.startWorker()]);
+  listeners = await Promise.all([cluster.startWorker(), cluster.startWorker()]);
 });
 
 test('a turn rolls through the selected nodes, unless the trigger cools down or the breaker is open', async () => {
-  const scene = await kit.arm({ weekly: rule(2, { coolDown: '1h' }) });
-  const nodes = await Promise.all([scene.addNode(), scene.addNode(), world.addNode()]);
+  const fixture = await triggers.setUpRules({ weekly: rule(2, { coolDown: '1h' }) });
+  const nodes = await Promise.all([fixture.addNode(), fixture.addNode(), cluster.addNode()]);
   const schedule = scheduleOf('weekly');
   const first = await turn(schedule);
-  expect((await world.run(first.rollout).describe()).status.name).toBe('COMPLETED');
-  const verifiers = (await Promise.all(nodes.map(world.gate))).map(({ verified }) => verified?.split('@')[0]);
+  expect((await cluster.run(first.rollout).describe()).status.name).toBe('COMPLETED');
+  const verifiers = (await Promise.all(nodes.map(cluster.gate))).map(({ verified }) => verified?.split('@')[0]);
   expect(verifiers).toEqual(['trigger:weekly', 'trigger:weekly', undefined]);
   for (const again of [await turn(schedule), await turn(schedule)]) expect(again.message).toContain('cools down');
 
-  const selector = `pool=${scene.pool}`;
+  const selector = `pool=${fixture.pool}`;
   const gpu = { when: { condition: { type: 'GpuBad', for: '0s' } }, selector };
-  await kit.arm({ weekly: rule(2, { selector }), gpu }, { breaker: { maxFaulty: 1 } });
-  await kit.setCondition(nodes[0], 'GpuBad', 'True', new Date(Date.now() + 3_600_000));
-  await kit.setCondition(nodes[1], 'GpuBad', 'True', new Date(Date.now() - 3_600_000));
+  await triggers.setUpRules({ weekly: rule(2, { selector }), gpu }, { breaker: { maxFaulty: 1 } });
+  await triggers.setCondition(nodes[0], 'GpuBad', 'True', new Date(Date.now() + 3_600_000));
+  await triggers.setCondition(nodes[1], 'GpuBad', 'True', new Date(Date.now() - 3_600_000));
   await loggedBy(listeners, 'The circuit breaker opened');
   expect((await turn(schedule)).message).toContain('The circuit breaker opened');
-  expect(await kit.list('WorkflowType = "rolloutNodes"')).toHaveLength(1);
+  expect(await triggers.list('WorkflowType = "rolloutNodes"')).toHaveLength(1);
 
   // With no faults left to open it again, this closes the breaker for the next test.
-  await Promise.all(nodes.map((name) => world.api.delete(NODES, { name })));
-  await world.temporal.workflow.getHandle(`keepBreaker-${world.taskQueue}`).terminate();
+  await Promise.all(nodes.map((name) => cluster.api.delete(NODES, { name })));
+  await cluster.temporal.workflow.getHandle(`keepBreaker-${cluster.taskQueue}`).terminate();
 });
 
 test('a turn whose rollout is refused at its start tells of it', async () => {
   const receiver = await startReceiver();
-  const notify = { receivers: { test: { url: { file: world.file('receiver', `${receiver.url}/all`) } } } };
-  await kit.arm({ empty: rule(5) }, { settings: { notify } });
+  const notify = { receivers: { test: { url: { file: cluster.file('receiver', `${receiver.url}/all`) } } } };
+  await triggers.setUpRules({ empty: rule(5) }, { settings: { notify } });
   try {
     expect((await turn(scheduleOf('empty'))).message).toContain('ended as NodeNotFound');
-    expect((await receiver.heard('/all', { event: 'failed', error: 'NodeNotFound' })).title).toContain(
+    expect((await receiver.waitFor('/all', { event: 'failed', error: 'NodeNotFound' })).title).toContain(
       'the trigger empty could not begin',
     );
   } finally {
@@ -74,31 +74,31 @@ test('a turn whose rollout is refused at its start tells of it', async () => {
 });
 
 test("Schedules follow the settings, keep a person's pause, and leave other people's alone", async () => {
-  const foreign = await world.temporal.schedule.create({
+  const foreign = await cluster.temporal.schedule.create({
     scheduleId: idOf('theirs'),
     spec: { cronExpressions: ['0 9 29 2 *'] },
-    action: { type: 'startWorkflow', workflowType: 'theirs', taskQueue: world.taskQueue },
+    action: { type: 'startWorkflow', workflowType: 'theirs', taskQueue: cluster.taskQueue },
   });
   const hourOf = async (schedule) => (await schedule.describe()).spec.calendars[0].hour[0].start;
   const schedule = scheduleOf('patch');
-  await kit.arm({ theirs: rule(1), patch: rule(3) });
+  await triggers.setUpRules({ theirs: rule(1), patch: rule(3) });
   await loggedBy(listeners, "is someone else's, so it stays");
   await eventually(async () => (await hourOf(schedule)) === 3);
   await schedule.pause('a freeze');
 
-  await kit.arm({ patch: rule(4), late: rule(25) });
+  await triggers.setUpRules({ patch: rule(4), late: rule(25) });
   await eventually(async () => (await hourOf(schedule)) === 4);
   expect(await schedule.describe()).toMatchObject({
     spec: { timezone: 'Europe/Berlin' },
     state: { paused: true, note: 'a freeze' },
   });
   await loggedBy(listeners, 'did not take the schedule of the trigger late');
-  expect((await kit.status()).schedules).toMatchObject([
+  expect((await triggers.status()).schedules).toMatchObject([
     { trigger: 'patch', state: 'paused' },
     { trigger: 'late', state: 'missing' },
   ]);
 
-  await kit.arm({});
+  await triggers.setUpRules({});
   await loggedBy(listeners, `The Schedule ${idOf('patch')} is removed`);
   await expect(schedule.describe()).rejects.toMatchObject({ name: 'ScheduleNotFoundError' });
   expect(await hourOf(foreign)).toBe(9);

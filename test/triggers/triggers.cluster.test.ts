@@ -1,27 +1,27 @@
 import { DEPLOYMENTS, JOBS } from '../../activities/clients/kubernetes/resources.js';
 import { gateTaint } from '../../core/gate/hold.js';
 import { leftByRun } from '../../core/gate/run-labels.js';
+import { PREFIX, useCluster } from '../support/cluster.js';
 import { loggedBy } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { startReceiver } from '../support/receiver.js';
 import { useTriggers } from '../support/triggers.js';
-import { PREFIX, useWorld } from '../support/world.js';
 
-const world = useWorld({ worker: false });
-const kit = useTriggers(world);
+const cluster = useCluster({ worker: false });
+const triggers = useTriggers(cluster);
 let listeners, receiver;
 
-const startListeners = async () => (listeners = await Promise.all([world.startWorker(), world.startWorker()]));
+const startListeners = async () => (listeners = await Promise.all([cluster.startWorker(), cluster.startWorker()]));
 const notifying = () => ({
-  notify: { receivers: { test: { url: { file: world.file('receiver', `${receiver.url}/all`) } } } },
+  notify: { receivers: { test: { url: { file: cluster.file('receiver', `${receiver.url}/all`) } } } },
 });
 const notified = (text) =>
   eventually(() => receiver.bodies('/all').find((body) => JSON.stringify(body).includes(text)));
 
 const ago = (minutes) => new Date(Date.now() - minutes * 60_000);
 const onFault = (more) => ({ gpu: { when: { condition: { type: 'GpuBad', for: '1m' } }, profile: 'slow', ...more } });
-const breakNode = (node, minutes = 60) => kit.setCondition(node, 'GpuBad', 'True', ago(minutes));
-const cure = (node) => kit.setCondition(node, 'GpuBad', 'False');
+const breakNode = (node, minutes = 60) => triggers.setCondition(node, 'GpuBad', 'True', ago(minutes));
+const cure = (node) => triggers.setCondition(node, 'GpuBad', 'False');
 const AT_ONCE = { condition: { type: 'GpuBad', for: '0s' } };
 
 async function pass(run) {
@@ -31,7 +31,7 @@ async function pass(run) {
 }
 
 async function repair(node, ...earlier) {
-  const run = await kit.runOn(node, ...earlier);
+  const run = await triggers.runOn(node, ...earlier);
   await cure(node);
   expect(await (await pass(run)).result()).toMatchObject({ phase: 'released' });
   return run;
@@ -51,182 +51,186 @@ test('a node that joins with the taint is verified once, and one that joins with
     gate: { when: 'missingTaint' },
     cni: { when: { missingTaint: { taint: 'example.test/cni:NoSchedule' } } },
   };
-  const scene = await kit.arm(rules, { settings: notifying() });
+  const fixture = await triggers.setUpRules(rules, { settings: notifying() });
   const [good, bare, other] = await Promise.all([
-    scene.addNode({ spec: { taints: [gateTaint(PREFIX), cni] } }),
-    scene.addNode(),
-    world.addNode({ spec: { taints: [gateTaint(PREFIX)] } }),
+    fixture.addNode({ spec: { taints: [gateTaint(PREFIX), cni] } }),
+    fixture.addNode(),
+    cluster.addNode({ spec: { taints: [gateTaint(PREFIX)] } }),
   ]);
 
-  const run = await kit.runOn(good);
+  const run = await triggers.runOn(good);
   expect(await run.result()).toMatchObject({ workflow: 'verifyNode', phase: 'released', by: 'trigger:verify' });
-  await world.meddle('taint', 'node', good, 'example.test/cni-');
-  await kit.expectRuns(good, 'join', [run]);
-  await kit.expectRuns(good, 'warning', [run]);
-  expect(await kit.events(good, 'TaintMissing')).toEqual([]);
+  await cluster.kubectlOrThrow('taint', 'node', good, 'example.test/cni-');
+  await triggers.expectRuns(good, 'join', [run]);
+  await triggers.expectRuns(good, 'warning', [run]);
+  expect(await triggers.events(good, 'TaintMissing')).toEqual([]);
 
-  await kit.told(bare, 'TaintMissing', `haulout node hold ${bare}`);
-  await kit.told(bare, 'TaintMissing', `kubectl taint node ${bare} example.test/cni:NoSchedule`);
+  await triggers.waitForEvent(bare, 'TaintMissing', `haulout node hold ${bare}`);
+  await triggers.waitForEvent(bare, 'TaintMissing', `kubectl taint node ${bare} example.test/cni:NoSchedule`);
   expect(await notified(`haulout node hold ${bare}`)).toMatchObject({ event: 'warning', node: bare });
-  await kit.expectRuns(bare, 'warning', []);
-  expect([(await kit.events(bare, 'TaintMissing')).length, (await world.gate(bare)).held]).toEqual([2, false]);
-  await kit.expectRuns(other, 'join', []);
+  await triggers.expectRuns(bare, 'warning', []);
+  expect([(await triggers.events(bare, 'TaintMissing')).length, (await cluster.gate(bare)).held]).toEqual([2, false]);
+  await triggers.expectRuns(other, 'join', []);
 });
 
 describe('a condition', () => {
   test('holds the node once it has lasted, and gives no second run when it is reported again', async () => {
-    const scene = await kit.arm(onFault({ when: { condition: { type: 'GpuBad', for: '3s' } }, coolDown: '0s' }));
-    const node = await scene.addNode();
+    const fixture = await triggers.setUpRules(
+      onFault({ when: { condition: { type: 'GpuBad', for: '3s' } }, coolDown: '0s' }),
+    );
+    const node = await fixture.addNode();
     const since = new Date(Math.floor(Date.now() / 1000) * 1000);
-    await kit.setCondition(node, 'GpuBad', 'True', since);
+    await triggers.setCondition(node, 'GpuBad', 'True', since);
     const run = await repair(node);
     const { hold } = await run.result();
     expect(hold).toMatchObject({ by: 'trigger:gpu', reason: 'the condition GpuBad is True (Test)' });
     expect(Date.parse(hold.at) - since).toBeGreaterThanOrEqual(3000);
-    expect(await kit.outcome(node)).toBe('released');
+    expect(await triggers.outcome(node)).toBe('released');
 
-    await kit.setCondition(node, 'GpuBad', 'True', since);
-    await kit.expectRuns(node, 'fault', [run]);
-    expect(await kit.status(node)).toMatchObject({
+    await triggers.setCondition(node, 'GpuBad', 'True', since);
+    await triggers.expectRuns(node, 'fault', [run]);
+    expect(await triggers.status(node)).toMatchObject({
       events: [{ node, trigger: 'gpu', state: 'answered' }],
       answers: [{ node, run: run.workflowId, outcome: 'released' }],
     });
   });
 
   test('that comes while no listener runs is acted on after the restart, though the reply to its claim is lost', async () => {
-    const node = await (await kit.arm(onFault())).addNode();
-    await world.killWorkers();
+    const node = await (await triggers.setUpRules(onFault())).addNode();
+    await cluster.killWorkers();
     await breakNode(node);
     const claim = ({ method, path }) => method === 'PATCH' && path.endsWith(node);
-    const lost = world.proxy.next(claim, async (_, { forward, drop }) => [await forward(), drop()][0]);
+    const lost = cluster.proxy.next(claim, async (_, { forward, drop }) => [await forward(), drop()][0]);
     await startListeners();
     expect(await lost).toBe(200);
-    await kit.expectRuns(node, 'fault', [await repair(node)]);
+    await triggers.expectRuns(node, 'fault', [await repair(node)]);
   });
 
   test("fires nothing during a person's run, and fails the burn-in if it is still there at the end", async () => {
-    const node = await (await kit.arm(onFault({ when: AT_ONCE }))).addNode();
+    const node = await (await triggers.setUpRules(onFault({ when: AT_ONCE }))).addNode();
     const input = { node, reason: 'firmware', by: 'ann', profile: 'slow' };
-    const first = await world.start('maintainNode', input, { workflowId: `first-${node}` });
+    const first = await cluster.start('maintainNode', input, { workflowId: `first-${node}` });
     await first.inPhase('burning-in');
     await breakNode(node, 0);
-    await kit.told(node, 'TriggerWaiting', `the run ${first.workflowId} has the node`);
+    await triggers.waitForEvent(node, 'TriggerWaiting', `the run ${first.workflowId} has the node`);
     expect(await (await pass(first)).failure()).toMatchObject({
       type: 'BurnInFailed',
       message: expect.stringContaining('the condition GpuBad is True'),
     });
-    await kit.told(node, 'TriggerWaiting', 'held by ann');
-    await kit.expectRuns(node, 'fault', [first]);
+    await triggers.waitForEvent(node, 'TriggerWaiting', 'held by ann');
+    await triggers.expectRuns(node, 'fault', [first]);
 
     const retry = { ...input, retryOf: first.runId };
-    const second = await world.start('maintainNode', retry, { workflowId: `second-${node}` });
+    const second = await cluster.start('maintainNode', retry, { workflowId: `second-${node}` });
     await cure(node);
     expect((await (await pass(second)).result()).phase).toBe('released');
-    await kit.expectRuns(node, 'fault', [first, second]);
+    await triggers.expectRuns(node, 'fault', [first, second]);
   });
 
   test('that appears between the last check and the release still fails the burn-in', async () => {
-    const node = await (await kit.arm(onFault())).addNode();
+    const node = await (await triggers.setUpRules(onFault())).addNode();
     const release = ({ path, body }) => path.endsWith(node) && body?.metadata?.annotations?.[`${PREFIX}/verified`];
-    void world.proxy.next(release, (_, ways) => breakNode(node, 0).then(ways.pass));
-    const run = await world.start('maintainNode', { node, reason: 'firmware', profile: 'quick' });
-    expect([(await run.failure()).type, (await world.gate(node)).held]).toEqual(['BurnInFailed', true]);
+    void cluster.proxy.next(release, (_, actions) => breakNode(node, 0).then(actions.pass));
+    const run = await cluster.start('maintainNode', { node, reason: 'firmware', profile: 'quick' });
+    expect([(await run.failure()).type, (await cluster.gate(node)).held]).toEqual(['BurnInFailed', true]);
   });
 
   test("waits again where a person's hold comes just before its run's, and takes nothing over", async () => {
-    const node = await (await kit.arm(onFault({ when: AT_ONCE }), { attempts: { max: 1 } })).addNode();
+    const node = await (await triggers.setUpRules(onFault({ when: AT_ONCE }), { attempts: { max: 1 } })).addNode();
     const hold = ({ path, body }) => path.endsWith(node) && body?.metadata?.annotations?.[`${PREFIX}/held`];
-    const direct = { env: { KUBECONFIG: world.sandbox.env.KUBECONFIG } };
-    const raced = world.proxy.next(hold, async (_, ways) => {
-      const loser = await kit.runOn(node);
-      await world.launch(['node', 'hold', node, '--reason', 'mine', '--direct'], direct).ended;
-      await ways.pass();
+    const direct = { env: { KUBECONFIG: cluster.sandbox.env.KUBECONFIG } };
+    const raced = cluster.proxy.next(hold, async (_, actions) => {
+      const loser = await triggers.runOn(node);
+      await cluster.launch(['node', 'hold', node, '--reason', 'mine', '--direct'], direct).ended;
+      await actions.pass();
       return loser;
     });
     await breakNode(node);
     const loser = await raced;
     expect((await loser.failure()).type).toBe('AlreadyHeld');
-    await kit.told(node, 'TriggerWaiting', 'held by tester');
-    expect((await world.gate(node)).hold.reason).toBe('mine');
+    await triggers.waitForEvent(node, 'TriggerWaiting', 'held by tester');
+    expect((await cluster.gate(node)).hold.reason).toBe('mine');
 
-    await world.execute('releaseNode', { node });
-    await kit.expectRuns(node, 'fault', [loser, await repair(node, loser)]);
+    await cluster.execute('releaseNode', { node });
+    await triggers.expectRuns(node, 'fault', [loser, await repair(node, loser)]);
   });
 
   test('that keeps coming back waits for the cool-down, and at last leaves the node held for a person', async () => {
     const limits = { attempts: { max: 2 }, settings: notifying() };
-    const scene = await kit.arm(onFault({ when: AT_ONCE, coolDown: '1h' }), limits);
-    const node = await scene.addNode();
+    const fixture = await triggers.setUpRules(onFault({ when: AT_ONCE, coolDown: '1h' }), limits);
+    const node = await fixture.addNode();
     await breakNode(node, 30);
     const first = await repair(node);
     await breakNode(node, 20);
-    await kit.told(node, 'TriggerWaiting', 'cools down until');
-    await kit.expectRuns(node, 'fault', [first]);
+    await triggers.waitForEvent(node, 'TriggerWaiting', 'cools down until');
+    await triggers.expectRuns(node, 'fault', [first]);
 
-    await kit.arm(onFault({ when: AT_ONCE, coolDown: '1s', selector: `pool=${scene.pool}` }), limits);
+    await triggers.setUpRules(onFault({ when: AT_ONCE, coolDown: '1s', selector: `pool=${fixture.pool}` }), limits);
     const second = await repair(node, first);
     await breakNode(node, 10);
-    await kit.told(node, 'AttemptsExhausted', '2 of 2');
+    await triggers.waitForEvent(node, 'AttemptsExhausted', '2 of 2');
     await loggedBy(listeners, `${node} stays held for a person`);
     expect(await notified(`${node} stays held`)).toMatchObject({ event: 'waiting', node });
-    expect(await world.gate(node)).toMatchObject({ held: true, lock: null });
-    await kit.expectRuns(node, 'fault', [first, second]);
+    expect(await cluster.gate(node)).toMatchObject({ held: true, lock: null });
+    await triggers.expectRuns(node, 'fault', [first, second]);
   });
 
   test('whose run cannot begin leaves the node held for a person, and fires again once it is released and reset', async () => {
     const settings = { profiles: { slow: { work: [{ command: { name: 'absent' } }] } } };
-    const scene = await kit.arm(onFault(), { settings });
-    const node = await scene.addNode();
+    const fixture = await triggers.setUpRules(onFault(), { settings });
+    const node = await fixture.addNode();
     await breakNode(node);
-    const failed = await kit.runOn(node);
-    await kit.told(node, 'TriggerFailed', `haulout maintain ${node} --take-over`);
-    expect(await world.gate(node)).toMatchObject({
+    const failed = await triggers.runOn(node);
+    await triggers.waitForEvent(node, 'TriggerFailed', `haulout maintain ${node} --take-over`);
+    expect(await cluster.gate(node)).toMatchObject({
       held: true,
       cordoned: false,
       lock: null,
       hold: { reason: expect.stringContaining('its run could not begin') },
     });
-    await kit.arm(onFault({ selector: `pool=${scene.pool}` }));
-    await world.execute('releaseNode', { node });
-    await kit.expectRuns(node, 'fault', [failed]);
-    expect((await world.haulout('triggers', 'reset', node)).code).toBe(0);
+    await triggers.setUpRules(onFault({ selector: `pool=${fixture.pool}` }));
+    await cluster.execute('releaseNode', { node });
+    await triggers.expectRuns(node, 'fault', [failed]);
+    expect((await cluster.haulout('triggers', 'reset', node)).code).toBe(0);
     await repair(node, failed);
   });
 });
 
 test('a request is refused for a bad profile, waits for a hold, and gives one run each time', async () => {
-  const node = await (await kit.arm({ asked: { when: { request: { allow: ['quick'] } } } })).addNode();
-  await kit.request(node, 'slow');
-  await kit.told(node, 'TriggerRefused', 'allows no such profile');
-  await world.execute('holdNode', { node, reason: 'mine', by: 'ann' });
-  await kit.request(node, 'quick');
-  await kit.told(node, 'TriggerWaiting', 'held by ann');
-  expect((await world.haulout('triggers', 'status')).stdout).toMatch(new RegExp(`${node} +asked +held .*held by ann`));
-  await kit.expectRuns(node, 'request', []);
+  const node = await (await triggers.setUpRules({ asked: { when: { request: { allow: ['quick'] } } } })).addNode();
+  await triggers.request(node, 'slow');
+  await triggers.waitForEvent(node, 'TriggerRefused', 'allows no such profile');
+  await cluster.execute('holdNode', { node, reason: 'mine', by: 'ann' });
+  await triggers.request(node, 'quick');
+  await triggers.waitForEvent(node, 'TriggerWaiting', 'held by ann');
+  expect((await cluster.haulout('triggers', 'status')).stdout).toMatch(
+    new RegExp(`${node} +asked +held .*held by ann`),
+  );
+  await triggers.expectRuns(node, 'request', []);
 
-  await world.execute('releaseNode', { node });
-  const first = await kit.runOn(node);
+  await cluster.execute('releaseNode', { node });
+  const first = await triggers.runOn(node);
   expect(await first.result()).toMatchObject({ phase: 'released', by: 'trigger:asked' });
-  expect((await world.node(node)).metadata.annotations['haulout/request']).toBeUndefined();
-  await kit.request(node, 'quick');
-  const second = await kit.runOn(node, first);
+  expect((await cluster.node(node)).metadata.annotations['haulout/request']).toBeUndefined();
+  await triggers.request(node, 'quick');
+  const second = await triggers.runOn(node, first);
   await second.result();
-  await kit.expectRuns(node, 'request', [first, second]);
+  await triggers.expectRuns(node, 'request', [first, second]);
 });
 
 test('with the budget used up, a faulty node is held at once and a requested one stays in service', async () => {
   const rules = { ...onFault(), asked: { when: 'request' } };
-  const scene = await kit.arm(rules, { settings: { budget: { maxUnavailable: 1 } } });
-  const [out, faulty, asked] = await Promise.all([scene.addNode(), scene.addNode(), scene.addNode()]);
-  await world.execute('holdNode', { node: out, reason: 'mine', by: 'ann' });
-  await Promise.all([breakNode(faulty), kit.request(asked, 'quick')]);
+  const fixture = await triggers.setUpRules(rules, { settings: { budget: { maxUnavailable: 1 } } });
+  const [out, faulty, asked] = await Promise.all([fixture.addNode(), fixture.addNode(), fixture.addNode()]);
+  await cluster.execute('holdNode', { node: out, reason: 'mine', by: 'ann' });
+  await Promise.all([breakNode(faulty), triggers.request(asked, 'quick')]);
   const queued = async (node, ...earlier) => {
-    const run = await kit.runOn(node, ...earlier);
+    const run = await triggers.runOn(node, ...earlier);
     await run.when(({ phase, blockers }) => phase === 'queued' && blockers.length > 0);
     return run;
   };
   const [, request] = await Promise.all([queued(faulty), queued(asked)]);
-  expect(await Promise.all([faulty, asked].map(world.gate))).toMatchObject([
+  expect(await Promise.all([faulty, asked].map(cluster.gate))).toMatchObject([
     { held: true, cordoned: false },
     { held: false, lock: null },
   ]);
@@ -234,25 +238,25 @@ test('with the budget used up, a faulty node is held at once and a requested one
   // A request that is queued does not keep a fault from holding its node.
   await breakNode(asked);
   await queued(asked, request);
-  expect((await world.gate(asked)).hold.stamp).toMatch(/^trigger:gpu@/);
+  expect((await cluster.gate(asked)).hold.stamp).toMatch(/^trigger:gpu@/);
 });
 
 test('the circuit breaker stops holds and runs, outlives every worker and its own history, and is reset by a person', async () => {
-  const breaker = () => world.temporal.workflow.getHandle(`keepBreaker-${world.taskQueue}`);
+  const breaker = () => cluster.temporal.workflow.getHandle(`keepBreaker-${cluster.taskQueue}`);
   await breaker()
     .terminate()
     .catch(() => undefined);
   const rules = { ...onFault({ profile: 'slow' }), asked: { when: 'request' } };
-  const scene = await kit.arm(rules, { breaker: { maxFaulty: 2 }, settings: notifying() });
-  const [healthy, ...nodes] = await Promise.all(Array.from({ length: 6 }, () => scene.addNode()));
-  const held = async () => (await Promise.all(nodes.map(world.gate))).filter((gate) => gate.held).length;
+  const fixture = await triggers.setUpRules(rules, { breaker: { maxFaulty: 2 }, settings: notifying() });
+  const [healthy, ...nodes] = await Promise.all(Array.from({ length: 6 }, () => fixture.addNode()));
+  const held = async () => (await Promise.all(nodes.map(cluster.gate))).filter((gate) => gate.held).length;
 
   await breakNode(nodes[0]);
-  await (await kit.runOn(nodes[0])).inPhase('burning-in');
+  await (await triggers.runOn(nodes[0])).inPhase('burning-in');
   // The wave has begun on all of them by the time that the first has lasted.
   await Promise.all(nodes.slice(2).map((node) => breakNode(node, -60)));
   await breakNode(nodes[1]);
-  await kit.told(nodes[1], 'BreakerOpened', '5 nodes turned bad, and the limit is 2');
+  await triggers.waitForEvent(nodes[1], 'BreakerOpened', '5 nodes turned bad, and the limit is 2');
   await loggedBy(listeners, 'The circuit breaker opened');
   expect(await notified('circuit breaker')).toMatchObject({ event: 'waiting' });
 
@@ -262,74 +266,75 @@ test('the circuit breaker stops holds and runs, outlives every worker and its ow
     expect(await breaker().executeUpdate('admit', { args: [petition] })).toBe(false);
   }
 
-  await world.killWorkers();
+  await cluster.killWorkers();
   await Promise.all(nodes.slice(2).map((node) => breakNode(node)));
-  await kit.request(healthy, 'quick');
-  expect((await kit.status()).breaker.open).toMatchObject({ count: 5, limit: 2, nodes: nodes.toSorted() });
+  await triggers.request(healthy, 'quick');
+  expect((await triggers.status()).breaker.open).toMatchObject({ count: 5, limit: 2, nodes: nodes.toSorted() });
   await startListeners();
-  for (const node of [healthy, ...nodes.slice(1)]) await kit.told(node, 'TriggerWaiting', 'circuit breaker');
-  await kit.expectRuns(nodes[2], 'fault', []);
-  await kit.expectRuns(healthy, 'request', []);
+  for (const node of [healthy, ...nodes.slice(1)])
+    await triggers.waitForEvent(node, 'TriggerWaiting', 'circuit breaker');
+  await triggers.expectRuns(nodes[2], 'fault', []);
+  await triggers.expectRuns(healthy, 'request', []);
   expect(await held()).toBe(1);
 
-  expect((await world.haulout('triggers', 'reset', '--json')).json.error).toMatchObject({ type: 'StillFaulty' });
+  expect((await cluster.haulout('triggers', 'reset', '--json')).json.error).toMatchObject({ type: 'StillFaulty' });
   await expect(breaker().executeUpdate('reset', { args: [{ forse: true }] })).rejects.toMatchObject({
     cause: { type: 'InvalidInput' },
   });
   await cure(nodes[4]);
-  expect((await world.haulout('triggers', 'reset', '--force')).code).toBe(0);
-  for (const node of nodes.slice(1, 4)) await kit.runOn(node);
+  expect((await cluster.haulout('triggers', 'reset', '--force')).code).toBe(0);
+  for (const node of nodes.slice(1, 4)) await triggers.runOn(node);
   await eventually(async () => (await held()) === 4);
-  expect((await (await kit.runOn(healthy)).result()).phase).toBe('released');
-  expect((await kit.status()).breaker).toMatchObject({ reset: { by: 'tester' } });
-  await kit.expectRuns(nodes[4], 'fault', []);
+  expect((await (await triggers.runOn(healthy)).result()).phase).toBe('released');
+  expect((await triggers.status()).breaker).toMatchObject({ reset: { by: 'tester' } });
+  await triggers.expectRuns(nodes[4], 'fault', []);
 });
 
 describe('after a run is terminated, the listener', () => {
-  const jobsOf = async (run) => (await world.api.list(JOBS, { labelSelector: leftByRun(run.runId) })).items;
+  const jobsOf = async (run) => (await cluster.api.list(JOBS, { labelSelector: leftByRun(run.runId) })).items;
 
   test('removes its pods and frees its lock, keeps its hold, and lets it be retried', async () => {
-    const node = await (await kit.arm({}, { cleanUpAfter: '1s' })).addNode();
-    const job = { image: world.image, command: ['sh', '-c', 'sleep 3600'] };
-    const run = await world.start('maintainNode', { node, reason: 'DIMM', burnIn: { checks: [{ job }] } });
+    const node = await (await triggers.setUpRules({}, { cleanUpAfter: '1s' })).addNode();
+    const job = { image: cluster.image, command: ['sh', '-c', 'sleep 3600'] };
+    const run = await cluster.start('maintainNode', { node, reason: 'DIMM', burnIn: { checks: [{ job }] } });
     await eventually(async () => (await jobsOf(run))[0]?.status.active);
-    const { hold } = await world.gate(node);
+    const { hold } = await cluster.gate(node);
     await run.terminate();
-    await kit.told(node, 'RunCleared', `haulout retry ${node}`);
-    expect([await jobsOf(run), await world.gate(node)]).toMatchObject([[], { held: true, hold, lock: null }]);
-    expect((await world.node(node)).metadata.annotations['karpenter.sh/do-not-disrupt']).toBe('true');
+    await triggers.waitForEvent(node, 'RunCleared', `haulout retry ${node}`);
+    expect([await jobsOf(run), await cluster.gate(node)]).toMatchObject([[], { held: true, hold, lock: null }]);
+    expect((await cluster.node(node)).metadata.annotations['karpenter.sh/do-not-disrupt']).toBe('true');
 
-    const again = world.run((await world.haulout('retry', node, '--detach', '--json')).json.workflowId);
+    const again = cluster.run((await cluster.haulout('retry', node, '--detach', '--json')).json.workflowId);
     expect((await again.inPhase('burning-in')).hold).toMatchObject(hold);
   });
 
   test("ends its surge and leaves its cordon, but leaves alone a run whose step's pod is still running", async () => {
-    const namespace = (await world.scene()).namespace;
-    const commands = { slow: { job: { namespace, image: world.image, argv: ['sleep', '3600'] } } };
-    const scene = await kit.arm({}, { cleanUpAfter: '1s', settings: { commands } });
-    const [working, node] = await Promise.all([world.addNode(), scene.addNode()]);
-    await scene.deployment('web');
-    await scene.budget('web', 'web', { minAvailable: 1 });
-    const spare = await scene.addNode();
+    const namespace = (await cluster.createFixture()).namespace;
+    const commands = { slow: { job: { namespace, image: cluster.image, argv: ['sleep', '3600'] } } };
+    const fixture = await triggers.setUpRules({}, { cleanUpAfter: '1s', settings: { commands } });
+    const [working, node] = await Promise.all([cluster.addNode(), fixture.addNode()]);
+    await fixture.deployment('web');
+    await fixture.budget('web', 'web', { minAvailable: 1 });
+    const spare = await fixture.addNode();
     // The extra replica finds no room, so the surge lasts.
     const surge = ({ method, path }) => method === 'PATCH' && path.includes('/deployments/');
-    void world.proxy.next(surge, (_, ways) => world.meddle('cordon', spare).then(ways.pass));
-    const replicas = async () => (await scene.get(DEPLOYMENTS, 'web')).spec.replicas;
+    void cluster.proxy.next(surge, (_, actions) => cluster.kubectlOrThrow('cordon', spare).then(actions.pass));
+    const replicas = async () => (await fixture.get(DEPLOYMENTS, 'web')).spec.replicas;
     const before = [{ command: { name: 'slow' } }];
-    const stepping = await world.start('maintainNode', { node: working, reason: 'patch', before });
-    const surging = await world.start('drainNode', { node, drain: { surge: true } });
+    const stepping = await cluster.start('maintainNode', { node: working, reason: 'patch', before });
+    const surging = await cluster.start('drainNode', { node, drain: { surge: true } });
     await eventually(async () => (await replicas()) === 2 && (await jobsOf(stepping))[0]?.status.active);
 
     await stepping.terminate();
-    await eventually(async () => (await kit.list(`WorkflowId = "${stepping.workflowId}"`))[0].closeTime);
+    await eventually(async () => (await triggers.list(`WorkflowId = "${stepping.workflowId}"`))[0].closeTime);
     await surging.terminate();
-    await kit.told(node, 'RunCleared');
-    expect([await replicas(), await world.gate(node)]).toMatchObject([1, { cordoned: true, lock: null }]);
-    const looks = () => world.proxy.requests.filter(({ query }) => query.labelSelector === leftByRun(stepping.runId));
+    await triggers.waitForEvent(node, 'RunCleared');
+    expect([await replicas(), await cluster.gate(node)]).toMatchObject([1, { cordoned: true, lock: null }]);
+    const looks = () => cluster.proxy.requests.filter(({ query }) => query.labelSelector === leftByRun(stepping.runId));
     await eventually(() => looks().length > 4);
-    expect([(await jobsOf(stepping)).length, (await world.gate(working)).lock]).toEqual([1, expect.any(String)]);
+    expect([(await jobsOf(stepping)).length, (await cluster.gate(working)).lock]).toEqual([1, expect.any(String)]);
 
-    await world.api.delete(JOBS, (await jobsOf(stepping))[0].metadata);
-    await kit.told(working, 'RunCleared');
+    await cluster.api.delete(JOBS, (await jobsOf(stepping))[0].metadata);
+    await triggers.waitForEvent(working, 'RunCleared');
   });
 });

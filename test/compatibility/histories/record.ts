@@ -1,5 +1,5 @@
 // npm run histories
-import { useWorld } from '../../support/world.js';
+import { useCluster } from '../../support/cluster.js';
 import { useRecorder } from './recorder.js';
 import { checks } from './scenarios/checks.js';
 import { drains } from './scenarios/drains.js';
@@ -11,7 +11,7 @@ import { notices } from './scenarios/notices.js';
 import { steps } from './scenarios/steps.js';
 import { triggers } from './scenarios/triggers.js';
 
-const recorder = useRecorder(useWorld({ sandbox: { nodes: 1 } }));
+const recorder = useRecorder(useCluster({ sandbox: { nodes: 1 } }));
 // The first two leave workflows that take minutes to end: the clean-up after a loan, and the keeper of the budget.
 for (const scenarios of [checks, fleet, notices, lifecycle, drains, endings, steps, isolation, triggers])
   scenarios(recorder);

@@ -11,8 +11,8 @@ function newSetName(): string {
   return commit;
 }
 
-/** Scenarios that play in this world. If all pass, every run that its Temporal has seen goes into a new set. */
-export function useRecorder(world) {
+/** Scenarios that play in this cluster. If all pass, every run that its Temporal has seen goes into a new set. */
+export function useRecorder(cluster) {
   const set = newSetName();
   const recordings: Recording[] = [];
   const begun: { title: string; at: Date }[] = [];
@@ -20,7 +20,7 @@ export function useRecorder(world) {
   let failed = false;
 
   async function keep({ workflowId, runId }, moment?: string): Promise<string> {
-    const handle = world.temporal.workflow.getHandle(workflowId, runId);
+    const handle = cluster.temporal.workflow.getHandle(workflowId, runId);
     // In this order, a run that counts as open was open when its history was read.
     const history = anonymous(JSON.parse(historyToJSON(await handle.fetchHistory())));
     const { type: workflow, status, startTime } = await handle.describe();
@@ -34,13 +34,13 @@ export function useRecorder(world) {
   const midRun = async (run, moment: string): Promise<void> => expect(await keep(run, moment)).toBe('RUNNING');
 
   return {
-    world,
+    cluster,
     midRun,
     scenario(title: string, play: () => Promise<unknown>): void {
       unfinished++;
       test(title, async () => {
         begun.push({ title, at: new Date() });
-        world.configure({});
+        cluster.configure({});
         // Jest says nothing until the end, and after one failure there will be no set.
         if (failed) throw new Error('An earlier scenario failed.');
         failed = true;
@@ -60,15 +60,15 @@ export function useRecorder(world) {
       return blocker;
     },
     /** Cuts off the matching requests, until the function that it gives is called. */
-    cutOff: (match = (() => true) as (request) => unknown) => world.proxy.always(match, (_, { drop }) => drop()),
+    cutOff: (match = (() => true) as (request) => unknown) => cluster.proxy.always(match, (_, { drop }) => drop()),
 
     /** Comes after the last scenario. */
     save(): void {
       test(`the set ${set} is saved`, async () => {
         expect({ unfinished }).toEqual({ unfinished: 0 });
         const cleanUps = 'WorkflowType = "cleanUpAfterRun" AND ExecutionStatus = "Running"';
-        await eventually(async () => (await world.temporal.workflow.count(cleanUps)).count === 0, 300_000);
-        for await (const run of world.temporal.workflow.list()) await keep(run);
+        await eventually(async () => (await cluster.temporal.workflow.count(cleanUps)).count === 0, 300_000);
+        for await (const run of cluster.temporal.workflow.list()) await keep(run);
         addSet(set, recordings);
       }, 600_000);
     },

@@ -2,30 +2,30 @@ import { createServer } from 'node:http';
 import { listen } from '../../../../infra/temporal/ports.js';
 import type { Recorder } from '../recorder.js';
 
-export function checks({ world, scenario, midRun, waitsFor, blockedBy }: Recorder): void {
-  const maintain = (node, input) => world.start('maintainNode', { node, reason: 'GPU', by: 'ann', ...input });
-  const job = (script, more?: object) => ({ job: { image: world.image, command: ['sh', '-c', script], ...more } });
+export function checks({ cluster, scenario, midRun, waitsFor, blockedBy }: Recorder): void {
+  const maintain = (node, input) => cluster.start('maintainNode', { node, reason: 'GPU', by: 'ann', ...input });
+  const job = (script, more?: object) => ({ job: { image: cluster.image, command: ['sh', '-c', script], ...more } });
 
   scenario('a privileged probe borrows a namespace, and waits for a cordon to go', async () => {
-    const scene = await world.scene();
-    const node = await scene.addNode();
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
     const burnIn = {
-      namespace: scene.namespace,
+      namespace: fixture.namespace,
       podSecurity: 'privileged',
       checks: [job('true', { privileged: true })],
     };
-    world.configure({ profiles: { hot: { burnIn } } });
-    await world.meddle('cordon', node);
+    cluster.configure({ profiles: { hot: { burnIn } } });
+    await cluster.kubectlOrThrow('cordon', node);
     const run = await maintain(node, { profile: 'hot' });
     await blockedBy(run, 'ForeignCordon');
     await midRun({ workflowId: `cleanUpAfterRun-${run.runId}` }, 'for its parent to close');
-    await world.meddle('uncordon', node);
+    await cluster.kubectlOrThrow('uncordon', node);
     await run.result();
   });
 
   scenario('probes pass side by side, during a soak', async () => {
     const all = [job('sleep 3'), 'runtimeClass', { ready: { for: '6s' } }, 'signal'];
-    const run = await maintain(await world.addNode(), { burnIn: { checks: all } });
+    const run = await maintain(await cluster.addNode(), { burnIn: { checks: all } });
     await waitsFor(run, 'the Job');
     await waitsFor(run, 'to be ready for 6s');
     await run.signal('burnInCompleted', { passed: true });
@@ -33,7 +33,7 @@ export function checks({ world, scenario, midRun, waitsFor, blockedBy }: Recorde
   });
 
   scenario('a probe fails, and another is cancelled', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     await (await maintain(node, { burnIn: { checks: [job('exit 3'), 'signal'] } })).failure();
     const run = await maintain(node, { burnIn: { checks: [job('sleep 600')] } });
     await waitsFor(run, 'the Job');
@@ -43,11 +43,11 @@ export function checks({ world, scenario, midRun, waitsFor, blockedBy }: Recorde
 
   scenario('a volume has no class, and a kubelet no SELinux', async () => {
     const volume = { storageClass: 'absent', startTimeout: '1s' };
-    await (await maintain(await world.addNode(), { burnIn: { checks: [{ volume }] } })).failure();
+    await (await maintain(await cluster.addNode(), { burnIn: { checks: [{ volume }] } })).failure();
     const run = await maintain('node-1', { burnIn: { checks: [job('true'), { selinux: { for: '6s' } }] } });
     await waitsFor(run, 'the SELinux metrics');
     await run.failure();
-    await world.execute('releaseNode', { node: 'node-1' });
+    await cluster.execute('releaseNode', { node: 'node-1' });
   });
 
   scenario('a query holds in the end', async () => {
@@ -56,9 +56,9 @@ export function checks({ world, scenario, midRun, waitsFor, blockedBy }: Recorde
     const server = createServer((_, response) =>
       response.end(JSON.stringify({ status: 'success', data: { resultType: 'vector', result } })),
     ).unref();
-    world.configure({ prometheus: { url: `http://127.0.0.1:${await listen(server)}` } });
+    cluster.configure({ prometheus: { url: `http://127.0.0.1:${await listen(server)}` } });
     const afterRelease = [{ prometheus: { query: 'up', interval: '200ms' } }];
-    const run = await maintain(await world.addNode(), { burnIn: { checks: ['ready'] }, afterRelease });
+    const run = await maintain(await cluster.addNode(), { burnIn: { checks: ['ready'] }, afterRelease });
     await waitsFor(run, 'a query to hold');
     result.push({ metric: {}, value: [0, '1'] });
     await run.result();

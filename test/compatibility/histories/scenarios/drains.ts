@@ -1,18 +1,18 @@
 import { BUDGETS, NODES } from '../../../../activities/clients/kubernetes/resources.js';
 import type { Recorder } from '../recorder.js';
 
-export function drains({ world, scenario, blockedBy }: Recorder): void {
+export function drains({ cluster, scenario, blockedBy }: Recorder): void {
   /** A node with these workloads, and a spare one. */
-  async function stage(fill) {
-    const scene = await world.scene();
-    const node = await scene.addNode();
-    await fill(scene);
-    await scene.addNode();
-    return { scene, node };
+  async function setUpDrain(fill) {
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
+    await fill(fixture);
+    await fixture.addNode();
+    return { fixture, node };
   }
-  const guarded = async (scene, pod?: object) => {
-    await scene.deployment('web', 1, pod);
-    await scene.budget('web', 'web', { minAvailable: 1 });
+  const guarded = async (fixture, pod?: object) => {
+    await fixture.deployment('web', 1, pod);
+    await fixture.budget('web', 'web', { minAvailable: 1 });
   };
   const waive = async (run, type) => {
     const { object: pod } = await blockedBy(run, type);
@@ -24,48 +24,50 @@ export function drains({ world, scenario, blockedBy }: Recorder): void {
     maintainNode: { reason: 'DIMM', burnIn: { checks: ['ready'] } },
   })) {
     scenario(`${workflow} has blockers waived before the cordon and after`, async () => {
-      const { node } = await stage(async (scene) => {
-        await scene.barePod('bare');
-        await scene.deployment('cache', 1, { volumes: [{ name: 'cache', emptyDir: {} }] });
-        await guarded(scene);
+      const { node } = await setUpDrain(async (fixture) => {
+        await fixture.barePod('bare');
+        await fixture.deployment('cache', 1, { volumes: [{ name: 'cache', emptyDir: {} }] });
+        await guarded(fixture);
       });
-      const run = await world.start(workflow, { node, ...input });
+      const run = await cluster.start(workflow, { node, ...input });
       for (const type of ['Unmanaged', 'EmptyDir', 'DisruptionBudget']) await waive(run, type);
       await run.result();
     });
   }
 
   scenario('a drain waits for a budget, times out, and is tried again', async () => {
-    const { scene, node } = await stage(async (scene) => {
-      await scene.deployment('web', 2, { annotations: { 'haulout/simulated-ready-after': 'never' } });
-      await scene.budget('web', 'web', { minAvailable: 1 });
+    const { fixture, node } = await setUpDrain(async (fixture) => {
+      await fixture.deployment('web', 2, { annotations: { 'haulout/simulated-ready-after': 'never' } });
+      await fixture.budget('web', 'web', { minAvailable: 1 });
     });
-    const timed = await world.start('drainNode', { node, drain: { timeout: '2s' } });
+    const timed = await cluster.start('drainNode', { node, drain: { timeout: '2s' } });
     expect((await timed.failure()).type).toBe('DrainBlocked');
-    const run = await world.start('drainNode', { node, retryOf: timed.runId });
+    const run = await cluster.start('drainNode', { node, retryOf: timed.runId });
     await blockedBy(run, 'DisruptionBudget');
-    await scene.remove(BUDGETS, 'web');
+    await fixture.remove(BUDGETS, 'web');
     await run.result();
   });
 
   scenario('a drain surges', async () => {
-    const { node } = await stage((scene) => guarded(scene, { annotations: { 'haulout/simulated-ready-after': '4' } }));
-    const run = await world.start('drainNode', { node, drain: { surge: true } });
+    const { node } = await setUpDrain((fixture) =>
+      guarded(fixture, { annotations: { 'haulout/simulated-ready-after': '4' } }),
+    );
+    const run = await cluster.start('drainNode', { node, drain: { surge: true } });
     await run.when(({ notes }) => notes.length > 0);
     await blockedBy(run, 'DisruptionBudget');
     await run.result();
   });
 
   scenario('a dead machine is declared powered off', async () => {
-    const { node } = await stage((scene) => scene.statefulSet('db'));
+    const { node } = await setUpDrain((fixture) => fixture.statefulSet('db'));
     const annotations = { 'haulout/simulated-power': 'off' };
-    await world.api.patch(NODES, { name: node }, { metadata: { annotations } });
-    const run = await world.start('maintainNode', { node, reason: 'dead' });
+    await cluster.api.patch(NODES, { name: node }, { metadata: { annotations } });
+    const run = await cluster.start('maintainNode', { node, reason: 'dead' });
     await blockedBy(run, 'StuckTerminating');
     await run.executeUpdate('poweredOff', { args: [{ by: 'ann' }] });
     await run.when(({ phase, blockers }) => phase === 'burning-in' && blockers.length > 0);
     await blockedBy(run, (await run.status()).blockers[0].type);
-    await world.meddle('annotate', 'node', node, 'haulout/simulated-power-');
+    await cluster.kubectlOrThrow('annotate', 'node', node, 'haulout/simulated-power-');
     await run.when(({ checks }) => checks.length > 0);
     await run.signal('burnInCompleted', { passed: true });
     await run.result();

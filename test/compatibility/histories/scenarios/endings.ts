@@ -14,12 +14,12 @@ const INPUTS = {
   restartRuntime: {},
 };
 
-export function endings({ world, scenario, midRun, blockedBy, cutOff }: Recorder): void {
+export function endings({ cluster, scenario, midRun, blockedBy, cutOff }: Recorder): void {
   const node = 'node-1';
 
   for (const [workflow, input] of Object.entries(INPUTS)) {
     scenario(`${workflow} is refused, is cancelled, and outlasts an outage`, async () => {
-      const start = (more?: object) => world.start(workflow, { node, by: 'ann', ...input, ...more });
+      const start = (more?: object) => cluster.start(workflow, { node, by: 'ann', ...input, ...more });
       expect((await (await start({ unknown: true })).failure()).type).toBe('InvalidInput');
       expect((await (await start({ node: 'absent' })).failure()).type).toBe('NodeNotFound');
 
@@ -36,12 +36,12 @@ export function endings({ world, scenario, midRun, blockedBy, cutOff }: Recorder
   }
 
   scenario('checkWorker finds the right cluster, and the wrong one', async () => {
-    await world.execute('checkWorker');
-    const asked = world.proxy.next(
+    await cluster.execute('checkWorker');
+    const asked = cluster.proxy.next(
       ({ path }) => path.endsWith('/kube-system'),
-      (_, ways) => ways,
+      (_, actions) => actions,
     );
-    const run = await world.start('checkWorker', { cluster: 'another' });
+    const run = await cluster.start('checkWorker', { cluster: 'another' });
     const { pass } = await asked;
     await midRun(run, 'for the worker');
     await pass();

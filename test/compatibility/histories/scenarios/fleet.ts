@@ -5,12 +5,12 @@ import { addNodes, READY, startRollout, VERDICT } from '../../../support/fleet.j
 import { HANDLER } from '../../../support/machine.js';
 import type { Recorder } from '../recorder.js';
 
-export function fleet({ world, scenario, midRun, waitsFor, blockedBy }: Recorder): void {
+export function fleet({ cluster, scenario, midRun, waitsFor, blockedBy }: Recorder): void {
   const budget = { maxUnavailable: '100%' };
   const keeper = () =>
     eventually(async () => {
       const query = 'WorkflowType = "keepBudget" AND ExecutionStatus = "Running"';
-      for await (const run of world.temporal.workflow.list({ query })) return run;
+      for await (const run of cluster.temporal.workflow.list({ query })) return run;
     });
   const pass = async (run) => {
     await waitsFor(run, 'the verdict');
@@ -19,13 +19,13 @@ export function fleet({ world, scenario, midRun, waitsFor, blockedBy }: Recorder
   };
 
   scenario('runs with an origin queue for the budget, and one is cancelled there', async () => {
-    world.configure({ budget: { maxUnavailable: 1 } });
-    const scene = await world.scene();
-    const nodes = await addNodes(scene, 1);
-    await scene.deployment('web');
-    nodes.push(await scene.addNode(), await scene.addNode(), await scene.addNode());
+    cluster.configure({ budget: { maxUnavailable: 1 } });
+    const fixture = await cluster.createFixture();
+    const nodes = await addNodes(fixture, 1);
+    await fixture.deployment('web');
+    nodes.push(await fixture.addNode(), await fixture.addNode(), await fixture.addNode());
     const start = (node, slot) =>
-      world.start('maintainNode', undefined, {
+      cluster.start('maintainNode', undefined, {
         args: [
           { node, reason: 'GPU' },
           { slot, trigger: 'gpu' },
@@ -48,46 +48,46 @@ export function fleet({ world, scenario, midRun, waitsFor, blockedBy }: Recorder
 
   scenario("a person's run waits for another control-plane node", async () => {
     const labels = { 'node-role.kubernetes.io/control-plane': '' };
-    const [node, other] = await addNodes(await world.scene(), 2, () => ({ labels }));
-    await world.meddle('cordon', other);
-    const run = await world.start('maintainNode', { node, reason: 'etcd', burnIn: READY });
+    const [node, other] = await addNodes(await cluster.createFixture(), 2, () => ({ labels }));
+    await cluster.kubectlOrThrow('cordon', other);
+    const run = await cluster.start('maintainNode', { node, reason: 'etcd', burnIn: READY });
     await run.when(({ phase, blockers }) => phase === 'queued' && blockers.length > 0);
     await waitsFor(run, 'the other control-plane nodes');
-    await world.meddle('uncordon', other);
+    await cluster.kubectlOrThrow('uncordon', other);
     await run.result();
   });
 
   scenario('a rollout pauses at its canary, waits for a blocked node, and loses one', async () => {
-    world.configure({ budget });
-    const scene = await world.scene();
-    const [canary, second, deleted, blocked] = await addNodes(scene, 4);
-    await scene.barePod('lone', { nodeName: blocked });
-    const rollout = await startRollout(world, scene, { burnIn: VERDICT, rollout: { skipBlockedAfter: '1h' } });
+    cluster.configure({ budget });
+    const fixture = await cluster.createFixture();
+    const [canary, second, deleted, blocked] = await addNodes(fixture, 4);
+    await fixture.barePod('lone', { nodeName: blocked });
+    const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT, rollout: { skipBlockedAfter: '1h' } });
     await waitsFor(await rollout.child(canary), 'the verdict');
     await midRun(rollout, 'for its canary');
-    await rollout.judge(canary, false);
+    await rollout.sendVerdict(canary, false);
     await rollout.inPhase('paused');
     await midRun(rollout, 'paused');
     await rollout.signal('resume');
-    await rollout.judge(second);
+    await rollout.sendVerdict(second);
     await (await rollout.child(deleted)).inPhase('burning-in');
-    await world.api.delete(NODES, { name: deleted });
+    await cluster.api.delete(NODES, { name: deleted });
     await rollout.inState(blocked, 'blocked');
     await midRun(rollout, 'for a blocked node');
-    await world.meddle('delete', 'pod', 'lone', '-n', scene.namespace);
-    await rollout.judge(blocked);
+    await cluster.kubectlOrThrow('delete', 'pod', 'lone', '-n', fixture.namespace);
+    await rollout.sendVerdict(blocked);
     await rollout.failure();
   });
 
   scenario('a rollout waits for a brake, continues as new, and is stopped', async () => {
-    const scene = await world.scene();
-    const [first, second] = await addNodes(scene, 3);
-    const profile = (burnIn) => world.configure({ budget, profiles: { patch: { burnIn } } });
+    const fixture = await cluster.createFixture();
+    const [first, second] = await addNodes(fixture, 3);
+    const profile = (burnIn) => cluster.configure({ budget, profiles: { patch: { burnIn } } });
     profile(VERDICT);
-    const rollout = await startRollout(world, scene, { burnIn: undefined, profile: 'patch' });
+    const rollout = await startRollout(cluster, fixture, { burnIn: undefined, profile: 'patch' });
     await (await rollout.child(first)).inPhase('burning-in');
     profile(READY);
-    await rollout.judge(first);
+    await rollout.sendVerdict(first);
     await blockedBy(rollout, 'ProfileChanged');
     profile(VERDICT);
     await (await rollout.child(second)).inPhase('burning-in');
@@ -99,19 +99,19 @@ export function fleet({ world, scenario, midRun, waitsFor, blockedBy }: Recorder
     }
     await rollout.signal('stop');
     await midRun(rollout, 'for a node that it inherited');
-    await rollout.judge(second);
+    await rollout.sendVerdict(second);
     await rollout.result();
   });
 
   scenario('a rollout is refused, is cancelled, and applies a runtime', async () => {
-    world.configure({ budget });
-    const scene = await world.scene();
-    const [node] = await addNodes(scene, 2);
-    await (await startRollout(world, scene, { takeOver: true })).failure();
-    const rollout = await startRollout(world, scene, { burnIn: VERDICT });
+    cluster.configure({ budget });
+    const fixture = await cluster.createFixture();
+    const [node] = await addNodes(fixture, 2);
+    await (await startRollout(cluster, fixture, { takeOver: true })).failure();
+    const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT });
     await (await rollout.child(node)).inPhase('burning-in');
     await rollout.cancel();
     await rollout.failure();
-    await world.execute('rolloutNodes', { nodes: ['node-1'], runtime: { handlers: { fleet: HANDLER } } });
+    await cluster.execute('rolloutNodes', { nodes: ['node-1'], runtime: { handlers: { fleet: HANDLER } } });
   });
 }

@@ -1,13 +1,15 @@
 import { NODES } from '../../../../activities/clients/kubernetes/resources.js';
-import { PREFIX } from '../../../support/world.js';
+import { PREFIX } from '../../../support/cluster.js';
 import type { Recorder } from '../recorder.js';
 
-export function lifecycle({ world, scenario, waitsFor, blockedBy, cutOff }: Recorder): void {
-  const maintain = (node, input?: object) => world.start('maintainNode', { node, reason: 'DIMM', by: 'ann', ...input });
-  const retry = async (node) => world.run((await world.haulout('retry', node, '--detach', '--json')).json.workflowId);
+export function lifecycle({ cluster, scenario, waitsFor, blockedBy, cutOff }: Recorder): void {
+  const maintain = (node, input?: object) =>
+    cluster.start('maintainNode', { node, reason: 'DIMM', by: 'ann', ...input });
+  const retry = async (node) =>
+    cluster.run((await cluster.haulout('retry', node, '--detach', '--json')).json.workflowId);
 
   scenario('the shortest input, with signals that do not count', async () => {
-    const run = await maintain(await world.addNode());
+    const run = await maintain(await cluster.addNode());
     await run.inPhase('burning-in');
     await run.signal('workCompleted');
     await run.signal('burnInComplete', { passed: true });
@@ -18,10 +20,10 @@ export function lifecycle({ world, scenario, waitsFor, blockedBy, cutOff }: Reco
   });
 
   scenario('a wait in every phase', async () => {
-    const scene = await world.scene();
-    const node = await scene.addNode();
-    await scene.deployment('web');
-    await scene.addNode();
+    const fixture = await cluster.createFixture();
+    const node = await fixture.addNode();
+    await fixture.deployment('web');
+    await fixture.addNode();
     const toNode = (test) => (request) => request.path.endsWith(node) && request.body && test(request.body);
     const annotates = (key, test) => toNode(({ metadata }) => test(metadata.annotations?.[key]));
     const outages = {
@@ -65,7 +67,7 @@ export function lifecycle({ world, scenario, waitsFor, blockedBy, cutOff }: Reco
   });
 
   scenario('a failed burn-in, its retry and a failure after the release', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const first = await maintain(node, { work: ['manual'], afterRelease: ['signal'] });
     await first.inPhase('working');
     await first.signal('workCompleted');
@@ -86,10 +88,10 @@ export function lifecycle({ world, scenario, waitsFor, blockedBy, cutOff }: Reco
   });
 
   scenario('verifyNode waits for a verdict with its token', async () => {
-    const node = await world.addNode();
-    await world.execute('holdNode', { node, reason: 'new', by: 'ann' });
+    const node = await cluster.addNode();
+    await cluster.execute('holdNode', { node, reason: 'new', by: 'ann' });
     const checks = [{ signal: { name: 'disk', requireToken: true } }];
-    const run = await world.start('verifyNode', { node, by: 'ann', burnIn: { checks } });
+    const run = await cluster.start('verifyNode', { node, by: 'ann', burnIn: { checks } });
     await waitsFor(run, 'the verdict');
     await run.signal('burnInCompleted', { passed: true, token: (await run.status()).token });
     await run.result();
@@ -104,13 +106,13 @@ export function lifecycle({ world, scenario, waitsFor, blockedBy, cutOff }: Reco
     'a cancellation': (run) => run.cancel(),
     'a cancellation that restores': (run) => run.executeUpdate('cancelAndRestore', { args: [{ by: 'bob' }] }),
     "someone else's hold": (run, node) =>
-      overrule(run, 'HeldMeanwhile', world.execute('holdNode', { node, reason: 'fan' })),
-    "someone else's release": (run, node) => overrule(run, 'HoldLost', world.execute('releaseNode', { node })),
-    'the loss of the node': (run, name) => overrule(run, 'NodeNotFound', world.api.delete(NODES, { name })),
+      overrule(run, 'HeldMeanwhile', cluster.execute('holdNode', { node, reason: 'fan' })),
+    "someone else's release": (run, node) => overrule(run, 'HoldLost', cluster.execute('releaseNode', { node })),
+    'the loss of the node': (run, name) => overrule(run, 'NodeNotFound', cluster.api.delete(NODES, { name })),
   };
   for (const [name, interrupt] of Object.entries(interruptions)) {
     scenario(`${name} ends a burn-in`, async () => {
-      const node = await world.addNode();
+      const node = await cluster.addNode();
       const run = await maintain(node);
       await run.when(({ checks }) => checks.length > 0);
       await interrupt(run, node);
@@ -119,7 +121,7 @@ export function lifecycle({ world, scenario, waitsFor, blockedBy, cutOff }: Reco
   }
 
   scenario('a busy node, a termination, and a retry that clears up', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     const run = await maintain(node, { work: ['manual'], finally: ['manual'] });
     await run.inPhase('working');
     expect((await (await maintain(node)).failure()).type).toBe('NodeBusy');
@@ -134,7 +136,7 @@ export function lifecycle({ world, scenario, waitsFor, blockedBy, cutOff }: Reco
   });
 
   scenario('a manual step and a burn-in time out', async () => {
-    const node = await world.addNode();
+    const node = await cluster.addNode();
     await (await maintain(node, { work: [{ manual: { timeout: '1s' } }] })).failure();
     await (await maintain(node, { burnIn: { timeout: '1s' } })).failure();
   });

@@ -1,62 +1,62 @@
 import { gateTaint } from '../../../../core/gate/hold.js';
+import { PREFIX } from '../../../support/cluster.js';
 import { eventually } from '../../../support/eventually.js';
 import { useTriggers } from '../../../support/triggers.js';
-import { PREFIX } from '../../../support/world.js';
 import type { Recorder } from '../recorder.js';
 
 const gpu = { when: { condition: { type: 'GpuBad', for: '0s' } }, profile: 'slow', coolDown: '0s' };
 
-export function triggers({ world, scenario, midRun }: Recorder): void {
-  const kit = useTriggers(world);
+export function triggers({ cluster, scenario, midRun }: Recorder): void {
+  const triggers = useTriggers(cluster);
   const parentOf = async (run) => (await run.describe()).parentExecution;
   const breakNode = (node, minutes) =>
-    kit.setCondition(node, 'GpuBad', 'True', new Date(Date.now() + minutes * 60_000));
+    triggers.setCondition(node, 'GpuBad', 'True', new Date(Date.now() + minutes * 60_000));
 
   scenario('triggers answer a join, a missing taint, a fault, and a fault too many', async () => {
     const rules = { gpu, join: { when: 'join', profile: 'quick' }, bare: { when: 'missingTaint' } };
-    const scene = await kit.arm(rules, { attempts: { max: 1 } });
-    const joined = await scene.addNode({ spec: { taints: [gateTaint(PREFIX)] } });
-    const node = await scene.addNode();
-    await (await kit.runOn(joined)).result();
-    await kit.told(node, 'TaintMissing');
+    const fixture = await triggers.setUpRules(rules, { attempts: { max: 1 } });
+    const joined = await fixture.addNode({ spec: { taints: [gateTaint(PREFIX)] } });
+    const node = await fixture.addNode();
+    await (await triggers.runOn(joined)).result();
+    await triggers.waitForEvent(node, 'TaintMissing');
 
     await breakNode(node, -2);
-    const run = await kit.runOn(node);
+    const run = await triggers.runOn(node);
     await run.inPhase('burning-in');
     await midRun(await parentOf(run), 'for its run');
-    await kit.setCondition(node, 'GpuBad', 'False');
+    await triggers.setCondition(node, 'GpuBad', 'False');
     await run.signal('burnInCompleted', { passed: true });
     await run.result();
     await breakNode(node, -1);
-    await kit.told(node, 'AttemptsExhausted');
+    await triggers.waitForEvent(node, 'AttemptsExhausted');
   });
 
   scenario('the circuit breaker opens, continues as new, and is reset', async () => {
-    const scene = await kit.arm({ gpu }, { breaker: { maxFaulty: 1 } });
-    const nodes = [await scene.addNode(), await scene.addNode()];
+    const fixture = await triggers.setUpRules({ gpu }, { breaker: { maxFaulty: 1 } });
+    const nodes = [await fixture.addNode(), await fixture.addNode()];
     await breakNode(nodes[0], 60);
     await breakNode(nodes[1], -1);
-    await kit.told(nodes[1], 'BreakerOpened');
-    const breaker = world.temporal.workflow.getHandle(`keepBreaker-${world.taskQueue}`);
+    await triggers.waitForEvent(nodes[1], 'BreakerOpened');
+    const breaker = cluster.temporal.workflow.getHandle(`keepBreaker-${cluster.taskQueue}`);
     const { workflowId, runId } = await breaker.describe();
     await midRun({ workflowId, runId }, 'open');
-    world.configure({});
+    cluster.configure({});
     while ((await breaker.describe()).runId === runId) await breaker.executeUpdate('reset');
   });
 
   scenario('a Schedule takes a turn, and skips one', async () => {
     const schedule = { cron: '0 2 29 2 *', timeZone: 'UTC' };
-    const node = await (await kit.arm({ leap: { when: { schedule }, profile: 'slow' } })).addNode();
-    const handle = world.temporal.schedule.getHandle(`haulout-${world.taskQueue}-leap`);
+    const node = await (await triggers.setUpRules({ leap: { when: { schedule }, profile: 'slow' } })).addNode();
+    const handle = cluster.temporal.schedule.getHandle(`haulout-${cluster.taskQueue}-leap`);
     await eventually(() => handle.describe());
     await handle.trigger('SKIP');
-    const { workflowId } = JSON.parse(await eventually(async () => (await world.gate(node)).lock));
-    const run = world.run(workflowId);
+    const { workflowId } = JSON.parse(await eventually(async () => (await cluster.gate(node)).lock));
+    const run = cluster.run(workflowId);
     await run.inPhase('burning-in');
     const [{ workflow: turn }] = (await handle.describe()).info.runningActions;
     await midRun({ workflowId: turn.workflowId, runId: turn.firstExecutionRunId }, 'for its rollout');
     await run.signal('burnInCompleted', { passed: true });
-    await world.run(turn.workflowId).result();
-    await world.execute('scheduledRollout', { trigger: 'gone' });
+    await cluster.run(turn.workflowId).result();
+    await cluster.execute('scheduledRollout', { trigger: 'gone' });
   });
 }

@@ -11,7 +11,7 @@ import { startSandbox, stopSandbox } from '../../infra/sandbox/index.js';
 import { launch, launchHaulout } from './command.js';
 import { eventually } from './eventually.js';
 import { startProxy } from './proxy.js';
-import { createScene, unique } from './workloads.js';
+import { createFixture, unique } from './workloads.js';
 
 export const PREFIX = 'stratum.ciq.com';
 
@@ -62,21 +62,21 @@ function runOf(handle, runId) {
  * Gives a test file a task queue of its own, and a worker process that reaches Kubernetes through a fault proxy.
  * `sandbox` (options of `startSandbox`) gives the file a sandbox of its own too, instead of the shared one.
  */
-export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
-  const folder = () => world.folder;
+export function useCluster({ sandbox: own, settings = {}, worker = true } = {}) {
+  const folder = () => cluster.folder;
   const workers = new Set();
-  const scenes = [];
+  const fixtures = [];
   const runs = [];
 
-  const world = {
+  const cluster = {
     taskQueue: unique('queue'),
 
     /** The sandbox's settings with these on top. Each new run reads them. */
     configure(changes) {
-      const base = parse(readFileSync(world.sandbox.env.HAULOUT_CONFIG, 'utf8'));
+      const base = parse(readFileSync(cluster.sandbox.env.HAULOUT_CONFIG, 'utf8'));
       // Each test's runs are terminated, and clearing up after them would show among a later test's requests.
       const triggers = { cleanUpAfter: '365d' };
-      replaceFile(world.env.HAULOUT_CONFIG, stringify({ ...base, triggers, ...changes }));
+      replaceFile(cluster.env.HAULOUT_CONFIG, stringify({ ...base, triggers, ...changes }));
     },
     file(name, content) {
       replaceFile(
@@ -87,7 +87,7 @@ export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
     },
 
     async startWorker(env = {}, options = {}) {
-      const started = world.launch(['worker'], { env, ...options });
+      const started = cluster.launch(['worker'], { env, ...options });
       workers.add(started);
       await eventually(() => {
         if (started.output.stderr.includes('The worker polls')) return true;
@@ -102,84 +102,84 @@ export function useWorld({ sandbox: own, settings = {}, worker = true } = {}) {
     },
 
     launch: (args, { env, ...options } = {}) =>
-      launchHaulout(args, { cwd: folder(), env: { ...world.env, ...env }, ...options }),
+      launchHaulout(args, { cwd: folder(), env: { ...cluster.env, ...env }, ...options }),
     /** Runs the command to its end: `{ code, stdout, stderr, json }`. */
-    haulout: (...args) => world.launch(args).ended,
-    kubectl: (...args) => launch('kubectl', ['--cache-dir', folder(), ...args], { env: world.sandbox.env }).ended,
+    haulout: (...args) => cluster.launch(args).ended,
+    kubectl: (...args) => launch('kubectl', ['--cache-dir', folder(), ...args], { env: cluster.sandbox.env }).ended,
 
     async start(workflow, input, options) {
       const args = input === undefined ? [] : [input];
-      const { taskQueue } = world;
-      const started = await world.temporal.workflow.start(workflow, {
+      const { taskQueue } = cluster;
+      const started = await cluster.temporal.workflow.start(workflow, {
         workflowId: unique(workflow),
         taskQueue,
         args,
         ...options,
       });
-      return world.run(started.workflowId, started.firstExecutionRunId);
+      return cluster.run(started.workflowId, started.firstExecutionRunId);
     },
-    execute: async (workflow, input) => (await world.start(workflow, input)).result(),
+    execute: async (workflow, input) => (await cluster.start(workflow, input)).result(),
     run(workflowId, runId) {
-      runs.push(runOf(world.temporal.workflow.getHandle(workflowId, runId), runId));
+      runs.push(runOf(cluster.temporal.workflow.getHandle(workflowId, runId), runId));
       return runs.at(-1);
     },
 
-    async scene(options) {
-      scenes.push(await createScene(world.api, world.sandbox.env.HAULOUT_SANDBOX_IMAGE, options));
-      return scenes.at(-1);
+    async createFixture(options) {
+      fixtures.push(await createFixture(cluster.api, cluster.sandbox.env.HAULOUT_SANDBOX_IMAGE, options));
+      return fixtures.at(-1);
     },
     /** A new, empty simulated node. */
-    addNode: async (options) => (await world.scene()).addNode(options),
-    node: (name) => world.api.get(NODES, { name }),
+    addNode: async (options) => (await cluster.createFixture()).addNode(options),
+    node: (name) => cluster.api.get(NODES, { name }),
     /** The gate, read past the proxy, with `held` and `lock`. */
     async gate(name) {
-      const node = await world.node(name);
+      const node = await cluster.node(name);
       const gate = readGate(node, PREFIX);
       return { ...gate, held: gate.taints.length > 0, lock: node.metadata.annotations?.['haulout/run'] ?? null };
     },
     /** As someone else: with kubectl, so that managedFields names another manager. */
-    async meddle(...args) {
-      const { code, stderr } = await world.kubectl(...args);
+    async kubectlOrThrow(...args) {
+      const { code, stderr } = await cluster.kubectl(...args);
       if (code !== 0) throw new Error(stderr);
     },
   };
 
   beforeAll(async () => {
-    world.folder = mkdtempSync(join(tmpdir(), 'haulout-test-'));
-    world.sandbox = own
+    cluster.folder = mkdtempSync(join(tmpdir(), 'haulout-test-'));
+    cluster.sandbox = own
       ? await startSandbox({ home: join(folder(), 'home'), worker: false, ...own })
       : JSON.parse(process.env.HAULOUT_TEST_SANDBOX);
-    if (own && !own.simulated && world.sandbox.kind !== 'real') throw new Error(world.sandbox.whySimulated);
-    const { env } = world.sandbox;
-    world.image = env.HAULOUT_SANDBOX_IMAGE;
-    world.api = connectKubernetes({ kubeconfig: env.KUBECONFIG });
-    world.proxy = await startProxy(world.sandbox, join(folder(), 'kubeconfig.json'));
-    world.temporal = await clientOf(env.TEMPORAL_ADDRESS);
-    world.env = {
+    if (own && !own.simulated && cluster.sandbox.kind !== 'real') throw new Error(cluster.sandbox.whySimulated);
+    const { env } = cluster.sandbox;
+    cluster.image = env.HAULOUT_SANDBOX_IMAGE;
+    cluster.api = connectKubernetes({ kubeconfig: env.KUBECONFIG });
+    cluster.proxy = await startProxy(cluster.sandbox, join(folder(), 'kubeconfig.json'));
+    cluster.temporal = await clientOf(env.TEMPORAL_ADDRESS);
+    cluster.env = {
       ...env,
-      KUBECONFIG: world.proxy.kubeconfig,
-      HAULOUT_TASK_QUEUE: world.taskQueue,
+      KUBECONFIG: cluster.proxy.kubeconfig,
+      HAULOUT_TASK_QUEUE: cluster.taskQueue,
       HAULOUT_CONFIG: join(folder(), 'settings.yaml'),
       HAULOUT_HOME: join(folder(), 'home'),
       SUDO_USER: 'tester',
     };
-    world.configure(settings);
-    if (worker) await world.startWorker();
+    cluster.configure(settings);
+    if (worker) await cluster.startWorker();
   }, 600_000);
 
   afterEach(async () => {
-    world.proxy?.reset();
+    cluster.proxy?.reset();
     await Promise.all(runs.splice(0).map((run) => run.terminate().catch(() => undefined)));
-    await Promise.all(scenes.splice(0).map((scene) => scene.close()));
+    await Promise.all(fixtures.splice(0).map((fixture) => fixture.close()));
   });
 
   afterAll(async () => {
-    await world.killWorkers();
-    world.proxy?.close();
-    await world.temporal?.connection.close();
+    await cluster.killWorkers();
+    cluster.proxy?.close();
+    await cluster.temporal?.connection.close();
     if (own) await stopSandbox(join(folder(), 'home'));
     rmSync(folder(), { recursive: true, force: true });
   });
 
-  return world;
+  return cluster;
 }
