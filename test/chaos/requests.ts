@@ -54,10 +54,10 @@ export function disturbRequests(stage: Stage, seed: string, weather: Weather): (
   async function serve(request, actions): Promise<unknown> {
     request.headers['user-agent'] = WORKER;
     const writes = request.method !== 'GET';
-    if (writes && stage.writes.closed) return ways.drop();
+    if (writes && stage.writes.closed) return actions.drop();
     if (writes && !request.query.dryRun && !request.path.includes('/events')) await stage.onWrite(request);
     const logged = (send) => () => (writes ? stage.writes.pass(send) : send());
-    const means = { ...ways, pass: logged(actions.pass), forward: logged(actions.forward), later, dice };
+    const means = { ...actions, pass: logged(actions.pass), forward: logged(actions.forward), later, dice };
     if (!dice.chance(writes ? weather.writes : weather.reads)) return means.pass();
     if (request.query.watch) {
       stage.count('watch cut');
