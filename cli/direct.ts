@@ -1,9 +1,7 @@
 // For commands that read or write the cluster themselves, with no Temporal.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { loadSettings } from '../activities/clients/files/settings.js';
 import type { KubernetesApi } from '../activities/clients/kubernetes/api.js';
 import { clusterUid } from '../activities/clients/kubernetes/cluster.js';
-import { refusalOf } from '../activities/clients/kubernetes/errors.js';
 import { findNode } from '../activities/clients/kubernetes/node.js';
 import { HauloutError } from '../core/base/errors.js';
 import type { KubeNode } from '../core/base/kubernetes/objects.js';
@@ -12,7 +10,7 @@ import type { NodeRef } from '../core/gate/change.js';
 import { prefixOf } from '../core/gate/settings.js';
 import type { Connections } from './connections.js';
 
-export async function lookAround(
+export async function readCluster(
   connections: Connections,
   input: { cluster?: string },
 ): Promise<{ api: KubernetesApi; settings: Settings }> {
@@ -24,23 +22,11 @@ export async function lookAround(
   return { api, settings };
 }
 
-export async function lookAt(
+export async function readNode(
   connections: Connections,
   input: { node: string; cluster?: string },
 ): Promise<{ api: KubernetesApi; node: KubeNode; target: NodeRef; settings: Settings }> {
-  const { api, settings } = await lookAround(connections, input);
+  const { api, settings } = await readCluster(connections, input);
   const node = await findNode(api, input.node);
   return { api, node, settings, target: { node: input.node, uid: node.metadata.uid, prefix: prefixOf(settings) } };
-}
-
-/** Stands in for Temporal's retries: a write whose reply was lost is recognised by its repeat. */
-export async function againUnlessRefused<T>(write: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await write();
-    } catch (error) {
-      if (refusalOf(error) ?? tries === 3) throw error;
-      await sleep(250);
-    }
-  }
 }

@@ -6,7 +6,7 @@ import { causeOf, missingResult, readPodResult } from '../core/host/pod-result.j
 import { hostPolicyOf } from '../core/host/policy.js';
 import type { HostResult } from '../core/host/result.js';
 import type { Connections } from './connections.js';
-import { lookAt } from './direct.js';
+import { readNode } from './direct.js';
 import type { Output } from './output.js';
 
 /** Runs a request that changes nothing in a host pod, with the caller's own credentials and settings. */
@@ -16,7 +16,7 @@ export async function previewOnHost(
   call: HostCall,
   output: Output,
 ): Promise<HostResult> {
-  const { api, target, settings } = await lookAt(connections, input);
+  const { api, target, settings } = await readNode(connections, input);
   const run = { temporal: '', workflowId: '', runId: randomUUID() };
   const claim = { ...target, run, cluster: '', hold: null, step: 0, owns: false };
   const job = await startHostPod({ api }, { ...claim, id: 'dry-run', policy: hostPolicyOf(settings), call });

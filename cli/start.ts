@@ -1,4 +1,4 @@
-import { noWorker } from '../client/remote-run.js';
+import { noWorkerError } from '../client/errors.js';
 import { cancelUnlessBegun, type Started, startWorkflow } from '../client/start.js';
 import type { Connections } from './connections.js';
 import type { RunFlags } from './flags.js';
@@ -6,7 +6,7 @@ import { follow } from './follow.js';
 import type { Output } from './output.js';
 import { narrator } from './print/progress.js';
 
-export interface Start<T> {
+export interface StartRequest<T> {
   workflow: string;
   input: { node: string; cluster?: string };
   flags: RunFlags;
@@ -16,22 +16,22 @@ export interface Start<T> {
 }
 
 /** Starts a workflow and says so. Gives it unless told to detach. */
-export async function begin(
+export async function startAndAnnounce(
   connections: Connections,
-  { workflow, input, flags, output }: Omit<Start<never>, 'print' | 'input'> & { input: { cluster?: string } },
+  { workflow, input, flags, output }: Omit<StartRequest<never>, 'print' | 'input'> & { input: { cluster?: string } },
 ): Promise<Started | undefined> {
   const started = await startWorkflow(connections, workflow, input, { evenWithoutWorker: flags.detach });
   const { workflowId } = started.handle;
-  if (!started.polled) output.progress(noWorker(started.temporal, 'The run will begin when one does.').message);
+  if (!started.polled) output.progress(noWorkerError(started.temporal, 'The run will begin when one does.').message);
   if (flags.detach) output.result({ workflowId }, workflowId);
   else output.progress(`Started ${workflowId}. Ctrl-C detaches; the run goes on.`);
   return flags.detach ? undefined : started;
 }
 
 /** Starts a workflow on one node, and follows it to its end unless told to detach. */
-export async function startRun<T>(connections: Connections, start: Start<T>): Promise<void> {
+export async function startRun<T>(connections: Connections, start: StartRequest<T>): Promise<void> {
   const { input, output, print } = start;
-  const started = await begin(connections, start);
+  const started = await startAndAnnounce(connections, start);
   if (!started) return;
   const { temporal, handle } = started;
   const { workflowId } = handle;

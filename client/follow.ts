@@ -4,7 +4,8 @@ import { ServiceError, type WorkflowHandle } from '@temporalio/client';
 import { HauloutError } from '../core/base/errors.js';
 import type { RunStatus } from '../core/contract/record.js';
 import type { Temporal } from './connections.js';
-import { asRefusal, noWorker, statusOf } from './remote-run.js';
+import { noWorkerError, toHauloutError } from './errors.js';
+import { queryStatus } from './messages.js';
 
 export interface Follower<Status = RunStatus> {
   /** Called about once a second. */
@@ -38,7 +39,7 @@ async function resultOf<T>(temporal: Temporal, handle: WorkflowHandle, signal: A
     try {
       return (await endingWith(temporal, signal, () => handle.result())) as T;
     } catch (error) {
-      if (!(error instanceof ServiceError)) throw asRefusal(error);
+      if (!(error instanceof ServiceError)) throw toHauloutError(error);
       await sleep(POLL_MS, undefined, { signal });
     }
   }
@@ -53,11 +54,12 @@ async function narrate<Status>(
   let answered: boolean | undefined;
   for (;;) {
     await sleep(POLL_MS, undefined, { signal });
-    const status = await endingWith(temporal, signal, () => statusOf<Status>(temporal, handle));
+    const status = await endingWith(temporal, signal, () => queryStatus<Status>(temporal, handle));
     signal.throwIfAborted();
     if (!status && answered === undefined) await follower.onUnanswered?.();
     if (status) follower.onStatus?.(status);
-    else if (answered !== false) follower.onSilence?.(noWorker(temporal, 'The run waits, and loses nothing.').message);
+    else if (answered !== false)
+      follower.onSilence?.(noWorkerError(temporal, 'The run waits, and loses nothing.').message);
     answered = status !== undefined;
   }
 }
@@ -84,7 +86,7 @@ export async function followRun<T, Status = RunStatus>(
   } catch (error) {
     if (!(error instanceof HauloutError) || error.type !== 'Cancelled') throw error;
     // A cancellation carries no message, but the run knows how it left the node.
-    throw new HauloutError(error.type, (await statusOf(temporal, handle))?.message ?? error.message);
+    throw new HauloutError(error.type, (await queryStatus(temporal, handle))?.message ?? error.message);
   } finally {
     ended.abort();
   }

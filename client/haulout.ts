@@ -4,7 +4,7 @@ import { didYouMean } from '../core/base/input/suggest.js';
 import { validate } from '../core/base/input/validate.js';
 import { type InputOf, INPUTS, type WorkflowName } from '../core/contract/schemas.js';
 import { type ConnectOptions, LazyConnections, type Temporal } from './connections.js';
-import { runOfNode } from './remote-run.js';
+import { findRunOfNode } from './find.js';
 import { Run } from './run.js';
 import { cancelUnlessBegun, type StartOptions, startWorkflow } from './start.js';
 
@@ -45,7 +45,7 @@ export class Haulout {
 
   /** The run that owns a node now, or with `last` the one that did last. It needs a kubeconfig. */
   async runOn(node: string, which: 'open' | 'last' = 'open'): Promise<Run> {
-    return new Run(this.temporal, (await runOfNode(this.connections, node, which)).handle);
+    return new Run(this.temporal, (await findRunOfNode(this.connections, node, which)).handle);
   }
 
   close(): Promise<void> {

@@ -2,8 +2,9 @@ import { type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
 import { HauloutError } from '../core/base/errors.js';
 import type { WorkflowName } from '../core/contract/schemas.js';
 import type { Temporal } from './connections.js';
+import { noWorkerError } from './errors.js';
 import { type Follower, followRun } from './follow.js';
-import { noWorker, sendUpdate, statusOf } from './remote-run.js';
+import { queryStatus, sendUpdate } from './messages.js';
 import type { AnswerOf, PayloadOf, ResultOf, SignalName, StatusOf, UpdateName } from './types.js';
 
 /** A run of the workflow `Name`. A refusal or failure is thrown as a HauloutError. */
@@ -21,8 +22,8 @@ export class Run<Name extends WorkflowName = 'maintainNode'> {
 
   /** The phase, the blockers and what the run waits for. */
   async status(): Promise<StatusOf<Name>> {
-    const status = await this.found(statusOf<StatusOf<Name>>(this.temporal, this.handle));
-    if (!status) throw noWorker(this.temporal, 'The run waits, and loses nothing.');
+    const status = await this.found(queryStatus<StatusOf<Name>>(this.temporal, this.handle));
+    if (!status) throw noWorkerError(this.temporal, 'The run waits, and loses nothing.');
     return status;
   }
 

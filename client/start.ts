@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
 import { clusterUid } from '../activities/clients/kubernetes/cluster.js';
 import { HauloutError } from '../core/base/errors.js';
 import { workflowTaskTimeout } from '../core/contract/temporal.js';
+import { hasPoller } from './check-worker.js';
 import type { LazyConnections, Temporal } from './connections.js';
-import { noWorker } from './remote-run.js';
+import { noWorkerError } from './errors.js';
 
 export interface StartOptions {
   /** Start even where no worker polls the task queue. The run then begins when one does. Default: false. */
@@ -30,15 +30,6 @@ async function intendedCluster(connections: LazyConnections): Promise<string | u
   }
 }
 
-/** Allows for a worker that is just starting. */
-export async function isPolled({ runs, target }: Temporal): Promise<boolean> {
-  for (let tries = 0; tries < 12; tries++) {
-    if ((await runs.pollers(target.taskQueue)).length > 0) return true;
-    await sleep(250);
-  }
-  return false;
-}
-
 /** Starts a workflow, pinned to the caller's cluster. */
 export async function startWorkflow(
   connections: LazyConnections,
@@ -50,8 +41,8 @@ export async function startWorkflow(
   if (input.cluster && cluster && input.cluster !== cluster) {
     throw new HauloutError('WrongCluster', `The input is for the cluster ${input.cluster}, but this is ${cluster}.`);
   }
-  const polled = await isPolled(temporal);
-  if (!polled && !options.evenWithoutWorker) throw noWorker(temporal, 'Nothing was started.');
+  const polled = await hasPoller(temporal);
+  if (!polled && !options.evenWithoutWorker) throw noWorkerError(temporal, 'Nothing was started.');
 
   const name = [workflow, input.node?.slice(0, 150), randomBytes(4).toString('hex')].filter(Boolean).join('-');
   const { workflowId, firstExecutionRunId } = await temporal.runs.client.workflow.start(workflow, {
@@ -76,5 +67,5 @@ export async function cancelUnlessBegun({ temporal, handle }: Omit<Started, 'pol
   );
   if (!events || events.some((event) => event.workflowTaskStartedEventAttributes)) return;
   await handle.cancel();
-  throw noWorker(temporal, `The run ${handle.workflowId} was cancelled.`);
+  throw noWorkerError(temporal, `The run ${handle.workflowId} was cancelled.`);
 }

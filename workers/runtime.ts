@@ -23,7 +23,7 @@ export function installRuntime(log: Log): void {
 }
 
 /** Adds the node that an activity works on to what is logged of it. */
-export const logTheNode: ActivityInterceptorsFactory = () => {
+export const addNodeToLogs: ActivityInterceptorsFactory = () => {
   let node: unknown;
   return {
     inbound: {

@@ -23,13 +23,13 @@ function complainer(log: Log, message: string): (error: unknown) => void {
 }
 
 /** A worker's two connections to Temporal: the one that it polls on, and the one that it asks through. */
-interface Pair {
+interface ConnectionPair {
   target: TemporalTarget;
   native: NativeConnection;
-  asking: ConnectionLike;
+  client: ConnectionLike;
 }
 
-async function connect(target: TemporalTarget, log: Log): Promise<Pair> {
+async function connect(target: TemporalTarget, log: Log): Promise<ConnectionPair> {
   const client = await connectTemporal(target);
   try {
     await new Runs(client).deployment();
@@ -38,7 +38,7 @@ async function connect(target: TemporalTarget, log: Log): Promise<Pair> {
     const native = await NativeConnection.connect(target.connection).catch((error: unknown) => {
       throw unreachable(error, target.connection, target.namespace);
     });
-    return { target, native, asking: client.connection };
+    return { target, native, client: client.connection };
   } catch (error) {
     await client.connection.close();
     throw error;
@@ -50,11 +50,11 @@ export class TemporalConnection {
   /** Its client always uses the present connection, so it is safe to keep. */
   readonly runs: Runs;
 
-  private constructor(private pair: Pair) {
+  private constructor(private pair: ConnectionPair) {
     const connection = new Proxy({} as ConnectionLike, {
       get: (_, key): unknown => {
-        const member: unknown = Reflect.get(this.pair.asking, key);
-        return typeof member === 'function' ? member.bind(this.pair.asking) : member;
+        const member: unknown = Reflect.get(this.pair.client, key);
+        return typeof member === 'function' ? member.bind(this.pair.client) : member;
       },
     });
     this.runs = new Runs(new Client({ namespace: pair.target.namespace, connection }));
@@ -73,7 +73,7 @@ export class TemporalConnection {
   }
 
   /** Tries for as long as Temporal is away or refuses, each time with the credentials as they are then. */
-  static async openInTheEnd(target: TemporalTarget, log: Log): Promise<TemporalConnection> {
+  static async openWithRetries(target: TemporalTarget, log: Log): Promise<TemporalConnection> {
     const complain = complainer(log, 'The worker waits for Temporal');
     for (;;) {
       try {
@@ -101,8 +101,8 @@ export class TemporalConnection {
     }
   }
 
-  private adopt(pair: Pair, worker: Worker): void {
-    const retired = [this.pair.asking, this.pair.native];
+  private adopt(pair: ConnectionPair, worker: Worker): void {
+    const retired = [this.pair.client, this.pair.native];
     worker.connection = pair.native;
     this.pair = pair;
     setTimeout(() => void Promise.allSettled(retired.map((each) => each.close())), RETIRE_MS).unref();

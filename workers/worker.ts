@@ -10,7 +10,7 @@ import { listen } from './listener/index.js';
 import { type Log, openLog } from './log.js';
 import { Sources } from './monitor/sources.js';
 import { WORKER_TUNING, workflowBundle } from './options.js';
-import { logTheNode } from './runtime.js';
+import { addNodeToLogs } from './runtime.js';
 import { TemporalConnection } from './temporal-connection.js';
 
 /** How long the last activities get to tell Temporal that they were cut short, if it is there to be told. */
@@ -49,13 +49,13 @@ export async function runWorker(
 
   // Where /readyz can show that it waits, waiting serves better than a loop of restarts.
   const link = await Promise.race([
-    monitor ? TemporalConnection.openInTheEnd(target, log) : TemporalConnection.open(target, log),
+    monitor ? TemporalConnection.openWithRetries(target, log) : TemporalConnection.open(target, log),
     ended.then(() => undefined),
   ]);
   if (!link) return signalled.signal.aborted;
   try {
     const { runs } = link;
-    sources.link = link;
+    sources.connection = link;
     worker = await Worker.create({
       connection: link.native,
       namespace: target.namespace,
@@ -63,7 +63,7 @@ export async function runWorker(
       ...WORKER_TUNING,
       workflowBundle,
       activities: createActivities({ api, runs, settings: loadSettings }),
-      interceptors: { activity: [logTheNode] },
+      interceptors: { activity: [addNodeToLogs] },
     });
     const running = worker.run();
     void link.followRotation(worker, log, ending);

@@ -5,7 +5,7 @@ import { prefixOf } from '../../core/gate/settings.js';
 import { NODES } from '../clients/kubernetes/resources.js';
 import { ALL_NODES } from '../clients/kubernetes/shared-informers.js';
 import { Watches } from '../clients/kubernetes/watches.js';
-import { chainHasClosed } from '../clients/temporal/chain.js';
+import { chainHasClosed } from '../clients/temporal/workflows.js';
 import type { ActivityContext } from '../runtime/context.js';
 
 export interface BudgetDecisions {

@@ -2,7 +2,7 @@
 import { Context } from '@temporalio/activity';
 import { budgetWorkflowId, type SlotRequest } from '../../core/budget/state.js';
 import { workflowTaskTimeout } from '../../core/contract/temporal.js';
-import { chainHasClosed } from '../clients/temporal/chain.js';
+import { chainHasClosed } from '../clients/temporal/workflows.js';
 import type { ActivityContext } from '../runtime/context.js';
 
 const KEEPER_CHECK_MS = 10_000;

@@ -24,7 +24,7 @@ function isBehind(refusal: string, level: ProbeEnvironment['level']): boolean {
 }
 
 /** A server-side dry run. Undefined where the pod would be admitted, at the latest once its quota has room. */
-export async function refusalOfPod(
+export async function dryRunPod(
   api: KubernetesApi,
   { namespace, level }: Pick<ProbeEnvironment, 'namespace' | 'level'>,
   { metadata, spec }: PodTemplate,

@@ -7,7 +7,7 @@ import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { watchNode } from '../clients/kubernetes/node.js';
 import { Watches } from '../clients/kubernetes/watches.js';
 import { watchUntilChanged } from '../runtime/watch.js';
-import { askBootId } from './kubelet.js';
+import { readKubeletBootId } from './kubelet.js';
 
 type Input = Fence & WatchInput & { baseline: Baseline };
 
@@ -20,7 +20,7 @@ export function awaitBoot({ api }: { api: KubernetesApi }, input: Input): Promis
     return watchUntilChanged(watches, input, async () => {
       const node = requireCurrentNode(watched(), input);
       if (!isReady(node)) return { outcome: input.baseline, blockers: conditionBlockers(node) };
-      const present = baselineOf(node, await askBootId(api, input.node));
+      const present = baselineOf(node, await readKubeletBootId(api, input.node));
       const silent = input.baseline.witnessed && !present.witnessed;
       if (present.settled && !silent) return { done: true, outcome: present, blockers: [] };
       const why = silent

@@ -12,7 +12,7 @@ const ask = (api: KubernetesApi, name: string, ...path: string[]): Promise<strin
   api.getText(NODES, { name, subresource: 'proxy', path });
 
 /** Undefined where the kubelet gives none: it is down, out of reach, or not Haulout's to ask. */
-export async function askBootId(api: KubernetesApi, node: string): Promise<string | undefined> {
+export async function readKubeletBootId(api: KubernetesApi, node: string): Promise<string | undefined> {
   const metrics = await ask(api.withTimeout(BOOT_ID_MS), node, 'metrics', 'cadvisor').catch(() => '');
   api.signal.throwIfAborted();
   return samplesOf(metrics, 'machine_').find(({ labels }) => labels.boot_id)?.labels.boot_id;

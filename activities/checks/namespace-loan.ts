@@ -42,7 +42,7 @@ export async function takeLoan(
   );
 }
 
-export const loansToEnd: LeftoverFinder = async (api, labelSelector, runs) => {
+export const findLeftoverLoans: LeftoverFinder = async (api, labelSelector, runs) => {
   const leaves = ({ labels }: Borrower): boolean => matchesSelector(labelSelector, labels);
   const { items } = await api.list(NAMESPACES, { labelSelector: LOAN });
   return items.flatMap((found) => {

@@ -15,7 +15,7 @@ import { watchNode } from '../clients/kubernetes/node.js';
 import { NAMESPACES, NODES } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
 import { watchUntilChanged } from '../runtime/watch.js';
-import { ensureProbeNamespace, refusalOfPod } from './admission.js';
+import { ensureProbeNamespace, dryRunPod } from './admission.js';
 import { watchDaemons } from './ready.js';
 
 const gatedIn = ({ daemons }: ReadySnapshot): string[] =>
@@ -28,7 +28,7 @@ async function refusals(
   { site, templates }: BurnInPreflight,
 ): Promise<string[]> {
   const pods = templates.map((template) => pinToNode(template, node, prefix, site.labels));
-  const causes = await Promise.all(pods.map((pod) => refusalOfPod(api, site, pod)));
+  const causes = await Promise.all(pods.map((pod) => dryRunPod(api, site, pod)));
   return [...new Set(causes.flatMap((cause) => cause?.message ?? []))];
 }
 

@@ -18,10 +18,10 @@ import { retryOnConflict } from '../clients/kubernetes/errors.js';
 import { watchNode } from '../clients/kubernetes/node.js';
 import { EVENTS, JOBS, NODES, PODS } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
-import { startJob } from '../jobs/start.js';
+import { startJob } from '../jobs/job.js';
 import type { LeftoverFinder } from '../runtime/leftovers.js';
 import { type Observation, watchUntilChanged } from '../runtime/watch.js';
-import { ensureProbeNamespace, refusalOfPod } from './admission.js';
+import { ensureProbeNamespace, dryRunPod } from './admission.js';
 import { watchDaemons } from './ready.js';
 
 export interface Probe {
@@ -54,7 +54,7 @@ export async function startProbe(
     let job = await api.get(JOBS, address);
     if (!job) {
       const template = pinToNode(input.template, node, input.prefix, { ...site.labels, ...runLabels(input) });
-      const refusal = await refusalOfPod(api, site, template);
+      const refusal = await dryRunPod(api, site, template);
       if (refusal) return refusal;
       job = await api.create(JOBS, { namespace }, idleJob(input, id, template));
     }
@@ -84,11 +84,7 @@ async function causeOf(
   if (pod) return pod.status?.phase === 'Pending' ? pendingCause(pod, warnings) : undefined;
   const warning = warnings.findLast(({ involvedObject }) => involvedObject.uid === job?.metadata.uid);
   if (!warning || !job?.spec) return undefined;
-  const refusal = await refusalOfPod(
-    api,
-    { namespace: job.metadata.namespace ?? '' },
-    job.spec.template as PodTemplate,
-  );
+  const refusal = await dryRunPod(api, { namespace: job.metadata.namespace ?? '' }, job.spec.template as PodTemplate);
   const quota = /exceeded quota.*/.exec(warning.message ?? '')?.[0];
   return refusal ?? (quota ? { cause: 'OverQuota', message: `its pod has ${quota}` } : undefined);
 }
@@ -140,7 +136,7 @@ export function awaitProbe(
   });
 }
 
-export const probesToRemove: LeftoverFinder = async (api, labelSelector) => {
+export const findLeftoverJobs: LeftoverFinder = async (api, labelSelector) => {
   const { items } = await api.list(JOBS, { labelSelector });
   return items.map(
     ({ metadata: { namespace, name, uid } }) =>

@@ -16,7 +16,7 @@ import { NODES } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
 import { changeNodeWithEvent } from '../gate/fenced-write.js';
 import type { ActivityContext } from '../runtime/context.js';
-import { askBootId } from './kubelet.js';
+import { readKubeletBootId } from './kubelet.js';
 import { watchDaemons } from './ready.js';
 
 /** Also publishes the token of the burn-in that follows, and notes what its evidence will be about. */
@@ -33,7 +33,7 @@ export async function uncordonNode(
       message: `${gate.cordoned ? "Someone else's cordon stays" : 'Uncordoned'}; the node is held until its burn-in passes`,
     }),
   );
-  const bootId = await askBootId(api, input.node);
+  const bootId = await readKubeletBootId(api, input.node);
   return { cordoned, baseline: baselineOf(requireSameNode(await api.get(NODES, { name: input.node }), input), bootId) };
 }
 
@@ -47,7 +47,7 @@ export async function releaseVerified(
   const { node } = await changeNode(api, input, async (current) => {
     if (released(current)) return undefined;
     const [bootId, daemons] = await Promise.all([
-      baseline.witnessed ? askBootId(api, input.node) : undefined,
+      baseline.witnessed ? readKubeletBootId(api, input.node) : undefined,
       Watches.during(api, (watches) => watchDaemons(watches, input)),
     ]);
     return decideFencedWrite(current, input, () => {

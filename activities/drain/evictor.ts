@@ -27,7 +27,7 @@ interface Refusal {
 export class Evictor implements SentEvictions {
   readonly removed = new Set<string>();
   readonly spent = new Map<string, number>();
-  private readonly once = new Set<string>();
+  private readonly attempted = new Set<string>();
   private readonly refusals = new Map<string, Refusal>();
 
   constructor(
@@ -39,7 +39,7 @@ export class Evictor implements SentEvictions {
   async send(removals: Removal[]): Promise<{ blockers: Blocker[]; wakeAt: number }> {
     const began = Date.now();
     const due = removals.filter((removal) => this.isDue(removal, began));
-    const hadTurn = await pLimit(AT_ONCE).map(due, (removal) => this.removeInTurn(removal));
+    const hadTurn = await pLimit(AT_ONCE).map(due, (removal) => this.reserveAndRemove(removal));
     const standing = removals.flatMap(({ pod, how }) => (how === 'evict' && this.refusals.get(pod.metadata.uid)) || []);
     return {
       blockers: standing.map(({ blocker }) => blocker),
@@ -51,13 +51,13 @@ export class Evictor implements SentEvictions {
   }
 
   private isDue({ pod, how, budget }: Removal, now: number): boolean {
-    if (how !== 'evict') return !this.once.has(`${how} ${pod.metadata.uid}`);
+    if (how !== 'evict') return !this.attempted.has(`${how} ${pod.metadata.uid}`);
     const refusal = this.refusals.get(pod.metadata.uid);
     return !refusal || now >= refusal.until || refusal.budget !== (budget && budgetVersion(budget));
   }
 
   /** False where another drain of this process is using the budget's opening. */
-  private async removeInTurn(removal: Removal): Promise<boolean> {
+  private async reserveAndRemove(removal: Removal): Promise<boolean> {
     const { pod, how, budget } = removal;
     const giveBack = how === 'evict' && budget ? openings.take(budget, Date.now()) : () => undefined;
     if (!giveBack) return false;
@@ -70,7 +70,7 @@ export class Evictor implements SentEvictions {
     const { namespace, name, uid } = pod.metadata;
     const grace = this.gracePeriod !== undefined && this.gracePeriod >= 0 ? this.gracePeriod : undefined;
     const deleteOptions = { preconditions: { uid }, gracePeriodSeconds: how === 'force' ? 0 : grace };
-    this.once.add(`${how} ${uid}`);
+    this.attempted.add(`${how} ${uid}`);
     try {
       if (how === 'delete' || how === 'force') {
         await this.api.delete(PODS, { namespace, name }, deleteOptions);
@@ -87,12 +87,12 @@ export class Evictor implements SentEvictions {
       // Gone, or going with its namespace.
       if (error.hasCause('NamespaceTerminating') || (error.status.details?.kind === 'pods' && error.code === 404))
         this.removed.add(uid);
-      else if (how === 'evict') this.refuse(removal, error);
+      else if (how === 'evict') this.recordRefusal(removal, error);
     }
   }
 
   /** A 409 lands here too. Mostly the pod was replaced, and its watch will say so before the pause ends. */
-  private refuse({ pod, budget }: Removal, error: ApiError): void {
+  private recordRefusal({ pod, budget }: Removal, error: ApiError): void {
     const { uid } = pod.metadata;
     const pauseMs = Math.min((this.refusals.get(uid)?.pauseMs ?? FIRST_PAUSE_MS / 2) * 2, LONGEST_PAUSE_MS);
     const byBudget = error.hasCause('DisruptionBudget');

@@ -48,7 +48,7 @@ export function surge({ api }: { api: KubernetesApi }, input: Fence & Required<S
   });
 }
 
-export const surgesToEnd: LeftoverFinder = async (api, labelSelector) => {
+export const findLeftoverSurges: LeftoverFinder = async (api, labelSelector) => {
   const { items } = await api.list(DEPLOYMENTS, { labelSelector });
   return items.map((found) => () => {
     const address = { namespace: found.metadata.namespace, name: found.metadata.name };

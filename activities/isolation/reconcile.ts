@@ -49,7 +49,7 @@ export function reconcileIsolation(
       const setting = settingIn(survey);
       // What was refused under one setting says nothing about the next.
       if (writing?.setting !== setting) writing = { setting, writer: new PolicyWriter(watches.api) };
-      const { refused, wakeAt } = await writing.writer.advance(writes);
+      const { refused, wakeAt } = await writing.writer.writeNext(writes);
       const report = reportOf(survey, refused);
       newsSince = known && fingerprint(report) === fingerprint(known) ? Infinity : Math.min(newsSince, Date.now());
       const sweeping = writes.length > refused.length;

@@ -13,7 +13,7 @@ const PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
 
 interface Attempt {
-  againAt: number;
+  retryAt: number;
   failures: number;
   problem?: string;
 }
@@ -25,12 +25,12 @@ export class PolicyWriter {
   constructor(private readonly api: KubernetesApi) {}
 
   /** Makes the next few of these writes. Gives the refusals that stand, and when to be called again. */
-  async advance(writes: PolicyWrite[]): Promise<{ refused: Blocker[]; wakeAt: number }> {
+  async writeNext(writes: PolicyWrite[]): Promise<{ refused: Blocker[]; wakeAt: number }> {
     const wanted = new Set(writes.map(({ namespace }) => namespace));
-    for (const [namespace, { againAt, problem }] of this.attempts) {
+    for (const [namespace, { retryAt: againAt, problem }] of this.attempts) {
       if (!wanted.has(namespace) && (problem !== undefined || againAt <= Date.now())) this.attempts.delete(namespace);
     }
-    const dueAt = ({ namespace }: PolicyWrite): number => this.attempts.get(namespace)?.againAt ?? 0;
+    const dueAt = ({ namespace }: PolicyWrite): number => this.attempts.get(namespace)?.retryAt ?? 0;
     const due = writes.filter((write) => dueAt(write) <= Date.now()).sort((a, b) => dueAt(a) - dueAt(b));
     await Promise.all(due.slice(0, AT_ONCE).map((write) => this.attempt(write)));
     return {
@@ -55,7 +55,7 @@ export class PolicyWriter {
     });
     const failures = problem ? (this.attempts.get(write.namespace)?.failures ?? 0) + 1 : 0;
     const againAt = Date.now() + Math.min(PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS);
-    this.attempts.set(write.namespace, { againAt, failures, problem });
+    this.attempts.set(write.namespace, { retryAt: againAt, failures, problem });
   }
 
   /** Gives what is wrong with a write that was accepted. */

@@ -23,7 +23,7 @@ import { EVENTS, JOBS, NODES, PODS } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
 import { readSecrets } from '../commands/secrets.js';
 import { watchUntilChanged } from '../runtime/watch.js';
-import { startJob } from './start.js';
+import { startJob } from './job.js';
 
 /** A run that `owns` the node numbers the start and the end of each Job. One that only looks writes nothing on it. */
 type Carried = Fence & { owns: boolean };

@@ -9,9 +9,9 @@ import type { Cause } from '../../core/rollout/fleet.js';
 import { previewBurnIn } from '../checks/preflight.js';
 import { NODES } from '../clients/kubernetes/resources.js';
 import { previewDrain } from '../drain/check.js';
-import { type RolloutClients, skipOf } from './plan.js';
+import { type RolloutClients, findSkipCause } from './plan.js';
 
-export interface Named {
+export interface NodeIdentity {
   node: string;
   uid: string;
 }
@@ -27,14 +27,14 @@ export interface NodeAssessment {
 /** Only what needs a decision blocks a node. The rest clears while it drains. */
 export async function assessNode(
   lookout: RolloutClients,
-  { node: name, uid }: Named,
+  { node: name, uid }: NodeIdentity,
   task: RolloutTask,
 ): Promise<NodeAssessment & { blockers?: Blocker[] }> {
   const { api } = lookout;
   const { prefix, maintenance } = task;
   const node = await api.get(NODES, { name });
   if (node?.metadata.uid !== uid) return { uid, state: 'skipped', cause: DELETED };
-  const skip = await skipOf(lookout, node, task);
+  const skip = await findSkipCause(lookout, node, task);
   if (skip) return { uid, state: 'skipped', cause: skip };
   if (!maintenance) return { uid, state: 'pending' };
   try {
@@ -58,7 +58,7 @@ export async function assessNode(
 
 export async function lookAtNodes(
   lookout: RolloutClients,
-  { nodes, task }: { nodes: Named[]; task: RolloutTask },
+  { nodes, task }: { nodes: NodeIdentity[]; task: RolloutTask },
 ): Promise<NodeAssessment[]> {
   const sights = await Promise.all(nodes.map((node) => assessNode(lookout, node, task)));
   return sights.map(({ blockers, ...sight }) => sight);
@@ -72,7 +72,7 @@ const NEWS_AT_ONCE = 20;
 /** Looks at blocked nodes in turn, ever more rarely, until one is blocked no longer or by something else. */
 export async function awaitUnblocked(
   lookout: RolloutClients,
-  { nodes, task }: { nodes: (Named & { type?: string })[]; task: RolloutTask },
+  { nodes, task }: { nodes: (NodeIdentity & { type?: string })[]; task: RolloutTask },
 ): Promise<NodeAssessment[]> {
   const { signal } = lookout.api;
   for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.2, LONGEST_PAUSE_MS)) {

@@ -23,7 +23,11 @@ export interface RolloutClients {
 /** Leaves room in one payload of Temporal's for the times and causes that the nodes will gain. */
 const MAX_FLEET_BYTES = 1_000_000;
 
-export async function skipOf({ runs }: RolloutClients, node: KubeNode, task: RolloutTask): Promise<Cause | undefined> {
+export async function findSkipCause(
+  { runs }: RolloutClients,
+  node: KubeNode,
+  task: RolloutTask,
+): Promise<Cause | undefined> {
   const lock = readLock(node);
   return reasonToSkip(node, task, lock !== null && ((await runs?.hasClosed(lock)) ?? false));
 }
@@ -65,7 +69,7 @@ export async function planRollout(
   const [{ items: nodes }, loads] = await Promise.all([api.list(NODES, {}, ALL_NODES.trim), loadsOf(api, task)]);
   const candidates: Candidate[] = [];
   for (const node of choose(nodes, input, api.server)) {
-    candidates.push({ node, load: loads.get(node.metadata.name), skip: await skipOf(lookout, node, task) });
+    candidates.push({ node, load: loads.get(node.metadata.name), skip: await findSkipCause(lookout, node, task) });
   }
   const fleet = fleetOf(candidates, { nodes, prefix: task.prefix, budget: settings.budget }, input.rollout);
   const found = new Set(fleet.members.map(({ node }) => node));

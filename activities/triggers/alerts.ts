@@ -7,14 +7,18 @@ import { changeNode, findNode } from '../clients/kubernetes/node.js';
 
 const AT_ONCE = 10;
 
-export interface Receipt {
+export interface AlertReceipt {
   /** The nodes whose alerts are on record. */
   nodes: string[];
   ignored: string[];
 }
 
 /** Writes each alert on its Node, where every listener sees it and a restart does not lose it. */
-export async function recordAlerts(api: KubernetesApi, delivery: Delivery, policy: TriggerPolicy): Promise<Receipt> {
+export async function recordAlerts(
+  api: KubernetesApi,
+  delivery: Delivery,
+  policy: TriggerPolicy,
+): Promise<AlertReceipt> {
   const { heard, ignored } = sortAlerts(delivery, policy, Date.now());
   const nodes: string[] = [];
   const record = async ([name, alerts]: [string, AlertRecord[]]): Promise<void> => {

@@ -1,7 +1,7 @@
 // Reaching the circuit breaker of a task queue.
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { BREAKER, breakerId, type BreakerStatus } from '../../core/triggers/breaker.js';
-import { describeIfRunning, ensureRunning } from '../clients/temporal/chain.js';
+import { describeIfRunning, ensureRunning } from '../clients/temporal/workflows.js';
 
 /** Needs no worker. A breaker that is not running is closed. */
 export async function readBreaker(client: Client, taskQueue: string): Promise<BreakerStatus> {

@@ -19,7 +19,7 @@ import {
 import type { ActivityContext } from '../runtime/context.js';
 import { readBreaker } from './breaker.js';
 
-export interface Queue {
+export interface TaskQueueClient {
   client: Client;
   taskQueue: string;
 }
@@ -27,7 +27,8 @@ export interface Queue {
 const MARK = 'hauloutTaskQueue';
 const SOURCE = 'hauloutSchedule';
 
-const isOurs = ({ memo }: Pick<ScheduleSummary, 'memo'>, { taskQueue }: Queue): boolean => memo?.[MARK] === taskQueue;
+const isOurs = ({ memo }: Pick<ScheduleSummary, 'memo'>, { taskQueue }: TaskQueueClient): boolean =>
+  memo?.[MARK] === taskQueue;
 
 async function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
   try {
@@ -38,7 +39,10 @@ async function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
   }
 }
 
-export async function describeSchedule(queue: Queue, trigger: string): Promise<ScheduleDescription | undefined> {
+export async function describeSchedule(
+  queue: TaskQueueClient,
+  trigger: string,
+): Promise<ScheduleDescription | undefined> {
   const id = scheduleId(queue.taskQueue, trigger);
   const found = await unlessGone(queue.client.schedule.getHandle(id).describe());
   if (!found || isOurs(found, queue)) return found;
@@ -46,7 +50,7 @@ export async function describeSchedule(queue: Queue, trigger: string): Promise<S
 }
 
 /** A pause, and its note, stay. Gives whether anything was written. */
-export async function putSchedule(queue: Queue, cluster: string, wanted: WantedSchedule): Promise<boolean> {
+export async function applySchedule(queue: TaskQueueClient, cluster: string, wanted: WantedSchedule): Promise<boolean> {
   const { client, taskQueue } = queue;
   const { trigger, cron, timeZone } = wanted;
   const id = scheduleId(taskQueue, trigger);
@@ -78,7 +82,7 @@ export async function putSchedule(queue: Queue, cluster: string, wanted: WantedS
 }
 
 /** Gives the IDs of those that it removed. A rollout that one of them started goes on. */
-export async function removeSchedulesBut(queue: Queue, wanted: WantedSchedule[]): Promise<string[]> {
+export async function removeOtherSchedules(queue: TaskQueueClient, wanted: WantedSchedule[]): Promise<string[]> {
   const { client, taskQueue } = queue;
   const kept = wanted.map(({ trigger }) => scheduleId(taskQueue, trigger));
   const removed: string[] = [];

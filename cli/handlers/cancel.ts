@@ -1,5 +1,6 @@
+import { retryUnlessRefused } from '../../activities/clients/kubernetes/errors.js';
 import { changeNode } from '../../activities/clients/kubernetes/node.js';
-import { clearRun } from '../../activities/run/clean-up.js';
+import { undoLeftovers } from '../../activities/run/clean-up.js';
 import { HauloutError } from '../../core/base/errors.js';
 import { describeNodeAfterRun } from '../../core/contract/describe.js';
 import { type Decision, decisionSchema } from '../../core/contract/messages.js';
@@ -8,7 +9,7 @@ import { readGate } from '../../core/gate/state.js';
 import { decideBreakLock } from '../../core/gate/unlock.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
-import { againUnlessRefused, lookAt } from '../direct.js';
+import { readNode } from '../direct.js';
 import type { RunFlags } from '../flags.js';
 import { nodeArgument, readInput } from '../input.js';
 import type { Output } from '../output.js';
@@ -20,13 +21,13 @@ interface Cancelled {
 }
 
 async function breakLock(connections: Connections, name: string): Promise<Cancelled> {
-  const { api, node, target } = await lookAt(connections, { node: name });
+  const { api, node, target } = await readNode(connections, { node: name });
   const lock = readLock(node);
   if (!lock) throw new HauloutError('NoRun', `No run has locked ${name}. Nothing was changed.`);
-  const changed = await againUnlessRefused(() =>
+  const changed = await retryUnlessRefused(() =>
     changeNode(api, target, (current) => decideBreakLock(current, target.prefix, lock)),
   );
-  await againUnlessRefused(() => clearRun(api, lock.runId));
+  await retryUnlessRefused(() => undoLeftovers(api, lock.runId));
   const state = describeNodeAfterRun(name, readGate(changed.node, target.prefix), false);
   const { workflowId } = lock;
   return { workflowId, message: `The lock of ${workflowId} is freed; that run stops when it next looks. ${state}` };
@@ -38,9 +39,11 @@ async function cancelRun(
   output: Output,
   restore?: Decision,
 ): Promise<Cancelled> {
-  const { noWorker, runOfNode, sendUpdate } = await import('../../client/remote-run.js');
+  const { noWorkerError } = await import('../../client/errors.js');
+  const { findRunOfNode } = await import('../../client/find.js');
+  const { sendUpdate } = await import('../../client/messages.js');
   const { follow } = await import('../follow.js');
-  const { temporal, handle } = await runOfNode(connections, name, 'open');
+  const { temporal, handle } = await findRunOfNode(connections, name, 'open');
   const { workflowId } = handle;
   if (restore) await sendUpdate(temporal, handle, 'cancelAndRestore', restore);
   else await handle.cancel();
@@ -48,7 +51,7 @@ async function cancelRun(
     const result = await follow<{ message: string }>(temporal, handle, {
       output,
       onStatus: narrator(output, connections),
-      onUnanswered: () => Promise.reject(noWorker(temporal, 'The cancellation takes effect when one does.')),
+      onUnanswered: () => Promise.reject(noWorkerError(temporal, 'The cancellation takes effect when one does.')),
     });
     return {
       workflowId,

@@ -12,9 +12,10 @@ type Call = Invocation<ClusterFlags & Partial<Record<'by' | 'note' | 'check' | '
 async function send<T>(call: Call, update: string, schema: z.ZodType, fields: object): Promise<T> {
   const node = await nodeArgument(call.args[0]);
   const payload = await readInput(schema, { by: call.flags.by, note: call.flags.note, ...fields });
-  const { runOfNode, sendUpdate } = await import('../../client/remote-run.js');
+  const { findRunOfNode } = await import('../../client/find.js');
+  const { sendUpdate } = await import('../../client/messages.js');
   return Connections.during(call.flags, async (connections) => {
-    const { temporal, handle } = await runOfNode(connections, node, 'open');
+    const { temporal, handle } = await findRunOfNode(connections, node, 'open');
     return sendUpdate<T>(temporal, handle, update, payload);
   });
 }

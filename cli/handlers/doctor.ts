@@ -12,11 +12,11 @@ import { messageOf } from '../../core/base/errors.js';
 import { namespaceOf } from '../../core/base/kubernetes/objects.js';
 import { SEARCH_ATTRIBUTES } from '../../core/contract/temporal.js';
 import type { Invocation } from '../action.js';
-import { askWorker } from '../ask-worker.js';
+import { checkWorker } from '../../client/check-worker.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';
 import { table } from '../print/table.js';
-import { runningReconcilers } from '../reconciler.js';
+import { findReconcilers } from '../../client/isolation.js';
 
 interface Finding {
   check: string;
@@ -70,8 +70,8 @@ async function examine(connections: Connections): Promise<Finding[]> {
     const search = (await runs.searchable()) ? '' : `; to filter runs in its UI, register the keywords ${names}`;
     return `${target.connection.address} answers (namespace ${target.namespace})${search}`;
   });
-  if (reached) await check('worker', async () => askWorker(await connections.temporal(), cluster));
-  const reconcilers = reached ? await runningReconcilers(await connections.temporal()).catch(() => []) : [];
+  if (reached) await check('worker', async () => checkWorker(await connections.temporal(), cluster));
+  const reconcilers = reached ? await findReconcilers(await connections.temporal()).catch(() => []) : [];
   if (cluster && reconcilers.length > 0) {
     await check('isolation', async () => permitted(connections, isolationNeeds(namespaceOf(await loadSettings()))));
   }

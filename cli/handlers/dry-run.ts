@@ -7,7 +7,7 @@ import { profileOf, resolvePlan } from '../../core/profile/plan.js';
 import { burnInPreflightOf, probeEnvironmentOf } from '../../core/profile/preflight.js';
 import { planSteps } from '../../core/steps/plan.js';
 import type { Connections } from '../connections.js';
-import { lookAt } from '../direct.js';
+import { readNode } from '../direct.js';
 import type { Output } from '../output.js';
 import { planText } from '../print/plan.js';
 
@@ -15,7 +15,7 @@ import { planText } from '../print/plan.js';
 export type Previewed = Partial<MaintainInput> & { node: string };
 
 export async function dryRun(connections: Connections, input: Previewed, output: Output): Promise<void> {
-  const { api, node, target, settings } = await lookAt(connections, input);
+  const { api, node, target, settings } = await readNode(connections, input);
   const resolved = resolvePlan(settings.drain, profileOf(settings, input.profile), input);
   planSteps(settings, resolved, input);
   const holds = input.reason !== undefined;

@@ -1,3 +1,4 @@
+import { retryUnlessRefused } from '../../activities/clients/kubernetes/errors.js';
 import { holdInput, releaseInput } from '../../core/contract/inputs.js';
 import type { NodeRef } from '../../core/gate/change.js';
 import type { HoldResult } from '../../core/gate/hold.js';
@@ -6,10 +7,10 @@ import { makeStamp, UNKNOWN_USER } from '../../core/gate/stamp.js';
 import { type GateState, readGate } from '../../core/gate/state.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
-import { againUnlessRefused, lookAt } from '../direct.js';
+import { readNode } from '../direct.js';
 import type { RunFlags } from '../flags.js';
 import { readInput } from '../input.js';
-import type { Start } from '../start.js';
+import type { StartRequest } from '../start.js';
 
 type GateFlags = RunFlags & { direct?: boolean; reason?: string; force?: boolean };
 type Gate = typeof import('../../activities/gate/hold.js');
@@ -17,16 +18,16 @@ type Context = Parameters<Gate['hold']>[0];
 
 /** Through the workflow, or with --direct by calling its activity from here. */
 function throughGate<T>(
-  start: Start<T> & { flags: GateFlags; input: { by?: string } },
+  start: StartRequest<T> & { flags: GateFlags; input: { by?: string } },
   connections: Connections,
   write: (gate: Gate, context: Context, pinned: NodeRef & { found: GateState }, stamp: string) => Promise<T>,
 ): Promise<void> {
   const direct = async (): Promise<void> => {
-    const { api, node, target } = await lookAt(connections, start.input);
+    const { api, node, target } = await readNode(connections, start.input);
     const gate = await import('../../activities/gate/hold.js');
     const pinned = { ...target, found: readGate(node, target.prefix) };
     const stamp = makeStamp(start.input.by ?? UNKNOWN_USER, Date.now(), Math.random());
-    const result = await againUnlessRefused(() => write(gate, { api }, pinned, stamp));
+    const result = await retryUnlessRefused(() => write(gate, { api }, pinned, stamp));
     start.output.result(result, start.print(result));
   };
   return start.flags.direct ? direct() : import('../start.js').then(({ startRun }) => startRun(connections, start));

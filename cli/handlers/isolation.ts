@@ -3,8 +3,16 @@ import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
 import { Watches } from '../../activities/clients/kubernetes/watches.js';
 import { writeSetting } from '../../activities/isolation/secret.js';
 import { watchIsolation } from '../../activities/isolation/snapshot.js';
-import { noWorker, statusOf } from '../../client/remote-run.js';
-import { isPolled } from '../../client/start.js';
+import { checkWorker, hasPoller } from '../../client/check-worker.js';
+import { noWorkerError } from '../../client/errors.js';
+import {
+  type DesiredIsolation,
+  ensureReconciler,
+  findMismatch,
+  findReconcilers,
+  waitForReconciler,
+} from '../../client/isolation.js';
+import { queryStatus } from '../../client/messages.js';
 import { messageOf } from '../../core/base/errors.js';
 import { namespaceOf } from '../../core/base/kubernetes/objects.js';
 import { parseCidrs } from '../../core/isolation/cidrs.js';
@@ -12,11 +20,9 @@ import { planIsolation } from '../../core/isolation/plan.js';
 import { SETTING_SECRET } from '../../core/isolation/secret.js';
 import { isolationBlockers, type IsolationStatus } from '../../core/isolation/status.js';
 import { type Invocation, UsageError } from '../action.js';
-import { askWorker } from '../ask-worker.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags, RunFlags } from '../flags.js';
-import { type IsolationOverview, overviewText, surveyText } from '../print/isolation.js';
-import { awaitOrder, ensureReconciler, misdirection, type Order, runningReconcilers } from '../reconciler.js';
+import { type IsolationOverview, overviewText, summaryText } from '../print/isolation.js';
 
 /** Saves the setting, sees that a reconciler runs, and waits until it has carried the setting out. */
 function change({ flags, output }: Invocation<RunFlags>, podCidrs: string[]): Promise<void> {
@@ -25,9 +31,9 @@ function change({ flags, output }: Invocation<RunFlags>, podCidrs: string[]): Pr
     const [api, temporal] = await Promise.all([connections.kubernetes(), connections.temporal()]);
     const cluster = await clusterUid(api);
     // Asked first, since the Secret takes effect at once wherever this kubeconfig points.
-    if (await isPolled(temporal)) await askWorker(temporal, cluster);
-    else if (flags.detach) output.progress(noWorker(temporal, 'The setting takes effect when one does.').message);
-    else throw noWorker(temporal, 'Nothing was changed.');
+    if (await hasPoller(temporal)) await checkWorker(temporal, cluster);
+    else if (flags.detach) output.progress(noWorkerError(temporal, 'The setting takes effect when one does.').message);
+    else throw noWorkerError(temporal, 'Nothing was changed.');
     await writeSetting(api, namespace, podCidrs);
     const handle = await ensureReconciler(temporal, cluster);
     const { workflowId } = handle;
@@ -38,9 +44,9 @@ function change({ flags, output }: Invocation<RunFlags>, podCidrs: string[]): Pr
 
     const secret = `${namespace}/${SETTING_SECRET}`;
     output.progress(`Saved the setting in ${secret}. Ctrl-C detaches; ${workflowId} goes on.`);
-    const order: Order = { cluster, secret, podCidrs, state: podCidrs.length > 0 ? 'enabled' : 'disabled' };
-    const done = await awaitOrder(temporal, handle, order, output);
-    output.result({ workflowId, ...done }, surveyText(done));
+    const order: DesiredIsolation = { cluster, secret, podCidrs, state: podCidrs.length > 0 ? 'enabled' : 'disabled' };
+    const done = await waitForReconciler(temporal, handle, order, output.progress);
+    output.result({ workflowId, ...done }, summaryText(done));
   });
 }
 
@@ -54,14 +60,14 @@ export const disable = (call: Invocation<RunFlags>): Promise<void> => change(cal
 
 async function askReconcilers(
   connections: Connections,
-  here: Pick<Order, 'cluster' | 'secret'>,
+  here: Pick<DesiredIsolation, 'cluster' | 'secret'>,
 ): Promise<IsolationOverview['reconcilers']> {
   const temporal = await connections.temporal();
-  const handles = await runningReconcilers(temporal);
+  const handles = await findReconcilers(temporal);
   return Promise.all(
     handles.map(async (handle) => {
-      const status = await statusOf<IsolationStatus>(temporal, handle, 5000);
-      const problem = status ? misdirection(status, here) : noWorker(temporal, 'No policy is kept meanwhile.');
+      const status = await queryStatus<IsolationStatus>(temporal, handle, 5000);
+      const problem = status ? findMismatch(status, here) : noWorkerError(temporal, 'No policy is kept meanwhile.');
       return { workflowId: handle.workflowId, blockers: status?.blockers ?? [], problem: problem?.message };
     }),
   );

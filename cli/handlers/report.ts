@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { NODES } from '../../activities/clients/kubernetes/resources.js';
-import { runOfNode } from '../../client/remote-run.js';
+import { findRunById, findRunOfNode } from '../../client/find.js';
+import { readRecord } from '../../client/record.js';
 import { HauloutError, messageOf } from '../../core/base/errors.js';
 import { objectName } from '../../core/base/input/fields.js';
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
@@ -14,8 +15,7 @@ import { isRollout } from '../../core/rollout/status.js';
 import { type Invocation, UsageError } from '../action.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';
-import { sheetText } from '../print/record.js';
-import { recordOf, runNamed } from '../remote-record.js';
+import { reportText } from '../print/record.js';
 
 interface FoundReport {
   json: object;
@@ -28,9 +28,9 @@ const OUT_OF_REACH = ['NoRun', 'NodeNotFound', 'NodeBusy', 'NoWorker', 'Temporal
 /** `name` is a workflow ID, or else the name of a node. */
 async function fromTemporal(connections: Connections, name: string): Promise<FoundReport> {
   const temporal = await connections.temporal();
-  const named = await runNamed(temporal, name);
+  const named = await findRunById(temporal, name);
   if (!named && !objectName.safeParse(name).success) throw new HauloutError('NoRun', `Temporal has no run ${name}.`);
-  const record = await recordOf(temporal, named ?? (await runOfNode(connections, name, 'last')).handle);
+  const record = await readRecord(temporal, named ?? (await findRunOfNode(connections, name, 'last')).handle);
   return { json: record, sheet: isRollout(record) ? reportOfRollout(record) : reportOfRecord(record) };
 }
 
@@ -70,5 +70,5 @@ export async function report({ args, flags, output }: Invocation<ClusterFlags & 
     });
     output.progress(`Wrote ${flags.html}.`);
   }
-  output.result(json, sheetText(sheet));
+  output.result(json, reportText(sheet));
 }

@@ -1,5 +1,5 @@
 import { defaultPayloadConverter } from '@temporalio/client';
-import { runOfNode } from '../../client/remote-run.js';
+import { findRunOfNode } from '../../client/find.js';
 import { HauloutError } from '../../core/base/errors.js';
 import type { RunRecord } from '../../core/contract/record.js';
 import type { Invocation } from '../action.js';
@@ -12,7 +12,7 @@ import { startRun } from '../start.js';
 export async function retry({ args, flags, output }: Invocation<RunFlags & { assume?: string }>): Promise<void> {
   const node = await nodeArgument(args[0]);
   await Connections.during(flags, async (connections) => {
-    const { run, handle, workflow, status } = await runOfNode(connections, node, 'last');
+    const { run, handle, workflow, status } = await findRunOfNode(connections, node, 'last');
     if (status === 'RUNNING')
       throw new HauloutError('NodeBusy', `The run ${run.workflowId} is still working on ${node}.`);
     if (status === 'COMPLETED') {

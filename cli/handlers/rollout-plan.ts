@@ -8,14 +8,14 @@ import { windowBrakes } from '../../core/rollout/brakes.js';
 import { inState } from '../../core/rollout/fleet.js';
 import { wavesOf } from '../../core/rollout/schedule.js';
 import type { Connections } from '../connections.js';
-import { lookAround } from '../direct.js';
+import { readCluster } from '../direct.js';
 import type { Output } from '../output.js';
 import { type RolloutPlan, rolloutPlanText } from '../print/rollout-plan.js';
 
 const AT_ONCE = 8;
 
 export async function dryRun(connections: Connections, input: RolloutInput, output: Output): Promise<void> {
-  const { api, settings } = await lookAround(connections, input);
+  const { api, settings } = await readCluster(connections, input);
   const { task, fleet, nodes } = await planRollout({ api }, settings, input);
   const found = new Map<string, Blocker[]>();
   await pLimit(AT_ONCE).map(inState(fleet, 'pending'), async (member) => {

@@ -1,3 +1,4 @@
+import type { Started } from '../../client/start.js';
 import { HauloutError } from '../../core/base/errors.js';
 import { rolloutInput } from '../../core/contract/inputs.js';
 import { decisionSchema } from '../../core/contract/messages.js';
@@ -6,13 +7,18 @@ import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags, RunFlags } from '../flags.js';
 import { readInput } from '../input.js';
+import type { Output } from '../output.js';
 import { rolloutText } from '../print/rollout.js';
 
 interface StartFlags extends RunFlags, Partial<Record<'selector' | 'reason' | 'profile' | 'maxUnavailable', string>> {
   param?: Record<string, string>;
 }
 
-const remote = (): Promise<typeof import('../remote-rollout.js')> => import('../remote-rollout.js');
+const rolloutClient = (): Promise<typeof import('../../client/rollout.js')> => import('../../client/rollout.js');
+
+async function followRollout(rollout: Omit<Started, 'polled'>, output: Output): Promise<void> {
+  await (await import('../remote-rollout.js')).followRollout(rollout, output);
+}
 
 export async function start({ flags, output }: Invocation<StartFlags>): Promise<void> {
   const { by, selector, reason, profile, param: params, maxUnavailable: most } = flags;
@@ -22,14 +28,14 @@ export async function start({ flags, output }: Invocation<StartFlags>): Promise<
     if (flags.dryRun) return (await import('./rollout-plan.js')).dryRun(connections, input, output);
     const started = await (
       await import('../start.js')
-    ).begin(connections, { workflow: 'rolloutNodes', input, flags, output });
-    if (started) await (await remote()).followRollout(started, output);
+    ).startAndAnnounce(connections, { workflow: 'rolloutNodes', input, flags, output });
+    if (started) await followRollout(started, output);
   });
 }
 
 export function status({ args: [name = ''], flags, output }: Invocation<{ follow?: boolean }>): Promise<void> {
   return Connections.during({}, async (connections) => {
-    const { findRollout, followRollout, runsInFlight } = await remote();
+    const { findRollout, runsInFlight } = await rolloutClient();
     const found = await findRollout(await connections.temporal(), name);
     if (flags.follow && !found.status.endedAt) return followRollout(found, output);
     output.result(found.status, rolloutText(found.status, await runsInFlight(found.temporal, found.status)));
@@ -42,7 +48,7 @@ export async function steer(
 ): Promise<void> {
   const payload = await readInput(decisionSchema, { by: flags.by, note: flags.note });
   await Connections.during(flags, async (connections) => {
-    const { findRollout } = await remote();
+    const { findRollout } = await rolloutClient();
     const before = await findRollout(await connections.temporal(), name);
     if (before.status.endedAt) throw new HauloutError('NoRun', `${name} has ended. ${before.status.message ?? ''}`);
     await before.handle.signal(signal, payload);

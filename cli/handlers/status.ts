@@ -23,7 +23,8 @@ async function runStatus(connections: Connections, lock: RunRef): Promise<NodeSt
     const summary = await temporal.runs.describe(lock);
     if (!summary) return { ...unknown, problem: 'The run belongs to another Temporal.' };
     if (summary.status !== 'RUNNING') return null;
-    const { noWorker, statusOf } = await import('../../client/remote-run.js');
+    const { noWorkerError: noWorker } = await import('../../client/errors.js');
+    const { queryStatus: statusOf } = await import('../../client/messages.js');
     const status = await statusOf(temporal, temporal.runs.client.workflow.getHandle(workflowId, runId), 5000);
     if (!status) {
       const problem = noWorker(temporal, 'The run waits.').message;

@@ -1,10 +1,13 @@
 import { loadSettings } from '../../activities/clients/files/settings.js';
 import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
+import { retryUnlessRefused } from '../../activities/clients/kubernetes/errors.js';
 import { changeNode, findNode } from '../../activities/clients/kubernetes/node.js';
 import { ALL_NODES } from '../../activities/clients/kubernetes/shared-informers.js';
 import { readBreaker } from '../../activities/triggers/breaker.js';
-import { describeSchedule, type Queue } from '../../activities/triggers/schedules.js';
-import { noWorker, sendUpdate } from '../../client/remote-run.js';
+import { checkWorker } from '../../client/check-worker.js';
+import { noWorkerError } from '../../client/errors.js';
+import { sendUpdate } from '../../client/messages.js';
+import { scheduleStatus } from '../../client/triggers.js';
 import { HauloutError, messageOf } from '../../core/base/errors.js';
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import type { Settings } from '../../core/contract/settings.js';
@@ -13,25 +16,14 @@ import { decideForget } from '../../core/triggers/claim.js';
 import { overviewOf } from '../../core/triggers/overview.js';
 import { wantedSchedules } from '../../core/triggers/schedules.js';
 import { type Invocation, UsageError } from '../action.js';
-import { askWorker } from '../ask-worker.js';
 import { Connections } from '../connections.js';
-import { againUnlessRefused, lookAt } from '../direct.js';
+import { readNode } from '../direct.js';
 import type { ClusterFlags } from '../flags.js';
 import { nodeArgument, readInput } from '../input.js';
-import { type ScheduleStatus, type TriggerStatus, triggersText } from '../print/triggers.js';
+import { type TriggerStatus, triggersText } from '../print/triggers.js';
 
 async function allNodes(connections: Connections): Promise<KubeNode[]> {
   return (await (await connections.kubernetes()).list(ALL_NODES.resource, {}, ALL_NODES.trim)).items;
-}
-
-async function scheduleStatus(queue: Queue, trigger: string): Promise<ScheduleStatus> {
-  const found = await describeSchedule(queue, trigger).catch((error: unknown) => {
-    if (!(error instanceof HauloutError)) throw error;
-  });
-  if (!found) return { trigger, state: 'missing' };
-  const lastTurn = found.info.recentActions.at(-1)?.action.workflow.workflowId;
-  if (found.state.paused) return { trigger, state: 'paused', lastTurn };
-  return { trigger, state: 'active', next: found.info.nextActionTimes[0]?.toISOString(), lastTurn };
 }
 
 async function askTemporal(
@@ -45,7 +37,7 @@ async function askTemporal(
       readBreaker(runs.client, target.taskQueue),
       runs.pollers(target.taskQueue),
     ]);
-    const problem = pollers.length > 0 ? undefined : noWorker(temporal, 'No trigger fires meanwhile.').message;
+    const problem = pollers.length > 0 ? undefined : noWorkerError(temporal, 'No trigger fires meanwhile.').message;
     const queue = { client: runs.client, taskQueue: target.taskQueue };
     const schedules = await Promise.all(wantedSchedules(settings).map(({ trigger }) => scheduleStatus(queue, trigger)));
     return { breaker: state, schedules, problem };
@@ -67,8 +59,8 @@ export async function status({ args, flags, output }: Invocation<ClusterFlags>):
 }
 
 async function forget(connections: Connections, node: string): Promise<{ node: string; message: string }> {
-  const { api, target, settings } = await lookAt(connections, { node });
-  await againUnlessRefused(() => changeNode(api, target, (current) => decideForget(current, settings)));
+  const { api, target, settings } = await readNode(connections, { node });
+  await retryUnlessRefused(() => changeNode(api, target, (current) => decideForget(current, settings)));
   return { node, message: `The triggers have forgotten ${node}. Any hold stays, and what is still wrong fires again.` };
 }
 
@@ -89,7 +81,7 @@ async function close(connections: Connections, payload: breaker.Reset): Promise<
   const { client } = temporal.runs;
   const state = await readBreaker(client, temporal.target.taskQueue);
   if (!state.open) return { message: 'The circuit breaker is not open. Nothing was changed.' };
-  await askWorker(temporal, await clusterUid(await connections.kubernetes()));
+  await checkWorker(temporal, await clusterUid(await connections.kubernetes()));
   if (!payload.force) await refuseWhileBad(connections, state);
   await sendUpdate(temporal, client.workflow.getHandle(breaker.breakerId(temporal.target.taskQueue)), 'reset', payload);
   return { message: 'The circuit breaker is closed. Events that waited for it are answered now.' };

@@ -14,7 +14,7 @@ export interface IsolationOverview extends IsolationSummary {
 const listed = (blockers: Blocker[]): string[] =>
   blockerLines(blockers, { quote: oneLine, allow: () => '', cap: Infinity });
 
-export const surveyText = (status: IsolationStatus & IsolationSummary): string =>
+export const summaryText = (status: IsolationStatus & IsolationSummary): string =>
   [describeIsolation(status, oneLine), ...listed(status.blockers)].join('\n');
 
 function noReconciler({ state, podCidrs, policies }: IsolationSummary, hints: Hints): string {
@@ -30,7 +30,7 @@ export function overviewText(overview: IsolationOverview, hints: Hints): string 
   const unsaid = ({ type, message }: Blocker): boolean =>
     !overview.blockers.some((said) => said.type === type && said.message === message);
   return [
-    surveyText(overview),
+    summaryText(overview),
     ...reconcilers.flatMap(({ workflowId, blockers, problem }) => [
       `The reconciler ${oneLine(workflowId)} is running.${problem ? ` ${problem}` : ''}`,
       ...listed(blockers.filter(unsaid)),

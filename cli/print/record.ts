@@ -26,7 +26,7 @@ function entryLines(entries: Entry[], tail: number): string[] {
   ]);
 }
 
-export function sheetText(sheet: Report, tail = Infinity): string {
+export function reportText(sheet: Report, tail = Infinity): string {
   const { workflowId, by, reason, notice, node, state } = sheet;
   const phases = sheet.phases.map((phase) => [phase.name, phase.startedAt, lasted(phase), phase.outcome ?? '']);
   return [
@@ -52,5 +52,5 @@ function wayBack({ node, phase, poweredOff }: RunRecord, hints: Hints): string[]
 
 export function recordText(record: RunRecord, hints: Hints): string {
   const next = record.cordoned && !record.error ? wayBack(record, hints) : [];
-  return [sheetText(reportOfRecord(record), TAIL_LINES), ...next].join('\n');
+  return [reportText(reportOfRecord(record), TAIL_LINES), ...next].join('\n');
 }

@@ -1,12 +1,10 @@
+import type { InFlight } from '../../client/rollout.js';
 import { blockerLines } from '../../core/base/blocker-text.js';
 import { oneLine } from '../../core/base/escape.js';
 import type { RunStatus } from '../../core/contract/record.js';
 import { lasted } from '../../core/report/report.js';
 import { causeText, progressLine, type RolloutNode, type RolloutStatus } from '../../core/rollout/status.js';
 import { table, titled } from './table.js';
-
-/** By node, the status of its run. */
-export type InFlight = Map<string, RunStatus>;
 
 const BAR = 30;
 const NOTEWORTHY = ['running', 'failed', 'blocked', 'skipped'];

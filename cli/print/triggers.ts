@@ -1,14 +1,7 @@
+import type { ScheduleStatus } from '../../client/triggers.js';
 import { type BreakerStatus, describeBreaker } from '../../core/triggers/breaker.js';
 import type { Overview } from '../../core/triggers/overview.js';
 import { table, titled } from './table.js';
-
-export interface ScheduleStatus {
-  trigger: string;
-  state: 'active' | 'paused' | 'missing';
-  next?: string;
-  /** The workflow ID of its last turn, whose result says what came of it. */
-  lastTurn?: string;
-}
 
 export interface TriggerStatus extends Overview {
   schedules: ScheduleStatus[];

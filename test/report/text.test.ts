@@ -1,4 +1,4 @@
-import { recordText, sheetText } from '../../cli/print/record.js';
+import { recordText, reportText } from '../../cli/print/record.js';
 import { factsOf } from '../../core/report/facts.js';
 import { reportOfRecord } from '../../core/report/report.js';
 import { sampleRecord } from '../support/records.js';
@@ -15,7 +15,7 @@ test('details of any shape are laid out, and what is empty is left out', () => {
 });
 
 test('the text holds who, why, times, pods, waivers, host changes and evidence', () => {
-  const text = sheetText(reportOfRecord(sampleRecord()));
+  const text = reportText(reportOfRecord(sampleRecord()));
   for (const line of [
     /by ann@example.test: Replace DIMM B2/,
     /working +2026-01-05T09:06:00.000Z +35m/,
@@ -32,5 +32,5 @@ test('a followed run prints the end of a log, and a report all of it', () => {
   const log = Array.from({ length: 30 }, (_, index) => `line ${index}`).join('\n');
   const record = sampleRecord({ checks: [{ ...sampleRecord().checks[1], evidence: { log } }] });
   expect(recordText(record, {})).toContain('log (the last 10 of 30 lines):\n    | line 20\n');
-  expect(sheetText(reportOfRecord(record))).toContain('log:\n    | line 0\n');
+  expect(reportText(reportOfRecord(record))).toContain('log:\n    | line 0\n');
 });

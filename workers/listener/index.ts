@@ -5,7 +5,7 @@ import type { Settings } from '../../core/contract/settings.js';
 import type { Log } from '../log.js';
 import { type ListenerContext, repeatForever } from './loop.js';
 import { watchNodes } from './nodes.js';
-import { keepSchedules } from './schedules.js';
+import { syncSchedules } from './schedules.js';
 import { cleanUpTerminatedRuns } from './terminated-runs.js';
 import { serveWebhook } from './webhook.js';
 
@@ -32,7 +32,7 @@ export async function listen(
     repeatForever(post, 'read the settings, so it goes by the last good ones', post.refresh),
     repeatForever(post, 'watch the nodes', () => watchNodes(post)),
     repeatForever(post, 'serve the webhook', serveWebhook(post)),
-    repeatForever(post, 'keep the Schedules', keepSchedules(post)),
+    repeatForever(post, 'keep the Schedules', syncSchedules(post)),
     repeatForever(post, 'clear what terminated runs left', cleanUpTerminatedRuns(post)),
   ]);
 }

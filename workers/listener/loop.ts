@@ -20,10 +20,10 @@ export interface ListenerContext {
 /** One round of work. It is called again a moment after it ends, however it ends. */
 export type ListenerTask = () => Promise<void>;
 
-export const ROUND_MS = 1000;
+export const INTERVAL_MS = 1000;
 const LONGEST_PAUSE_MS = 15_000;
 
-export const pauseAfter = (failures: number): number => Math.min(ROUND_MS * 2 ** failures, LONGEST_PAUSE_MS);
+export const backoffMs = (failures: number): number => Math.min(INTERVAL_MS * 2 ** failures, LONGEST_PAUSE_MS);
 
 /** `failing` completes "The listener cannot". A cause is logged once, however long it lasts. */
 export async function repeatForever(
@@ -41,6 +41,6 @@ export async function repeatForever(
       if (messageOf(error) !== said) log.warn(`The listener cannot ${failing}, and keeps trying`, { error });
       [said, failures] = [messageOf(error), failures + 1];
     }
-    if (!(await sleep(pauseAfter(failures), true, { signal }).catch(() => false))) return;
+    if (!(await sleep(backoffMs(failures), true, { signal }).catch(() => false))) return;
   }
 }

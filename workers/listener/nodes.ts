@@ -4,7 +4,7 @@ import { postEvent } from '../../activities/clients/kubernetes/events.js';
 import { changeNode } from '../../activities/clients/kubernetes/node.js';
 import { ALL_NODES } from '../../activities/clients/kubernetes/shared-informers.js';
 import { Watches } from '../../activities/clients/kubernetes/watches.js';
-import { ensureRunning } from '../../activities/clients/temporal/chain.js';
+import { ensureRunning } from '../../activities/clients/temporal/workflows.js';
 import { readBreaker } from '../../activities/triggers/breaker.js';
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import type { NodeRef } from '../../core/gate/change.js';
@@ -16,17 +16,17 @@ import { categoryOf } from '../../core/triggers/events.js';
 import type { EventCategory } from '../../core/triggers/kind.js';
 import { type EventStatus, eventStatusOf } from '../../core/triggers/overview.js';
 import { triggersOf } from '../../core/triggers/settings.js';
-import { type ListenerContext, pauseAfter, ROUND_MS } from './loop.js';
+import { type ListenerContext, backoffMs, INTERVAL_MS } from './loop.js';
 
 /** A node that has changed, or shows an event. The others cost nothing. */
-interface Case {
+interface TrackedNode {
   node: KubeNode;
-  lookAt: number;
+  dueAt: number;
   /** How often this version of the node has been found due. */
   tries: number;
   /** The triggers whose declared taint it was seen with. */
   tainted: string[];
-  told: Set<string>;
+  announced: Set<string>;
 }
 
 const AT_ONCE = 10;
@@ -43,7 +43,7 @@ const targetOf = (post: ListenerContext, { metadata }: KubeNode): NodeRef => ({
 /** Says once why an event is not answered. Every listener gives the Event the same name. */
 async function tell(
   post: ListenerContext,
-  { node, told }: Case,
+  { node, announced: told }: TrackedNode,
   finding: AssessedEvent,
   { state, why }: EventStatus,
 ): Promise<void> {
@@ -70,7 +70,7 @@ async function startAnswer(
 /** Gives the time of the next look, or undefined where the node shows no event. */
 async function look(
   post: ListenerContext,
-  each: Case,
+  each: TrackedNode,
   cluster: string,
   breaker: () => Promise<BreakerStatus>,
 ): Promise<number | undefined> {
@@ -88,27 +88,27 @@ async function look(
   for (const finding of findings) {
     const standing = eventStatusOf(finding, status);
     await tell(post, each, finding, standing);
-    if (standing.state === 'stopped') next = Date.now() + ROUND_MS;
+    if (standing.state === 'stopped') next = Date.now() + INTERVAL_MS;
     else if (isDue(finding)) lanes.add(finding.lane);
     next = Math.min(next, finding.until ?? Infinity);
   }
   for (const lane of lanes) await startAnswer(post, cluster, node, lane);
   // The claim will change the Node. Until it has, the workflow that was found open may have been about to end.
-  return lanes.size > 0 ? Math.min(next, Date.now() + pauseAfter(each.tries++)) : next;
+  return lanes.size > 0 ? Math.min(next, Date.now() + backoffMs(each.tries++)) : next;
 }
 
 /** Ends when the settings have no trigger for it, so a worker without one keeps no copy of the nodes. */
 export async function watchNodes(post: ListenerContext): Promise<void> {
   if (!hasWork(post)) return;
   const cluster = await clusterUid(post.api);
-  const cases = new Map<string, Case>();
+  const cases = new Map<string, TrackedNode>();
   const notice = (node: KubeNode, deleted = false): boolean => {
     const { uid } = node.metadata;
     if (deleted) return cases.delete(uid);
-    const { told = new Set<string>(), tainted = [] } = cases.get(uid) ?? {};
+    const { announced: told = new Set<string>(), tainted = [] } = cases.get(uid) ?? {};
     // Judged for every version, since the taint may be gone by the next look.
     const seen = new Set([...tainted, ...taintsToNote(node, post.settings(), Date.now())]);
-    cases.set(uid, { node, told, tainted: [...seen], lookAt: 0, tries: 0 });
+    cases.set(uid, { node, announced: told, tainted: [...seen], dueAt: 0, tries: 0 });
     return true;
   };
 
@@ -116,16 +116,16 @@ export async function watchNodes(post: ListenerContext): Promise<void> {
     let asked: Promise<BreakerStatus> | undefined;
     const breaker = (): Promise<BreakerStatus> => (asked ??= readBreaker(post.runs.client, post.taskQueue));
     const now = Date.now();
-    const due = [...cases.values()].filter(({ lookAt }) => lookAt <= now);
-    const one = async (each: Case): Promise<void> => {
+    const due = [...cases.values()].filter(({ dueAt: lookAt }) => lookAt <= now);
+    const one = async (each: TrackedNode): Promise<void> => {
       const { uid, name } = each.node.metadata;
       const next = await look(post, each, cluster, breaker).catch((error: unknown) => {
         post.api.signal.throwIfAborted();
         if (each.tries === 0)
           post.log.warn('The listener cannot answer an event, and keeps trying', { node: name, error });
-        return Date.now() + pauseAfter(each.tries++);
+        return Date.now() + backoffMs(each.tries++);
       });
-      if (next !== undefined) each.lookAt = next;
+      if (next !== undefined) each.dueAt = next;
       else if (cases.get(uid) === each) cases.delete(uid);
     };
     while (due.length > 0) await Promise.all(due.splice(0, AT_ONCE).map(one));
@@ -137,7 +137,7 @@ export async function watchNodes(post: ListenerContext): Promise<void> {
       if (judgedBy !== post.settings()) for (const node of nodes.items) notice(node);
       judgedBy = post.settings();
       await round();
-      await watches.changed(Date.now() + ROUND_MS);
+      await watches.changed(Date.now() + INTERVAL_MS);
     }
   });
 }

@@ -1,6 +1,6 @@
 // Keeps the task queue's Temporal Schedules in step with the settings.
 import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
-import { putSchedule, removeSchedulesBut } from '../../activities/triggers/schedules.js';
+import { applySchedule, removeOtherSchedules } from '../../activities/triggers/schedules.js';
 import { scheduleId, wantedSchedules } from '../../core/triggers/schedules.js';
 import type { ListenerContext, ListenerTask } from './loop.js';
 
@@ -8,7 +8,7 @@ const EVERY_MS = 60_000;
 /** A file that is being written may read as empty, and a Schedule that is made again has lost its pause. */
 const SETTLE_MS = 2000;
 
-export function keepSchedules({ api, runs: { client }, taskQueue, settings, log }: ListenerContext): ListenerTask {
+export function syncSchedules({ api, runs: { client }, taskQueue, settings, log }: ListenerContext): ListenerTask {
   const queue = { client, taskQueue };
   let seen: string | undefined;
   let dueAt = 0;
@@ -18,11 +18,11 @@ export function keepSchedules({ api, runs: { client }, taskQueue, settings, log 
     if (Date.now() < dueAt) return;
     const put = await Promise.allSettled(
       wanted.map(async (each) => {
-        const written = await putSchedule(queue, await clusterUid(api), each);
+        const written = await applySchedule(queue, await clusterUid(api), each);
         if (written) log.info(`The Schedule ${scheduleId(taskQueue, each.trigger)} is set to ${each.cron}.`);
       }),
     );
-    for (const id of await removeSchedulesBut(queue, wanted)) log.info(`The Schedule ${id} is removed.`);
+    for (const id of await removeOtherSchedules(queue, wanted)) log.info(`The Schedule ${id} is removed.`);
     for (const result of put) if (result.status === 'rejected') throw result.reason;
     dueAt = Date.now() + EVERY_MS;
   };

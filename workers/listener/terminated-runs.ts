@@ -1,5 +1,5 @@
 // Finds terminated runs by asking Temporal, so its cost does not grow with the cluster.
-import { cleanUpTerminatedRun } from '../../activities/run/terminated.js';
+import { cleanUpTerminatedRun } from '../../activities/run/clean-up.js';
 import { durationMs } from '../../core/base/duration.js';
 import { isoTime } from '../../core/base/text.js';
 import { prefixOf } from '../../core/gate/settings.js';

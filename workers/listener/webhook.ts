@@ -3,7 +3,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { readSecretFile } from '../../activities/clients/files/secret-file.js';
-import { type Receipt, recordAlerts } from '../../activities/triggers/alerts.js';
+import { type AlertReceipt, recordAlerts } from '../../activities/triggers/alerts.js';
 import { HauloutError, messageOf } from '../../core/base/errors.js';
 import { validate } from '../../core/base/input/validate.js';
 import { deliverySchema } from '../../core/triggers/alerts.js';
@@ -55,7 +55,7 @@ async function readJson(request: IncomingMessage, maxBytes: number): Promise<unk
   }
 }
 
-async function receive(post: ListenerContext, request: IncomingMessage): Promise<Receipt> {
+async function receive(post: ListenerContext, request: IncomingMessage): Promise<AlertReceipt> {
   // An alert that is refused or ignored may not come again for hours, so settings that were just saved must count.
   await post.refresh().catch(() => undefined);
   const webhook = post.settings().triggers?.webhook;

@@ -71,7 +71,7 @@ export class Metrics {
       this.sources.nodes().catch(() => undefined),
       this.sources.openRuns().catch(() => undefined),
     ]);
-    const { link } = this.sources;
+    const { connection: link } = this.sources;
     const expiry = link && expiryOf(link.target.connection);
     const read = Object.entries({ settings, kubernetes: nodes, temporal: runs });
     return {

@@ -13,7 +13,7 @@ const PROBE_MS = 2000;
 /** Prometheus gives a scrape 10 s. */
 const LIST_MS = 8000;
 
-function inTime<T>(ms: number, ask: (signal: AbortSignal) => Promise<T>): Promise<T> {
+function withTimeout<T>(ms: number, ask: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const signal = AbortSignal.timeout(ms);
   return new Promise((resolve, reject) => {
     signal.addEventListener('abort', () => reject(new Error(`no answer within ${ms / 1000} s`)));
@@ -23,47 +23,51 @@ function inTime<T>(ms: number, ask: (signal: AbortSignal) => Promise<T>): Promis
 
 export class Sources {
   /** Unset until Temporal has first been reached. */
-  link?: Pick<TemporalConnection, 'runs' | 'target'>;
-  private mirror?: Promise<{ items: KubeNode[] }>;
+  connection?: Pick<TemporalConnection, 'runs' | 'target'>;
+  private nodeInformer?: Promise<{ items: KubeNode[] }>;
 
   constructor(
     private readonly api: KubernetesApi,
     readonly taskQueue: string,
   ) {}
 
-  readonly kubernetes = (): Promise<unknown> => inTime(PROBE_MS, (signal) => clusterUid(this.api.withSignal(signal)));
+  readonly kubernetes = (): Promise<unknown> =>
+    withTimeout(PROBE_MS, (signal) => clusterUid(this.api.withSignal(signal)));
 
   readonly temporal = (): Promise<unknown> =>
-    this.askTemporal(PROBE_MS, ({ client }) =>
+    this.callTemporal(PROBE_MS, ({ client }) =>
       client.workflowService.describeNamespace({ namespace: client.options.namespace }),
     );
 
   openRuns(): Promise<OpenRun[]> {
-    return this.askTemporal(LIST_MS, ({ client }) => openRuns(client, this.taskQueue));
+    return this.callTemporal(LIST_MS, ({ client }) => openRuns(client, this.taskQueue));
   }
 
   /** The API server is asked too, since a mirror takes a while to notice that it has gone. */
   async nodes(): Promise<KubeNode[]> {
-    const [mirror] = await Promise.all([inTime(LIST_MS, () => (this.mirror ??= this.follow())), this.kubernetes()]);
+    const [mirror] = await Promise.all([
+      withTimeout(LIST_MS, () => (this.nodeInformer ??= this.startNodeInformer())),
+      this.kubernetes(),
+    ]);
     return mirror.items;
   }
 
   /** Keeps the process's mirror of the Nodes open from the first scrape on, so that no later one lists them. */
-  private follow(): Promise<{ items: KubeNode[] }> {
+  private startNodeInformer(): Promise<{ items: KubeNode[] }> {
     return new Promise((resolve, reject) => {
       Watches.during(this.api, async (watches) => {
         resolve(await watches.sharedInformer(ALL_NODES, () => false));
         for (;;) await watches.changed();
       }).catch((error: unknown) => {
-        this.mirror = undefined;
+        this.nodeInformer = undefined;
         reject(new Error('The Nodes cannot be watched.', { cause: error }));
       });
     });
   }
 
-  private askTemporal<T>(ms: number, ask: (runs: Runs) => Promise<T>): Promise<T> {
-    return inTime(ms, async (signal) => {
-      const runs = this.link?.runs;
+  private callTemporal<T>(ms: number, ask: (runs: Runs) => Promise<T>): Promise<T> {
+    return withTimeout(ms, async (signal) => {
+      const runs = this.connection?.runs;
       if (!runs) throw new Error('not reached yet; the log says why');
       return runs.client.withAbortSignal(signal, () => ask(runs));
     });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Status } from '@kubernetes/client-node';
 import { HauloutError } from '../../../core/base/errors.js';
 import type { Wire } from '../../../core/base/kubernetes/objects.js';
@@ -72,6 +73,18 @@ export async function retryOnConflict<T>(attempt: () => Promise<T>): Promise<T> 
       return await attempt();
     } catch (error) {
       if (!hasStatus(error, 404, 409) || tries === CONFLICTS) throw error;
+    }
+  }
+}
+
+/** Stands in for Temporal's retries: a write whose reply was lost is recognised by its repeat. */
+export async function retryUnlessRefused<T>(write: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await write();
+    } catch (error) {
+      if (refusalOf(error) ?? tries === 3) throw error;
+      await sleep(250);
     }
   }
 }

@@ -31,7 +31,7 @@ export const RUNNING_PODS = shared(PODS, {
   trim: trimForRoom,
 });
 
-export interface Reader<T> {
+export interface Subscriber<T> {
   onChange: (object: T, deleted: boolean) => void;
   onFailure: (error: unknown) => void;
 }
@@ -42,7 +42,7 @@ const LINGER_MS = 60_000;
 const copies = new WeakMap<object, Map<object, unknown>>();
 
 export class SharedInformer<T extends Stored<object>> {
-  private readonly readers = new Set<Reader<T>>();
+  private readonly subscribers = new Set<Subscriber<T>>();
   private readonly ended = new AbortController();
   private readonly loading: Promise<Informer<T>>;
   private linger?: NodeJS.Timeout;
@@ -54,8 +54,8 @@ export class SharedInformer<T extends Stored<object>> {
     forget: () => void,
   ) {
     this.ended.signal.addEventListener('abort', forget);
-    const onChange: Reader<T>['onChange'] = (object, deleted) => {
-      for (const reader of this.readers) reader.onChange(object, deleted);
+    const onChange: Subscriber<T>['onChange'] = (object, deleted) => {
+      for (const reader of this.subscribers) reader.onChange(object, deleted);
     };
     this.loading = Informer.load(api.withSignal(this.ended.signal), resource, {
       ...options,
@@ -66,16 +66,16 @@ export class SharedInformer<T extends Stored<object>> {
       .then((mirror) => mirror.follow(patienceMs))
       .catch((error: unknown) => {
         this.ended.abort();
-        for (const reader of this.readers) reader.onFailure(error);
+        for (const reader of this.subscribers) reader.onFailure(error);
       });
   }
 
   /** The reader hears of changes until the API's signal ends. */
-  static read<T extends Stored<object>>(
+  static subscribe<T extends Stored<object>>(
     api: KubernetesApi,
     list: SharedList<T>,
     patienceMs: number,
-    reader: Reader<T>,
+    reader: Subscriber<T>,
   ): Promise<Informer<T>> {
     api.signal.throwIfAborted();
     const all = copies.get(api.connection) ?? new Map<object, unknown>();
@@ -84,13 +84,13 @@ export class SharedInformer<T extends Stored<object>> {
     return (all.get(list) as SharedInformer<T>).join(reader, api.signal);
   }
 
-  private join(reader: Reader<T>, signal: AbortSignal): Promise<Informer<T>> {
+  private join(reader: Subscriber<T>, signal: AbortSignal): Promise<Informer<T>> {
     clearTimeout(this.linger);
-    this.readers.add(reader);
+    this.subscribers.add(reader);
     return new Promise((resolve, reject) => {
       signal.addEventListener('abort', () => {
-        this.readers.delete(reader);
-        if (this.readers.size === 0) this.linger = setTimeout(() => this.ended.abort(), LINGER_MS).unref();
+        this.subscribers.delete(reader);
+        if (this.subscribers.size === 0) this.linger = setTimeout(() => this.ended.abort(), LINGER_MS).unref();
         reject(signal.reason as Error);
       });
       this.loading.then(resolve, reject);

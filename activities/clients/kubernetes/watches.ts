@@ -10,7 +10,7 @@ const PATIENCE_MS = 5000;
 
 /** The mirrors of one wait. Their watches open only once it really waits, and all end with it. */
 export class Watches {
-  private readonly idle: Pick<Informer<never>, 'follow'>[] = [];
+  private readonly unstarted: Pick<Informer<never>, 'follow'>[] = [];
   private dirty = false;
   private failure?: Error;
   private resume?: () => void;
@@ -48,7 +48,7 @@ export class Watches {
         this.wake();
       },
     });
-    this.idle.push(mirror);
+    this.unstarted.push(mirror);
     return mirror;
   }
 
@@ -60,7 +60,7 @@ export class Watches {
     const onChange = (object: T, deleted: boolean): void => {
       if (matters(object, deleted)) this.wake();
     };
-    return SharedInformer.read(this.api, list, PATIENCE_MS, { onChange, onFailure: this.fail });
+    return SharedInformer.subscribe(this.api, list, PATIENCE_MS, { onChange, onFailure: this.fail });
   }
 
   /** Ends the present or the next `changed`. */
@@ -77,7 +77,7 @@ export class Watches {
 
   /** Resolves once anything has changed since it last resolved, or at the time given (epoch milliseconds). */
   async changed(latest = Infinity): Promise<void> {
-    for (const mirror of this.idle.splice(0)) mirror.follow(PATIENCE_MS).catch(this.fail);
+    for (const mirror of this.unstarted.splice(0)) mirror.follow(PATIENCE_MS).catch(this.fail);
     if (!this.dirty) {
       const timer = setTimeout(this.wake, Math.min(Math.max(latest - Date.now(), 0), 3_600_000));
       await new Promise<void>((resolve) => (this.resume = resolve));

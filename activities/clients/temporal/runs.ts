@@ -74,7 +74,3 @@ export class Runs {
     return pollers.map(({ identity }) => identity ?? 'unknown');
   }
 }
-
-export async function cancelRun({ runs }: { runs: Runs }, { run }: { run: RunRef }): Promise<void> {
-  await runs.client.workflow.getHandle(run.workflowId, run.runId).cancel();
-}

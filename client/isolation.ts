@@ -1,9 +1,7 @@
 // Finding, starting and waiting for `isolateNamespaces`.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
-import { describeIfRunning, ensureRunning } from '../activities/clients/temporal/chain.js';
-import type { Temporal } from '../client/connections.js';
-import { asRefusal, noWorker, statusOf } from '../client/remote-run.js';
+import { describeIfRunning, ensureRunning } from '../activities/clients/temporal/workflows.js';
 import { blockerSummary } from '../core/base/blocker-text.js';
 import { HauloutError } from '../core/base/errors.js';
 import {
@@ -12,7 +10,9 @@ import {
   type IsolationStatus,
   type IsolationSummary,
 } from '../core/isolation/status.js';
-import type { Output } from './output.js';
+import type { Temporal } from './connections.js';
+import { noWorkerError, toHauloutError } from './errors.js';
+import { queryStatus } from './messages.js';
 
 const WORKFLOW = 'isolateNamespaces';
 const POLL_MS = 250;
@@ -21,7 +21,7 @@ const POLL_MS = 250;
 const usualId = ({ target }: Temporal): string => `${WORKFLOW}-${target.taskQueue}`;
 
 /** Those on this task queue, under any ID. Temporal's list lags, so each is asked, and the usual ID too. */
-export async function runningReconcilers(temporal: Temporal): Promise<WorkflowHandle[]> {
+export async function findReconcilers(temporal: Temporal): Promise<WorkflowHandle[]> {
   const { workflow } = temporal.runs.client;
   const queue = JSON.stringify(temporal.target.taskQueue);
   const query = `WorkflowType = "${WORKFLOW}" AND ExecutionStatus = "Running" AND TaskQueue = ${queue}`;
@@ -33,7 +33,7 @@ export async function runningReconcilers(temporal: Temporal): Promise<WorkflowHa
 }
 
 export async function ensureReconciler(temporal: Temporal, cluster: string): Promise<WorkflowHandle> {
-  const [running] = await runningReconcilers(temporal);
+  const [running] = await findReconcilers(temporal);
   if (running) return running;
   const { taskQueue } = temporal.target;
   return ensureRunning(temporal.runs.client, WORKFLOW, {
@@ -43,14 +43,14 @@ export async function ensureReconciler(temporal: Temporal, cluster: string): Pro
   });
 }
 
-export interface Order extends Pick<IsolationSummary, 'secret' | 'state' | 'podCidrs'> {
+export interface DesiredIsolation extends Pick<IsolationSummary, 'secret' | 'state' | 'podCidrs'> {
   cluster: string;
 }
 
 /** Why this reconciler will never see the order, if that is so. */
-export function misdirection(
+export function findMismatch(
   status: IsolationStatus,
-  order: Omit<Order, 'state' | 'podCidrs'>,
+  order: Omit<DesiredIsolation, 'state' | 'podCidrs'>,
 ): HauloutError | undefined {
   const { cluster = order.cluster, secret = order.secret } = status;
   if (cluster !== order.cluster) {
@@ -71,18 +71,19 @@ const obstacles = ({ blockers, state }: IsolationStatus, heard: boolean): Isolat
     return type === 'WriteRefused' ? heard : type !== 'ForeignPolicy';
   });
 
-export async function awaitOrder(
+export async function waitForReconciler(
   temporal: Temporal,
   handle: WorkflowHandle,
-  order: Order,
-  output: Output,
+  order: DesiredIsolation,
+  onProgress: (message: string) => void,
 ): Promise<IsolationStatus & IsolationSummary> {
   for (let said = ''; ;) {
     await sleep(POLL_MS);
-    if (!(await describeIfRunning(handle))) throw asRefusal(await handle.result().catch((error: unknown) => error));
-    const status = await statusOf<IsolationStatus>(temporal, handle);
-    if (!status) throw noWorker(temporal, 'The setting is saved, and takes effect when one does.');
-    const astray = misdirection(status, order);
+    if (!(await describeIfRunning(handle)))
+      throw toHauloutError(await handle.result().catch((error: unknown) => error));
+    const status = await queryStatus<IsolationStatus>(temporal, handle);
+    if (!status) throw noWorkerError(temporal, 'The setting is saved, and takes effect when one does.');
+    const astray = findMismatch(status, order);
     if (astray) throw astray;
     const heard =
       hasSummary(status) && status.state === order.state && status.podCidrs.join() === order.podCidrs.join();
@@ -94,7 +95,7 @@ export async function awaitOrder(
     if (!heard) continue;
     if (status.pending === 0) return status;
     const progress = describeIsolation(status, String);
-    if (progress !== said) output.progress(progress);
+    if (progress !== said) onProgress(progress);
     said = progress;
   }
 }

@@ -1,0 +1,7 @@
+import type { RunRef } from '../../core/gate/lock.js';
+import type { Runs } from '../clients/temporal/runs.js';
+
+/** Asks Temporal to cancel a run. It does not wait for the run to end. */
+export async function cancelRun({ runs }: { runs: Runs }, { run }: { run: RunRef }): Promise<void> {
+  await runs.client.workflow.getHandle(run.workflowId, run.runId).cancel();
+}
