@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { messageOf } from '../../core/base/errors.js';
-import { answerSchema, interpretAnswer, type QueryResult } from '../../core/checks/prometheus.js';
+import { queryDataSchema, interpretQueryData, type QueryResult } from '../../core/checks/prometheus.js';
 import type { PrometheusSettings } from '../../core/checks/settings.js';
 import { readSecretFile } from './files/secret-file.js';
 import { type Request, sendRequest } from './http.js';
 
 const TIMEOUT_MS = 30_000;
 
-const replySchema = z.object({ data: answerSchema.optional(), error: z.string().optional() });
+const replySchema = z.object({ data: queryDataSchema.optional(), error: z.string().optional() });
 
 function requestOf(server: PrometheusSettings, query: string): Omit<Request, 'signal'> {
   const { tokenFile, username = '', passwordFile, caFile, tenant } = server;
@@ -50,7 +50,7 @@ export async function queryPrometheus(
     signal.throwIfAborted();
     if ('code' in reply) return unasked(timeout.aborted ? 'it timed out' : reply.code);
     const { data, error } = parse(reply.text);
-    if (reply.status === 200 && data) return interpretAnswer(query, data);
+    if (reply.status === 200 && data) return interpretQueryData(query, data);
     const detail = error?.slice(0, 500) ?? "not in the form of Prometheus's API, or larger than 1 MB";
     return {
       state: reply.status === 400 ? 'unusable' : 'unanswered',

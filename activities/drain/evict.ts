@@ -1,6 +1,6 @@
 import type { WatchInput, WatchResult } from '../../core/base/watch.js';
 import { isTerminating } from '../../core/drain/filters.js';
-import { skipped } from '../../core/drain/plan.js';
+import { skippedPods } from '../../core/drain/plan.js';
 import { RETURN_MS } from '../../core/drain/returns.js';
 import { decideRound, uncordonedRound } from '../../core/drain/round.js';
 import { filterPods, surgeCandidates } from '../../core/drain/snapshot.js';
@@ -57,7 +57,7 @@ export function evictPods(
         routine: !round.blockers.some(({ needsDecision }) => needsDecision),
         progress: tracked.size - staying.length,
         urgent: Object.values(news).some((entries) => entries.length > 0),
-        outcome: { news, staying, skipped: done ? skipped(filterPods(view)) : [] },
+        outcome: { news, staying, skipped: done ? skippedPods(filterPods(view)) : [] },
         blockers: [...round.blockers, ...refused.blockers],
         wakeAt: Math.min(round.wakeAt, refused.wakeAt, doneAt),
       };

@@ -1,7 +1,7 @@
 import type { Blocker } from '../../core/base/blockers.js';
 import { controllerOf, type KubePod } from '../../core/base/kubernetes/objects.js';
 import type { WatchInput, WatchResult } from '../../core/base/watch.js';
-import { newcomers, podsByOwner, type Workload, workloadBlocker } from '../../core/drain/workloads.js';
+import { startingPods, podsByOwner, type Workload, workloadBlocker } from '../../core/drain/workloads.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { REPLICA_SETS } from '../clients/kubernetes/resources.js';
 import { RUNNING_PODS } from '../clients/kubernetes/shared-informers.js';
@@ -40,7 +40,7 @@ export function awaitWorkloads(
     for (const pod of (await watches.sharedInformer(RUNNING_PODS, note)).items) note(pod);
     const awaited = { ...input.awaited };
     const look = async (workload: Workload, pods: KubePod[]): Promise<Blocker | undefined> => {
-      const starting = newcomers(workload, pods).map(({ metadata }) => metadata.uid);
+      const starting = startingPods(workload, pods).map(({ metadata }) => metadata.uid);
       const uids = new Set((awaited[workload.owner] ??= starting));
       const blocker = workloadBlocker(workload, pods, uids, true);
       if (!blocker || starting.length > 0) return blocker;

@@ -1,4 +1,5 @@
-import { namespaceOf, type Stored } from '../../core/base/kubernetes/objects.js';
+import type { Stored } from '../../core/base/kubernetes/objects.js';
+import { namespaceOf } from '../../core/base/namespace.js';
 import type { Settings } from '../../core/contract/settings.js';
 import type { IsolationSnapshot } from '../../core/isolation/plan.js';
 import { POLICY_NAME } from '../../core/isolation/policy.js';

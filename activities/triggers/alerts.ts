@@ -1,5 +1,5 @@
 import { HauloutError } from '../../core/base/errors.js';
-import { decideRecordAlerts, type Delivery, sortAlerts } from '../../core/triggers/alerts.js';
+import { decideRecordAlerts, type Delivery, matchAlerts } from '../../core/triggers/alerts.js';
 import { type TriggerPolicy, triggersFor } from '../../core/triggers/events.js';
 import type { AlertRecord } from '../../core/triggers/history.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
@@ -19,7 +19,7 @@ export async function recordAlerts(
   delivery: Delivery,
   policy: TriggerPolicy,
 ): Promise<AlertReceipt> {
-  const { heard, ignored } = sortAlerts(delivery, policy, Date.now());
+  const { byNode: heard, ignored } = matchAlerts(delivery, policy, Date.now());
   const nodes: string[] = [];
   const record = async ([name, alerts]: [string, AlertRecord[]]): Promise<void> => {
     try {

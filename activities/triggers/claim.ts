@@ -17,7 +17,7 @@ import {
   decideClaim,
   decideClose,
   decideFailure,
-  decideReturn,
+  decideUnclaim,
   type EventPlan,
   isClaimed,
   planEvent,
@@ -104,7 +104,7 @@ export async function closeEvent(
 }
 
 export async function returnEvent({ api }: ActivityContext, input: NodeRef & { order: EventPlan }): Promise<void> {
-  await changeNode(api, input, (node) => decideReturn(node, input.order));
+  await changeNode(api, input, (node) => decideUnclaim(node, input.order));
 }
 
 /** Tells the log, and the Node that tipped it, that the breaker has opened. Gives what a notice needs. */

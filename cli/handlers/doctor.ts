@@ -9,7 +9,7 @@ import {
   stepNeeds,
 } from '../../activities/permissions.js';
 import { messageOf } from '../../core/base/errors.js';
-import { namespaceOf } from '../../core/base/kubernetes/objects.js';
+import { namespaceOf } from '../../core/base/namespace.js';
 import { SEARCH_ATTRIBUTES } from '../../core/contract/temporal.js';
 import type { Invocation } from '../action.js';
 import { checkWorker } from '../../client/check-worker.js';

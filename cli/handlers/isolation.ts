@@ -14,7 +14,7 @@ import {
 } from '../../client/isolation.js';
 import { queryStatus } from '../../client/messages.js';
 import { messageOf } from '../../core/base/errors.js';
-import { namespaceOf } from '../../core/base/kubernetes/objects.js';
+import { namespaceOf } from '../../core/base/namespace.js';
 import { parseCidrs } from '../../core/isolation/cidrs.js';
 import { planIsolation } from '../../core/isolation/plan.js';
 import { SETTING_SECRET } from '../../core/isolation/secret.js';

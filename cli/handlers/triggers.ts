@@ -12,7 +12,7 @@ import { HauloutError, messageOf } from '../../core/base/errors.js';
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import type { Settings } from '../../core/contract/settings.js';
 import * as breaker from '../../core/triggers/breaker.js';
-import { decideForget } from '../../core/triggers/claim.js';
+import { decideResetHistory } from '../../core/triggers/claim.js';
 import { overviewOf } from '../../core/triggers/overview.js';
 import { wantedSchedules } from '../../core/triggers/schedules.js';
 import { type Invocation, UsageError } from '../action.js';
@@ -60,7 +60,7 @@ export async function status({ args, flags, output }: Invocation<ClusterFlags>):
 
 async function forget(connections: Connections, node: string): Promise<{ node: string; message: string }> {
   const { api, target, settings } = await readNode(connections, { node });
-  await retryUnlessRefused(() => changeNode(api, target, (current) => decideForget(current, settings)));
+  await retryUnlessRefused(() => changeNode(api, target, (current) => decideResetHistory(current, settings)));
   return { node, message: `The triggers have forgotten ${node}. Any hold stays, and what is still wrong fires again.` };
 }
 

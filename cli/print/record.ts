@@ -32,8 +32,8 @@ export function reportText(sheet: Report, tail = Infinity): string {
   return [
     ...(notice ? [oneLine(notice)] : []),
     oneLine(`${workflowId}, by ${by}${reason ? `: ${reason}` : ''}`),
-    ...table([...(sheet.fleet ? [] : [['Node', node]]), ...sheet.about], '  '),
-    ...titled(sheet.fleet ? 'Timeline' : 'Phases', table(phases, '  ')),
+    ...table([...(sheet.isRollout ? [] : [['Node', node]]), ...sheet.about], '  '),
+    ...titled(sheet.isRollout ? 'Timeline' : 'Phases', table(phases, '  ')),
     ...titled('Steps', entryLines(sheet.steps, tail)),
     ...titled('Checks', entryLines(sheet.checks, tail)),
     ...sheet.tables.flatMap(({ title, rows }) => titled(title, table(rows, '  '))),

@@ -1,12 +1,13 @@
 // Who gets a slot. A slot is the right to take one node out of service.
 import type { Blocker } from '../base/blockers.js';
-import { annotation, isReady, type KubeNode } from '../base/kubernetes/objects.js';
+import { annotation } from '../base/kubernetes/annotations.js';
+import { isReady, type KubeNode } from '../base/kubernetes/objects.js';
 import { compareText, listSome } from '../base/text.js';
 import { ANNOTATIONS, gateKeys } from '../gate/keys.js';
 import { readLock } from '../gate/lock.js';
 import { triggerUser } from '../gate/stamp.js';
 import { type BudgetSettings, countOf, type Limit } from './settings.js';
-import { isControlPlane, outageOf, sizeOf } from './usage.js';
+import { budgetSizeOf, isControlPlane, outageOf } from './usage.js';
 
 export interface WantedSlot {
   node: string;
@@ -102,7 +103,7 @@ export function decideSlots(nodes: KubeNode[], wants: WantedSlot[], { prefix, bu
     // A queued node still has its pods, whoever has cordoned it or has a slot for it since.
     if (want.person === true || (!want.held && out.has(node))) return 'granted';
 
-    const size = sizeOf(budget, nodes.length);
+    const size = budgetSizeOf(budget, nodes.length);
     if (others.length >= size) {
       return refuse('ClusterBudget', 'budget', `${size} of ${nodes.length} nodes may be out of service`, others);
     }

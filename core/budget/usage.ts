@@ -19,7 +19,7 @@ export function outageOf(node: KubeNode, prefix: string): Outage | undefined {
   return node.spec?.taints?.some(({ key }) => key === taint) ? 'held' : undefined;
 }
 
-export const sizeOf = (budget: BudgetSettings | undefined, nodes: number): number =>
+export const budgetSizeOf = (budget: BudgetSettings | undefined, nodes: number): number =>
   countOf(budget?.maxUnavailable ?? DEFAULT_BUDGET, nodes);
 
 export interface Usage {
@@ -32,5 +32,5 @@ export function usageOf(nodes: KubeNode[], prefix: string, budget?: BudgetSettin
     const why = outageOf(node, prefix);
     return why ? [{ node: node.metadata.name, why }] : [];
   });
-  return { size: sizeOf(budget, nodes.length), down };
+  return { size: budgetSizeOf(budget, nodes.length), down };
 }

@@ -1,6 +1,7 @@
 // What a burn-in's evidence is about: this boot, with this runtime configuration.
 import { HauloutError } from '../base/errors.js';
-import { annotation, isReady, type KubeNode } from '../base/kubernetes/objects.js';
+import { annotation } from '../base/kubernetes/annotations.js';
+import { isReady, type KubeNode } from '../base/kubernetes/objects.js';
 import { ANNOTATIONS } from '../gate/keys.js';
 
 export interface Baseline {

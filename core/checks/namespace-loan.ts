@@ -2,7 +2,8 @@
 // in the same write as the change, so that no crash can part them.
 import type { V1Namespace } from '@kubernetes/client-node';
 import * as z from 'zod';
-import { jsonAnnotation, type Stored } from '../base/kubernetes/objects.js';
+import { jsonAnnotation } from '../base/kubernetes/annotations.js';
+import type { Stored } from '../base/kubernetes/objects.js';
 
 /** From the strictest. */
 export const POD_SECURITY_LEVELS = ['restricted', 'baseline', 'privileged'] as const;

@@ -25,7 +25,7 @@ export type PrometheusCheck = z.output<typeof prometheusCheck>;
 const point = z.tuple([z.number(), z.string()]);
 
 /** The `data` of an instant query. */
-export const answerSchema = z.discriminatedUnion('resultType', [
+export const queryDataSchema = z.discriminatedUnion('resultType', [
   z.object({ resultType: z.literal('scalar'), result: point }),
   z.object({
     resultType: z.literal('vector'),
@@ -44,7 +44,7 @@ const SERIES_KEPT = 5;
 /** A node's name has no character that could end a PromQL string. */
 export const queryFor = (query: string, node: string): string => query.replaceAll('{{node}}', node);
 
-export function interpretAnswer(query: string, answer: z.output<typeof answerSchema>): QueryResult {
+export function interpretQueryData(query: string, answer: z.output<typeof queryDataSchema>): QueryResult {
   if (!('result' in answer))
     return { state: 'unusable', why: `it gives a ${answer.resultType}, not an instant vector` };
   const samples = answer.resultType === 'scalar' ? [{ metric: {}, value: answer.result }] : answer.result;

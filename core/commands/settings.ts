@@ -13,7 +13,7 @@ import {
   variableName,
 } from '../base/input/fields.js';
 import { declaredParams, paramProblem } from './params.js';
-import { codeIn, placeholdersIn } from './template.js';
+import { codeArgumentsOf, placeholdersIn } from './template.js';
 
 export const COMMAND_NAMESPACE = 'haulout-commands';
 export const DEFAULT_TIMEOUT = { program: '10m', http: '30s' };
@@ -111,7 +111,7 @@ function problemsOf(command: Command): string[] {
     ...[...used]
       .filter((name) => name !== 'node' && !Object.hasOwn(params, name))
       .map((name) => `{{${name}}} is not in its params`),
-    ...codeIn((host ?? job)?.argv ?? [])
+    ...codeArgumentsOf((host ?? job)?.argv ?? [])
       .flatMap(placeholdersIn)
       .filter((name) => name !== 'node')
       .map((name) => `{{${name}}} would run as code; pass it as a later argument or in env`),

@@ -20,7 +20,7 @@ export function fillAll<T>(template: T, values: Values): T {
 const SHELL = /(^|\/)(a|ba|da|k|z)?sh$/;
 
 /** The arguments that are code: the program, and the script of a shell's `-c`. */
-export function codeIn(argv: string[]): string[] {
+export function codeArgumentsOf(argv: string[]): string[] {
   const shell = argv.findIndex((word) => SHELL.test(word));
   const flag = argv.findIndex((word, index) => shell >= 0 && index > shell && /^-[a-z]*c[a-z]*$/.test(word));
   const script = flag < 0 ? undefined : argv.slice(flag + 1).find((word) => !word.startsWith('-'));

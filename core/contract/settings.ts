@@ -1,7 +1,7 @@
 // haulout.yaml: the policy of one installation.
 import * as z from 'zod';
 import { section, shortName, text } from '../base/input/fields.js';
-import { DEFAULT_NAMESPACE } from '../base/kubernetes/objects.js';
+import { DEFAULT_NAMESPACE } from '../base/namespace.js';
 import { budgetSchema } from '../budget/settings.js';
 import { probeSettings, prometheusSettings } from '../checks/settings.js';
 import { commandsSchema } from '../commands/settings.js';

@@ -46,14 +46,14 @@ function numbersOf(budget: DisruptionBudget): string {
   return `${rule}; ${broken?.message ?? `${currentHealthy} of ${expectedPods} healthy, ${desiredHealthy} needed`}`;
 }
 
-export function multipleBudgets(pod: KubePod, budgets: DisruptionBudget[]): Blocker {
+export function multipleBudgetsBlocker(pod: KubePod, budgets: DisruptionBudget[]): Blocker {
   const names = budgets.map(nameOf).sort().join(' and ');
   const message = `the budgets ${names} all select it, and Kubernetes evicts no pod that has more than one`;
   return podBlocker('MultipleBudgets', pod, message, `Narrow or delete all but one. ${WAIVE}`);
 }
 
 /** `surge` is what surging does, or cannot do, for this pod. */
-export function closedBudget(
+export function closedBudgetBlocker(
   pod: KubePod,
   budget: DisruptionBudget,
   surge?: { note: string; helps: boolean },

@@ -7,7 +7,7 @@ const isWorker = (pod: KubePod): boolean => label(pod, 'name') === 'haulout';
 const isTemporal = (pod: KubePod): boolean => label(pod, 'name') === 'temporal';
 
 /** What the run needs this pod for, if it could not go on without it. */
-export function essentialAs(pod: KubePod, everyPod: KubePod[], options: DrainOptions): string | undefined {
+export function essentialRoleOf(pod: KubePod, everyPod: KubePod[], options: DrainOptions): string | undefined {
   const neighbours = everyPod.filter((other) => other.metadata.namespace === pod.metadata.namespace);
   const twinElsewhere = neighbours.some(
     (other) =>

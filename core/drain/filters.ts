@@ -59,9 +59,10 @@ export function findRule(
 export const isTerminating = (pod: KubePod): boolean => pod.metadata.deletionTimestamp !== undefined;
 
 /** Its template names the node, so it never meets the scheduler. */
-export const isPinned = (pod: KubePod): boolean => managersOf(pod, 'nodeName').includes('kube-controller-manager');
+export const hasFixedNodeName = (pod: KubePod): boolean =>
+  managersOf(pod, 'nodeName').includes('kube-controller-manager');
 
-export const ignoresCordon = (pod: KubePod): boolean => isPinned(pod) || tolerates(pod, CORDON_TAINT);
+export const ignoresCordon = (pod: KubePod): boolean => hasFixedNodeName(pod) || tolerates(pod, CORDON_TAINT);
 
 /** Another group's DaemonSet is a controller like any other, as it is for kubectl. */
 export const daemonSetOf = (pod: KubePod): string | undefined => {

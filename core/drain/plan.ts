@@ -2,14 +2,14 @@
 import { type Blocker, isWaived, sortBlockers, type Waiver } from '../base/blockers.js';
 import { controllerOf, isFinished, type KubePod, nameOf } from '../base/kubernetes/objects.js';
 import { CORDON_TAINT, type Taint } from '../base/kubernetes/taints.js';
-import { allowedBy, budgetsOf, multipleBudgets } from './disruption-budgets.js';
+import { allowedBy, budgetsOf, multipleBudgetsBlocker } from './disruption-budgets.js';
 import { isLastDns, lastDnsBlocker, servesDns } from './dns.js';
-import { essentialAs } from './essential.js';
-import { isPinned, isTerminating, podBlocker, type PodVerdict } from './filters.js';
+import { essentialRoleOf } from './essential.js';
+import { hasFixedNodeName, isTerminating, podBlocker, type PodVerdict } from './filters.js';
 import { returnsBlocker } from './returns.js';
 import { type Cluster, findUnschedulable, NOT_MODELLED, whyUnsuitable } from './room.js';
 import { budgetBlocker, type DrainSnapshot, filterPods } from './snapshot.js';
-import { applyWaivers, type PodOutcome, track, type TrackedPod } from './state.js';
+import { applyWaivers, type PodOutcome, trackedPodOf, type TrackedPod } from './state.js';
 import { type Workload, workloadsOf } from './workloads.js';
 
 export interface DrainPlan {
@@ -48,9 +48,9 @@ export function planDrain(view: DrainSnapshot, cluster: Cluster, taints: Taint[]
 
   const room = (pod: KubePod): Blocker[] => {
     const why = homeless.get(pod.metadata.uid);
-    if (isPinned(pod) || (why && !whyUnsuitable(pod, closed, cluster))) return [returnsBlocker(pod, false)];
+    if (hasFixedNodeName(pod) || (why && !whyUnsuitable(pod, closed, cluster))) return [returnsBlocker(pod, false)];
     if (!why) return [];
-    const role = essentialAs(pod, cluster.pods, view.options);
+    const role = essentialRoleOf(pod, cluster.pods, view.options);
     if (!role) {
       const fix = 'Make room on another node, or allow it to stay Pending until there is some.';
       return [podBlocker('NoRoom', pod, `it fits on no other node: ${why}`, fix)];
@@ -70,7 +70,7 @@ export function planDrain(view: DrainSnapshot, cluster: Cluster, taints: Taint[]
 
   const budget = (pod: KubePod): Blocker[] => {
     const budgets = budgetsOf(pod, view.budgets);
-    if (budgets.length > 1) return [multipleBudgets(pod, budgets)];
+    if (budgets.length > 1) return [multipleBudgetsBlocker(pod, budgets)];
     return budgets.filter((each) => allowedBy(each) === 0).map((each) => budgetBlocker(pod, each, view));
   };
 
@@ -84,8 +84,8 @@ export function planDrain(view: DrainSnapshot, cluster: Cluster, taints: Taint[]
   const evict = leaving.filter((verdict) => !mayStay(verdict));
   const ranks = [...new Set(evict.map(({ rank }) => rank))];
   return {
-    evict: evict.map((verdict) => ({ ...track(verdict), wave: ranks.indexOf(verdict.rank) + 1 })),
-    skip: skipped(filterPods({ ...view, waivers: [...view.waivers, ...waivers] })),
+    evict: evict.map((verdict) => ({ ...trackedPodOf(verdict), wave: ranks.indexOf(verdict.rank) + 1 })),
+    skip: skippedPods(filterPods({ ...view, waivers: [...view.waivers, ...waivers] })),
     blockers: sortBlockers(judged.flatMap(({ standing }) => standing)),
     waivers,
     notModelled: moving.length > 0 ? NOT_MODELLED : [],
@@ -93,5 +93,5 @@ export function planDrain(view: DrainSnapshot, cluster: Cluster, taints: Taint[]
   };
 }
 
-export const skipped = (verdicts: PodVerdict[]): PodOutcome[] =>
+export const skippedPods = (verdicts: PodVerdict[]): PodOutcome[] =>
   verdicts.filter(({ action }) => action === 'skip').map(({ pod, reason }) => ({ pod: nameOf(pod), reason }));

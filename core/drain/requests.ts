@@ -16,7 +16,7 @@ const merge =
 
 const sum = merge((a, b) => a + b);
 const most = merge(Math.max);
-export const less = merge((a, b) => a - b);
+export const subtract = merge((a, b) => a - b);
 
 /** What the scheduler reserves for a pod: sidecars run beside everything after them, other init containers alone. */
 export function requestsOf({ spec }: KubePod): Amounts {

@@ -1,7 +1,7 @@
 // Pods that come straight back to a drained node.
 import type { Blocker } from '../base/blockers.js';
 import { controllerOf, type KubePod } from '../base/kubernetes/objects.js';
-import { ignoresCordon, isPinned, podBlocker } from './filters.js';
+import { ignoresCordon, hasFixedNodeName, podBlocker } from './filters.js';
 import { ownerKey, type TrackedPod } from './state.js';
 
 /** A pod that respects the cordon can still have been bound just before it, so it gets a few chances. */
@@ -21,7 +21,7 @@ export function hasReturned(pod: KubePod, tracked: TrackedPod | undefined, left:
 export function returnsBlocker(pod: KubePod, seen: boolean): Blocker {
   const owner = controllerOf(pod);
   const name = owner ? `the ${owner.kind} ${owner.name}` : 'whatever creates it';
-  const how = isPinned(pod) ? ': it names the node' : ignoresCordon(pod) ? ': it tolerates the cordon' : '';
+  const how = hasFixedNodeName(pod) ? ': it names the node' : ignoresCordon(pod) ? ': it tolerates the cordon' : '';
   const message = `${name} ${seen ? 'put' : 'will put'} it straight back on the node${how}`;
   return podBlocker('PodReturns', pod, message, 'Change its owner, skip it with a rule, or allow it to stay.');
 }

@@ -4,7 +4,7 @@ import { isReady, type KubeNode, type KubePod, type Wire } from '../base/kuberne
 import { selects, selectsNode } from '../base/kubernetes/selector.js';
 import { CORDON_TAINT, tolerates, untoleratedTaint } from '../base/kubernetes/taints.js';
 import { affinityTest, type Placement, repels } from './affinity.js';
-import { type Amounts, amountsOf, hostPortsOf, less, requestsOf } from './requests.js';
+import { type Amounts, amountsOf, hostPortsOf, subtract, requestsOf } from './requests.js';
 
 export const NOT_MODELLED = [
   'topology spread constraints',
@@ -50,7 +50,7 @@ class Bin {
   get room(): { free: Amounts; ports: string[] } {
     this.free ??= amountsOf(this.node.status?.allocatable);
     for (const pod of this.pods.slice(this.counted)) {
-      this.free = less(this.free, requestsOf(pod));
+      this.free = subtract(this.free, requestsOf(pod));
       this.ports.push(...hostPortsOf(pod));
     }
     this.counted = this.pods.length;

@@ -6,14 +6,14 @@ import {
   budgetsOf,
   budgetVersion,
   type DisruptionBudget,
-  multipleBudgets,
+  multipleBudgetsBlocker,
   neverOpens,
 } from './disruption-budgets.js';
 import { isLastDns, lastDnsBlocker } from './dns.js';
 import { isTerminating, podBlocker, type PodVerdict } from './filters.js';
 import { hasReturned, returnsBlocker } from './returns.js';
 import { budgetBlocker, type DrainSnapshot, filterPods } from './snapshot.js';
-import { applyWaivers, claimsOf, track, type TrackedPod } from './state.js';
+import { applyWaivers, claimsOf, trackedPodOf, type TrackedPod } from './state.js';
 import { slowAt, slowBlocker, stuckAt, stuckBlocker } from './stuck.js';
 
 /** What this pass has done that its watches may not show yet. */
@@ -118,7 +118,9 @@ export function decideRound(view: DrainSnapshot, cordonedAt: number, sent: SentE
     if (!budget || (budgets.length === 1 && allowedBy(budget) > used)) {
       if (budget) spent.set(budgetVersion(budget), used + 1);
       round.removals.push({ pod, how: 'evict', budget });
-    } else if (clears(pod, [budgets.length > 1 ? multipleBudgets(pod, budgets) : budgetBlocker(pod, budget, view)])) {
+    } else if (
+      clears(pod, [budgets.length > 1 ? multipleBudgetsBlocker(pod, budgets) : budgetBlocker(pod, budget, view)])
+    ) {
       round.removals.push({ pod, how: 'delete' });
     } else {
       if (budgets.length === 1 && neverOpens(budget)) round.removals.push({ pod, how: 'ask', budget });
@@ -132,7 +134,7 @@ export function decideRound(view: DrainSnapshot, cordonedAt: number, sent: SentE
     // The pod and its labels are gone by the time that its volume is waited for.
     if (claimsOf(pod).length > 0)
       round.waivers.push(...applyWaivers(pod, [podBlocker('VolumeAttached', pod, '', '')], view).granted);
-    if (!tracked.has(pod.metadata.uid)) round.arrivals.push({ ...track(verdict), late: true });
+    if (!tracked.has(pod.metadata.uid)) round.arrivals.push({ ...trackedPodOf(verdict), late: true });
     else if (going.has(pod.metadata.uid)) terminating(pod);
     else if (clears(pod, obstacles(verdict)) && rank === remaining[0]?.rank) remove(pod);
   }

@@ -1,7 +1,7 @@
 import { type Blocker, isWaived } from '../base/blockers.js';
 import { type KubeNode, type KubePod, nameOf } from '../base/kubernetes/objects.js';
 import { compareText } from '../base/text.js';
-import { budgetsOf, closedBudget, type DisruptionBudget, neverOpens } from './disruption-budgets.js';
+import { budgetsOf, closedBudgetBlocker, type DisruptionBudget, neverOpens } from './disruption-budgets.js';
 import { filterPod, type PodVerdict, type VerdictContext } from './filters.js';
 import { type DrainState, ownerKey } from './state.js';
 
@@ -29,7 +29,7 @@ export function filterPods(view: DrainSnapshot): PodVerdict[] {
 
 export function budgetBlocker(pod: KubePod, budget: DisruptionBudget, { surges }: DrainState): Blocker {
   const surge = surges.find(({ owner }) => owner === ownerKey(pod));
-  return closedBudget(pod, budget, surge && { note: surge.note, helps: surge.scale !== undefined });
+  return closedBudgetBlocker(pod, budget, surge && { note: surge.note, helps: surge.scale !== undefined });
 }
 
 /** One pod of each controller that needs a surge and has not been looked into yet. */

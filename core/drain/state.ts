@@ -35,7 +35,7 @@ export function claimsOf({ metadata: { namespace = '', name }, spec }: KubePod):
   });
 }
 
-export function track({ pod, reason }: PodVerdict): TrackedPod {
+export function trackedPodOf({ pod, reason }: PodVerdict): TrackedPod {
   const claims = claimsOf(pod);
   return {
     pod: nameOf(pod),

@@ -1,5 +1,6 @@
 import type { V1Deployment, V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
-import { FIELD_MANAGER, jsonAnnotation, managersOf, nameOf, type Stored } from '../base/kubernetes/objects.js';
+import { jsonAnnotation } from '../base/kubernetes/annotations.js';
+import { FIELD_MANAGER, managersOf, nameOf, type Stored } from '../base/kubernetes/objects.js';
 import type { Fence } from '../gate/lock.js';
 import { NO_RUN_LABELS, runLabels } from '../gate/run-labels.js';
 import type { DisruptionBudget } from './disruption-budgets.js';

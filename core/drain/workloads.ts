@@ -46,7 +46,7 @@ export function workloadsOf(moving: KubePod[], everyPod: KubePod[]): Workload[] 
   }));
 }
 
-export const newcomers = ({ unready }: Workload, pods: KubePod[]): KubePod[] =>
+export const startingPods = ({ unready }: Workload, pods: KubePod[]): KubePod[] =>
   pods.filter((pod) => !isReady(pod) && !unready.includes(pod.metadata.uid));
 
 /**
@@ -62,7 +62,7 @@ export function workloadBlocker(
 ): Blocker | undefined {
   const ready = pods.filter(isReady).length;
   if (ready >= workload.ready) return undefined;
-  const starting = newcomers(workload, pods);
+  const starting = startingPods(workload, pods);
   const arrived = pods.filter((pod) => awaited.has(pod.metadata.uid) && isReady(pod)).length;
   if (awaited.size > 0 && arrived === awaited.size) return undefined;
   const [first] = starting;

@@ -1,5 +1,6 @@
 import { HauloutError } from '../base/errors.js';
-import { annotation, FIELD_MANAGER, isReady, type KubeNode, managersOf } from '../base/kubernetes/objects.js';
+import { annotation } from '../base/kubernetes/annotations.js';
+import { FIELD_MANAGER, isReady, type KubeNode, managersOf } from '../base/kubernetes/objects.js';
 import type { NodeChange } from './change.js';
 import { ANNOTATIONS } from './keys.js';
 

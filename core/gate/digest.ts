@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { jsonAnnotation, type KubeNode } from '../base/kubernetes/objects.js';
+import { jsonAnnotation } from '../base/kubernetes/annotations.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
 import type { NodeChange } from './change.js';
 import { ANNOTATIONS } from './keys.js';
 

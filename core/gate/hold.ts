@@ -1,4 +1,5 @@
-import { annotation, type KubeNode } from '../base/kubernetes/objects.js';
+import { annotation } from '../base/kubernetes/annotations.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
 import type { Taint } from '../base/kubernetes/taints.js';
 import type { NodeChange } from './change.js';
 import { ANNOTATIONS, gateKeys } from './keys.js';

@@ -1,5 +1,6 @@
 import { HauloutError } from '../base/errors.js';
-import { annotation, jsonAnnotation, type KubeNode } from '../base/kubernetes/objects.js';
+import { annotation, jsonAnnotation } from '../base/kubernetes/annotations.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
 import { combineChanges, type NodeChange, type NodeRef, requireSameNode } from './change.js';
 import { ANNOTATIONS } from './keys.js';
 import { describeHold, type Hold, readGate, sameHold } from './state.js';

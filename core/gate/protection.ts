@@ -1,5 +1,6 @@
 // A drained node looks idle, and autoscalers remove idle nodes.
-import { annotation, jsonAnnotation, type KubeNode } from '../base/kubernetes/objects.js';
+import { annotation, jsonAnnotation } from '../base/kubernetes/annotations.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
 import type { NodeChange } from './change.js';
 import { ANNOTATIONS } from './keys.js';
 

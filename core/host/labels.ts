@@ -1,6 +1,7 @@
 // How the cluster learns what a node's containerd offers.
 import type { V1RuntimeClass } from '@kubernetes/client-node';
-import { annotation, type KubeNode, MANAGED_BY, type Stored } from '../base/kubernetes/objects.js';
+import { annotation } from '../base/kubernetes/annotations.js';
+import { type KubeNode, MANAGED_BY, type Stored } from '../base/kubernetes/objects.js';
 import { selects } from '../base/kubernetes/selector.js';
 import type { Handler } from '../containerd/runtime-schema.js';
 import type { NodeChange } from '../gate/change.js';

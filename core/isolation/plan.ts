@@ -1,6 +1,7 @@
 // What each namespace needs, decided on plain data.
 import { mergePatch } from '../base/kubernetes/merge-patch.js';
-import { namespaceOf, type Stored } from '../base/kubernetes/objects.js';
+import type { Stored } from '../base/kubernetes/objects.js';
+import { namespaceOf } from '../base/namespace.js';
 import { compareText } from '../base/text.js';
 import { isOurs, newPolicy, type Policy, policySpec } from './policy.js';
 import { type Setting, SETTING_SECRET } from './secret.js';

@@ -1,6 +1,6 @@
 // What can be known about a burn-in before the drain.
 import { HauloutError } from '../base/errors.js';
-import { namespaceOf } from '../base/kubernetes/objects.js';
+import { namespaceOf } from '../base/namespace.js';
 import { readyChecksOf } from '../checks/index.js';
 import { type ProbeEnvironment, probesOf } from '../checks/probe-environment.js';
 import { PROBE_NAMESPACE } from '../checks/probe.js';

@@ -31,7 +31,7 @@ export interface Table {
 
 export interface Report extends Pick<RunRecord, 'node' | 'workflowId' | 'by' | 'reason' | 'message'> {
   /** It is of a rollout, so its `phases` are nodes. */
-  fleet?: boolean;
+  isRollout?: boolean;
   /** The phase that the run is in, or how it ended. */
   state: string;
   endedAt?: string;
@@ -48,21 +48,21 @@ export interface Report extends Pick<RunRecord, 'node' | 'workflowId' | 'by' | '
 export const lasted = ({ startedAt, endedAt }: Omit<Span, 'name'>): string =>
   endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt)) : '';
 
-export const stated = (pairs: [string, string | null | undefined][]): Report['about'] =>
+export const presentPairs = (pairs: [string, string | null | undefined][]): Report['about'] =>
   pairs.flatMap(([label, value]) => (value ? [[label, value]] : []));
 
-export const table = (title: string, columns: string[], rows: string[][]): Table[] =>
+export const tableIfAny = (title: string, columns: string[], rows: string[][]): Table[] =>
   rows.length > 0 ? [{ title, columns, rows }] : [];
 
 export const blockerTable = (blockers: RunStatus['blockers']): Table[] =>
-  table(
+  tableIfAny(
     'Blockers',
     ['Type', 'Object', 'Why'],
     blockers.map(({ type, object, message }) => [type, object, message]),
   );
 
 export const ignoredTable = (ignored: RunStatus['ignored']): Table[] =>
-  table(
+  tableIfAny(
     'Signals that did not count',
     ['Signal', 'At', 'Why'],
     ignored.map(({ signal, at, reason }) => [signal, at, reason]),
@@ -89,7 +89,7 @@ function outline(run: RunRecord | Digest, node: string): Omit<Report, 'steps' | 
     message,
     endedAt,
     state: !ended && error ? error.type.toLowerCase() : run.phase,
-    about: stated([
+    about: presentPairs([
       ['Workflow', workflow],
       ['Run ID', runId],
       ['Started', startedAt],
@@ -109,7 +109,7 @@ function outline(run: RunRecord | Digest, node: string): Omit<Report, 'steps' | 
 function tablesOf(record: RunRecord & Partial<RunStatus>): Table[] {
   const { poweredOff, waiting = [], blockers = [], ignored = [] } = record;
   const pods = (title: string, list: RunRecord['evicted']): Table[] =>
-    table(
+    tableIfAny(
       title,
       ['Pod', 'Why'],
       list.map(({ pod, reason }) => [pod, reason]),
@@ -119,17 +119,17 @@ function tablesOf(record: RunRecord & Partial<RunStatus>): Table[] {
     ...(poweredOff ? [['powered off', record.node, poweredOff.by, poweredOff.at, poweredOff.note ?? '']] : []),
   ];
   return [
-    ...table(
+    ...tableIfAny(
       'Waiting',
       ['For', 'Since'],
       waiting.map((wait) => [wait.for, wait.since]),
     ),
     ...blockerTable(blockers),
-    ...table('Decisions', ['Decision', 'On', 'By', 'At', 'Note'], decisions),
+    ...tableIfAny('Decisions', ['Decision', 'On', 'By', 'At', 'Note'], decisions),
     ...pods('Evicted', record.evicted),
     ...pods('Left on the node', record.skipped),
     ...ignoredTable(ignored),
-    ...table(
+    ...tableIfAny(
       'Notes',
       [],
       record.notes.map((note) => [note]),
@@ -139,7 +139,7 @@ function tablesOf(record: RunRecord & Partial<RunStatus>): Table[] {
 
 export function reportOfRecord(record: RunRecord): Report {
   const common = outline(record, record.node);
-  const gate = stated([
+  const gate = presentPairs([
     ['Replaced hold', record.replaced && describeHold(record.replaced)],
     ['Verified by', record.verified && describeStamp(record.verified)],
     ['Cordon', record.cordoned ? 'stays' : undefined],
@@ -160,7 +160,7 @@ export function reportOfDigest(digest: Digest, node: string, why: string): Repor
   const outcomes = (title: string, key: 'steps' | 'checks'): Table[] => {
     const more = digest.counts[key] - digest[key].length;
     const rows = digest[key].map(({ kind, outcome }) => [kind, outcome]);
-    return table(title, ['Kind', 'Outcome'], more > 0 ? [...rows, [`and ${more} more`, '']] : rows);
+    return tableIfAny(title, ['Kind', 'Outcome'], more > 0 ? [...rows, [`and ${more} more`, '']] : rows);
   };
   return {
     ...common,

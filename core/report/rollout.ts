@@ -1,5 +1,5 @@
-import { causeText, progressLine, type RolloutStatus, tally } from '../rollout/status.js';
-import { blockerTable, ignoredTable, lasted, type Report, stated, table } from './report.js';
+import { causeText, progressLine, type RolloutStatus, describeCounts } from '../rollout/status.js';
+import { blockerTable, ignoredTable, lasted, type Report, presentPairs, tableIfAny } from './report.js';
 
 /** Its timeline has a bar for each node, where a run's has one for each phase. */
 export function reportOfRollout(status: RolloutStatus): Report {
@@ -8,14 +8,14 @@ export function reportOfRollout(status: RolloutStatus): Report {
     from && state !== 'blocked' ? [{ name: node, outcome: state, startedAt: from, endedAt: to }] : [],
   );
   const causes = (title: string, wanted: string): Report['tables'] =>
-    table(
+    tableIfAny(
       title,
       ['Node', 'Why'],
       nodes.flatMap(({ node, state, cause }) => (state === wanted && cause ? [[node, causeText(cause)]] : [])),
     );
   const turns = status.turns.map(({ what, at, by: who = 'the rollout itself', note = '' }) => [what, who, at, note]);
   return {
-    fleet: true,
+    isRollout: true,
     node: 'Rollout',
     workflowId,
     by,
@@ -23,8 +23,8 @@ export function reportOfRollout(status: RolloutStatus): Report {
     endedAt,
     state: status.phase,
     message: status.message ?? progressLine(status),
-    about: stated([
-      ['Nodes', tally(status.counts)],
+    about: presentPairs([
+      ['Nodes', describeCounts(status.counts)],
       ['Started', startedAt],
       ['Ended', endedAt && `${endedAt}, after ${lasted({ startedAt, endedAt })}`],
       ['Error', status.error?.type],
@@ -37,7 +37,7 @@ export function reportOfRollout(status: RolloutStatus): Report {
       ...causes('Failed', 'failed'),
       ...causes('Blocked', 'blocked'),
       ...causes('Skipped', 'skipped'),
-      ...table('Decisions', ['Decision', 'By', 'At', 'Note'], turns),
+      ...tableIfAny('Decisions', ['Decision', 'By', 'At', 'Note'], turns),
       ...ignoredTable(status.ignored),
     ],
   };

@@ -50,6 +50,6 @@ export function timeline(sheet: Report, now: string): Markup {
   ]);
   const ticks = TICKS.map((tick) => markup`<span>${tick === 0 ? '0' : formatDuration(total * tick)}</span>`);
   return markup`<table class="timeline">
-<thead><tr><th>${sheet.fleet ? 'Node' : 'Phase'}</th><th>Began (UTC)</th><th class="track"><div>${ticks}</div></th><th>Took</th></tr></thead>
+<thead><tr><th>${sheet.isRollout ? 'Node' : 'Phase'}</th><th>Began (UTC)</th><th class="track"><div>${ticks}</div></th><th>Took</th></tr></thead>
 <tbody>${rows}</tbody></table>`;
 }

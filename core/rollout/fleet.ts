@@ -3,7 +3,7 @@ import type { KubeNode } from '../base/kubernetes/objects.js';
 import { compareText } from '../base/text.js';
 import { groupOf } from '../budget/grant.js';
 import { type BudgetSettings, countOf } from '../budget/settings.js';
-import { isControlPlane, outageOf, sizeOf } from '../budget/usage.js';
+import { isControlPlane, outageOf, budgetSizeOf } from '../budget/usage.js';
 import { MAX_CONCURRENCY, type RolloutOptions } from './options.js';
 
 export interface Cause {
@@ -110,7 +110,7 @@ export function fleetOf(
     maxUnavailable,
     canary: options.canary ?? 1,
     maxWaiting: countOf(options.maxWaiting ?? '50%', maxUnavailable),
-    width: Math.min(maxUnavailable, sizeOf(cluster.budget, cluster.nodes.length), ...room),
+    width: Math.min(maxUnavailable, budgetSizeOf(cluster.budget, cluster.nodes.length), ...room),
   };
 }
 

@@ -1,6 +1,6 @@
 import { listSome } from '../base/text.js';
 import type { Cause, NodeState } from './fleet.js';
-import { type RolloutStatus, tally } from './status.js';
+import { type RolloutStatus, describeCounts } from './status.js';
 
 const NAMED = 10;
 
@@ -31,7 +31,7 @@ export function endOf(
   const failed = nodes.filter(({ state }) => state === 'failed').map(({ node }) => node);
   const names = listSome(failed, NAMED);
   const next = failed.length > 0 ? ` See "haulout report NODE" and "haulout retry NODE" for ${names}.` : '';
-  const said = (how: string): string => `The rollout ${how}: ${tally(counts) || 'no nodes'}.${next}`;
+  const said = (how: string): string => `The rollout ${how}: ${describeCounts(counts) || 'no nodes'}.${next}`;
   if (cut === 'cancelled') return { phase: cut, message: said('was cancelled') };
   if (!cut && phase === 'stopping') return { phase: 'stopped', message: said('was stopped') };
   if (!cut && failed.length === 0) return { phase: 'done', message: said('is done') };

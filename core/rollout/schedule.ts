@@ -5,7 +5,7 @@ import { type Fleet, type FleetNode, inState } from './fleet.js';
 export interface SlotAvailability {
   granted: ReadonlySet<string>;
   /** Nodes that wait for a group which others have filled, with that group's label. */
-  crowded: ReadonlyMap<string, string>;
+  waitingForGroup: ReadonlyMap<string, string>;
   /** Nodes that are out of service and use the budget up. They need no slot, and working on them frees one. */
   unattended: ReadonlySet<string>;
 }
@@ -19,7 +19,10 @@ export function concurrencyOf(fleet: Fleet): number {
 }
 
 /** The pending nodes to ask slots for. Those of them that are granted may start. */
-export function nextNodes(fleet: Fleet, { granted, crowded, unattended }: SlotAvailability): FleetNode[] {
+export function nextNodes(
+  fleet: Fleet,
+  { granted, waitingForGroup: crowded, unattended }: SlotAvailability,
+): FleetNode[] {
   const running = inState(fleet, 'running');
   const pending = inState(fleet, 'pending');
   const workersLeft = [...running, ...pending].some(({ controlPlane }) => !controlPlane);
@@ -58,7 +61,7 @@ export function pauseAfterFailure(fleet: Fleet, failures: number, maxFailures = 
 /** The order in which nodes would start if all took equally long, passed, and had the budget to themselves. */
 export function wavesOf(fleet: Fleet): string[][] {
   const trial = { ...fleet, maxUnavailable: fleet.width, members: fleet.members.map((member) => ({ ...member })) };
-  const standing: SlotAvailability = { granted: new Set(), crowded: new Map(), unattended: new Set() };
+  const standing: SlotAvailability = { granted: new Set(), waitingForGroup: new Map(), unattended: new Set() };
   const waves: string[][] = [];
   for (let wave = nextNodes(trial, standing); wave.length > 0; wave = nextNodes(trial, standing)) {
     for (const member of wave) member.state = 'done';

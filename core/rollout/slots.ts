@@ -18,7 +18,7 @@ export class Slots {
   get standing(): SlotAvailability {
     const { granted, refused, unattended } = this.state;
     const crowded = refused.flatMap(({ label, uids }) => (label ? uids.map((uid) => [uid, label] as const) : []));
-    return { granted: new Set(granted), crowded: new Map(crowded), unattended: new Set(unattended) };
+    return { granted: new Set(granted), waitingForGroup: new Map(crowded), unattended: new Set(unattended) };
   }
 
   hear({ version, granted, gone, refused, unattended }: SlotResponse): void {

@@ -74,7 +74,7 @@ export function countsOf(nodes: { state: NodeState }[]): RolloutStatus['counts']
   return counts;
 }
 
-export const tally = (counts: RolloutStatus['counts']): string =>
+export const describeCounts = (counts: RolloutStatus['counts']): string =>
   Object.entries(counts)
     .filter(([, count]) => count > 0)
     .map(([state, count]) => `${count} ${state}`)
@@ -84,7 +84,7 @@ export const causeText = ({ type, message }: Cause): string => (message ? `${typ
 
 export function progressLine({ phase, counts, remainingMs }: RolloutSummary): string {
   const estimate = phase === 'rolling' && remainingMs ? ` About ${formatDuration(remainingMs)} of work is left.` : '';
-  return `The rollout is ${phase}: ${tally(counts) || 'no nodes yet'}.${estimate}`;
+  return `The rollout is ${phase}: ${describeCounts(counts) || 'no nodes yet'}.${estimate}`;
 }
 
 const LISTED = 15;

@@ -26,15 +26,15 @@ export const deliverySchema = z.object({
 
 export type Delivery = z.output<typeof deliverySchema>;
 
-export interface Sorted {
+export interface MatchedAlerts {
   /** By the name of the node. */
-  heard: Map<string, AlertRecord[]>;
+  byNode: Map<string, AlertRecord[]>;
   /** Why each of the others is of no use. */
   ignored: string[];
 }
 
-export function sortAlerts({ alerts }: Delivery, policy: TriggerPolicy, now: number): Sorted {
-  const sorted: Sorted = { heard: new Map(), ignored: [] };
+export function matchAlerts({ alerts }: Delivery, policy: TriggerPolicy, now: number): MatchedAlerts {
+  const sorted: MatchedAlerts = { byNode: new Map(), ignored: [] };
   for (const { status, labels, startsAt } of alerts) {
     const name = (labels.alertname ?? '').slice(0, 200);
     const id = fingerprint(Object.entries(labels).toSorted(([a], [b]) => compareText(a, b)));
@@ -53,7 +53,8 @@ export function sortAlerts({ alerts }: Delivery, policy: TriggerPolicy, now: num
     for (const { trigger, nodeLabel = DEFAULT_NODE_LABEL } of takers) {
       const node = objectName.safeParse(labels[nodeLabel]).data;
       if (node === undefined) sorted.ignored.push(`${name}: its label ${nodeLabel} does not hold the name of a node`);
-      else if (!sorted.heard.get(node)?.push({ trigger, ...record })) sorted.heard.set(node, [{ trigger, ...record }]);
+      else if (!sorted.byNode.get(node)?.push({ trigger, ...record }))
+        sorted.byNode.set(node, [{ trigger, ...record }]);
     }
   }
   return sorted;

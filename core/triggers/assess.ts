@@ -22,14 +22,14 @@ export type AssessedEvent = TriggerEvent & Assessment;
 
 export const isDue = ({ state }: Assessment): boolean => state === 'due' || state === 'exhausted';
 
-export function recentAttempts({ ledger, now }: TriggerContext, { triggers }: TriggerPolicy): string[] {
+export function recentAttempts({ history: ledger, now }: TriggerContext, { triggers }: TriggerPolicy): string[] {
   const within = durationMs(triggers?.attempts?.within ?? TRIGGER_DEFAULTS.attemptsWithin);
   return ledger.attempts.filter((at) => now - Date.parse(at) < within);
 }
 
 type Rule = (event: TriggerEvent, scene: TriggerContext, policy: TriggerPolicy) => Assessment | undefined;
 
-const answered: Rule = ({ trigger, since }, { ledger }) => {
+const answered: Rule = ({ trigger, since }, { history: ledger }) => {
   const answer = lastHandled(ledger, trigger.name);
   if (!answer || since === undefined || since > Date.parse(answer.since)) return undefined;
   return { state: 'answered', why: `it was answered at ${answer.at}` };
@@ -39,7 +39,7 @@ const refused: Rule = ({ refusal }) => (refusal === undefined ? undefined : { st
 
 /** A cordon counts: whoever set it may be rebooting the machine, or have its lid off. */
 export function nodeIsTaken(
-  { lane }: Pick<AssessedEvent, 'lane'>,
+  { category: lane }: Pick<AssessedEvent, 'category'>,
   { node, prefix }: Pick<TriggerContext, 'node' | 'prefix'>,
 ): Assessment | undefined {
   if (lane === 'warning') return undefined;
@@ -53,21 +53,21 @@ export function nodeIsTaken(
 }
 
 /** A run's own work may be the cause of a fault that began before the run ended, so its time starts only then. */
-const young: Rule = ({ lane, since = 0, forMs = 0, lagMs = 0 }, { node, now }) => {
+const young: Rule = ({ category: lane, since = 0, forMs = 0, lagMs = 0 }, { node, now }) => {
   if (lane !== 'fault') return undefined;
   const runEnded = Date.parse(readDigest(node)?.phases.at(-1)?.startedAt ?? '');
   const until = since < runEnded ? runEnded + forMs + lagMs : since + forMs;
   return now < until ? { state: 'young', why: `it must last until ${isoTime(until)}`, until } : undefined;
 };
 
-const exhausted: Rule = ({ lane }, scene, policy) => {
+const exhausted: Rule = ({ category: lane }, scene, policy) => {
   const { max = TRIGGER_DEFAULTS.attempts, within = TRIGGER_DEFAULTS.attemptsWithin } = policy.triggers?.attempts ?? {};
   const { length } = recentAttempts(scene, policy);
   if (lane !== 'fault' || length < max) return undefined;
   return { state: 'exhausted', why: `no attempts are left (${length} of ${max} within ${within})` };
 };
 
-const cooling: Rule = ({ trigger, lane }, { ledger, now }) => {
+const cooling: Rule = ({ trigger, category: lane }, { history: ledger, now }) => {
   const last = lastHandled(ledger, trigger.name);
   const coolDown = trigger.coolDown ?? (lane === 'fault' ? TRIGGER_DEFAULTS.faultCoolDown : '0');
   if (!last?.run || durationMs(coolDown) === 0) return undefined;
@@ -90,9 +90,9 @@ export function assessEvents(node: KubeNode, policy: TriggerPolicy, now: number)
   const scene = triggerContextOf(node, policy, now);
   const events = eventsOf(scene, policy);
   // A node has one request, so it belongs to the first trigger that allows it.
-  const requests = events.filter(({ lane }) => lane === 'request');
+  const requests = events.filter(({ category: lane }) => lane === 'request');
   const request = requests.find(({ refusal }) => refusal === undefined) ?? requests[0];
   return events
-    .filter((event) => event.lane !== 'request' || event === request)
+    .filter((event) => event.category !== 'request' || event === request)
     .map((event) => ({ ...event, ...judge(event, scene, policy) }));
 }

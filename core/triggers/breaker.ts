@@ -65,7 +65,7 @@ export function limitOf({ triggers }: TriggerPolicy, nodes: number): number {
 export function faultyNodesOf(nodes: KubeNode[], policy: TriggerPolicy, now: number): FaultyNode[] {
   return nodes.flatMap((node) => {
     const faults = assessEvents(node, policy, now).filter(
-      ({ lane, state }) => lane === 'fault' && COUNTED.includes(state),
+      ({ category: lane, state }) => lane === 'fault' && COUNTED.includes(state),
     );
     const since = Math.max(...faults.map((fault) => fault.since ?? now));
     return faults.length > 0 ? [{ node: node.metadata.name, since }] : [];

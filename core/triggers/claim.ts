@@ -1,7 +1,8 @@
 // The writes with which an event is claimed and closed. An event gets its one run by being claimed once.
 import * as z from 'zod';
 import { clusterId, objectName, text } from '../base/input/fields.js';
-import { annotation, type KubeNode } from '../base/kubernetes/objects.js';
+import { annotation } from '../base/kubernetes/annotations.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
 import { isoTime } from '../base/text.js';
 import type { Origin } from '../budget/origin.js';
 import { combineChanges, type NodeChange } from '../gate/change.js';
@@ -19,7 +20,7 @@ import {
   withHandled,
 } from './history.js';
 import { EVENT_CATEGORIES, type EventCategory } from './kind.js';
-import { hasDeclared } from './kinds/missing-taint.js';
+import { hasExpectedTaint } from './kinds/missing-taint.js';
 
 export const answerTriggerInput = z.strictObject({
   node: objectName,
@@ -54,7 +55,7 @@ export interface EventPlan {
   news: { reason: string; message: string; warning: boolean };
 }
 
-export interface Moment {
+export interface ClaimContext {
   now: number;
   /** The run ID of the `answerTrigger`. */
   token: string;
@@ -66,7 +67,7 @@ const takeOverHint = (node: string): string => `haulout maintain ${node} --take-
 const nameOf = ({ trigger }: AssessedEvent): string => `trigger:${trigger.name}`;
 
 function startOf(node: string, finding: AssessedEvent, token: string): RunToStart {
-  const { lane, trigger, what } = finding;
+  const { category: lane, trigger, what } = finding;
   const workflow = lane === 'join' ? 'verifyNode' : 'maintainNode';
   const workflowId = `${workflow}-${node.slice(0, 150)}-${token.slice(-8)}`;
   const input = { node, by: nameOf(finding), profile: finding.profile ?? trigger.profile };
@@ -80,10 +81,10 @@ export function planEvent(
   node: KubeNode,
   lane: EventCategory,
   policy: TriggerPolicy,
-  moment: Moment,
+  moment: ClaimContext,
 ): EventPlan | undefined {
   const { now, token } = moment;
-  const due = assessEvents(node, policy, now).filter((finding) => finding.lane === lane && isDue(finding));
+  const due = assessEvents(node, policy, now).filter((finding) => finding.category === lane && isDue(finding));
   const [finding] = due;
   if (!finding) return undefined;
   const { name, resourceVersion } = node.metadata;
@@ -94,8 +95,8 @@ export function planEvent(
   const since = Math.max(...due.filter((each) => each.trigger.name === trigger).map((each) => each.since ?? now));
   const order = (more: Partial<HandledEvent>, attempts: string[], change?: NodeChange): Omit<EventPlan, 'news'> => {
     const answer = { trigger, since: isoTime(since), at: isoTime(now), what, token, ...more };
-    const ledger = withHandled({ ...scene.ledger, attempts }, trigger, answer);
-    const previous = lastHandled(scene.ledger, trigger);
+    const ledger = withHandled({ ...scene.history, attempts }, trigger, answer);
+    const previous = lastHandled(scene.history, trigger);
     return { lane, answer, previous, resourceVersion, change: combineChanges(change, historyChange(ledger)) };
   };
   const attempts = recentAttempts(scene, policy);
@@ -148,7 +149,7 @@ export function decideFailure(
   const close = decideClose(node, order, outcome);
   if (!close || lastHandled(readTriggerHistory(node), order.answer.trigger)?.outcome !== undefined) return undefined;
   const hold = { stamp, reason: `${order.answer.what}, and its run could not begin` };
-  return order.lane === 'fault' && !nodeIsTaken(order, { node, prefix })
+  return order.lane === 'fault' && !nodeIsTaken({ category: order.lane }, { node, prefix })
     ? combineChanges(close, holdChange(node, prefix, hold))
     : close;
 }
@@ -162,7 +163,7 @@ export function adviceAfterFailure(node: KubeNode, { lane }: EventPlan, prefix: 
 }
 
 /** Someone else took the node before the run could, so the event waits again. A newer request stands. */
-export function decideReturn(node: KubeNode, order: EventPlan): NodeChange | undefined {
+export function decideUnclaim(node: KubeNode, order: EventPlan): NodeChange | undefined {
   if (!isClaimed(node, order)) return undefined;
   const { lane, answer, previous, start } = order;
   const ledger = withHandled(readTriggerHistory(node), answer.trigger, previous);
@@ -174,14 +175,14 @@ export function decideReturn(node: KubeNode, order: EventPlan): NodeChange | und
 }
 
 /** The triggers whose declared taint a new node has. That must be noted, since the taint's owner will remove it. */
-export function taintsToNote(node: KubeNode, policy: TriggerPolicy, now: number): string[] {
+export function taintsToRecord(node: KubeNode, policy: TriggerPolicy, now: number): string[] {
   return triggersFor(node, policy).flatMap(({ name, when: { missingTaint } }) => {
     const scene = missingTaint && triggerContextOf(node, policy, now);
-    return scene && !lastHandled(scene.ledger, name) && hasDeclared(missingTaint, scene) ? [name] : [];
+    return scene && !lastHandled(scene.history, name) && hasExpectedTaint(missingTaint, scene) ? [name] : [];
   });
 }
 
-export function decideNote(node: KubeNode, triggers: string[], now: number): NodeChange | undefined {
+export function decideRecordTaints(node: KubeNode, triggers: string[], now: number): NodeChange | undefined {
   const ledger = readTriggerHistory(node);
   const note = { since: isoTime(createdAt(node)), at: isoTime(now), what: 'it joined with its taint' };
   const open = triggers.filter((trigger) => !lastHandled(ledger, trigger));
@@ -190,7 +191,7 @@ export function decideNote(node: KubeNode, triggers: string[], now: number): Nod
 }
 
 /** A fresh start: no attempts, no cool-downs and no alerts. What is still wrong is an event again. */
-export function decideForget(node: KubeNode, policy: TriggerPolicy): NodeChange | undefined {
+export function decideResetHistory(node: KubeNode, policy: TriggerPolicy): NodeChange | undefined {
   if (annotation(node, ANNOTATIONS.triggers) === undefined) return undefined;
   const joins = triggersFor(node, policy).flatMap(({ name, when }) => (when.missingTaint ? name : []));
   const answers = readTriggerHistory(node).answers.filter(({ trigger }) => joins.includes(trigger));

@@ -15,11 +15,11 @@ export interface TriggerPolicy {
   profiles?: object;
 }
 
-export type TriggerEvent = ObservedEvent & { trigger: Trigger; lane: EventCategory };
+export type TriggerEvent = ObservedEvent & { trigger: Trigger; category: EventCategory };
 
 export function categoryOf({ when }: Trigger): EventCategory | undefined {
   const [kind] = kindAndOptions(when);
-  return Object.hasOwn(NODE_KINDS, kind) ? NODE_KINDS[kind as keyof typeof NODE_KINDS].lane : undefined;
+  return Object.hasOwn(NODE_KINDS, kind) ? NODE_KINDS[kind as keyof typeof NODE_KINDS].category : undefined;
 }
 
 export const triggersFor = (node: KubeNode, policy: TriggerPolicy): Trigger[] =>
@@ -27,7 +27,7 @@ export const triggersFor = (node: KubeNode, policy: TriggerPolicy): Trigger[] =>
 
 export function triggerContextOf(node: KubeNode, policy: TriggerPolicy, now: number): TriggerContext {
   const profiles = Object.keys(policy.profiles ?? {});
-  return { node, now, profiles, ledger: readTriggerHistory(node), prefix: prefixOf(policy) };
+  return { node, now, profiles, history: readTriggerHistory(node), prefix: prefixOf(policy) };
 }
 
 export function eventsOf(scene: TriggerContext, policy: TriggerPolicy): TriggerEvent[] {
@@ -36,7 +36,7 @@ export function eventsOf(scene: TriggerContext, policy: TriggerPolicy): TriggerE
     if (!lane) return [];
     const [kind, options] = kindAndOptions(trigger.when);
     const { findEvents: sight } = NODE_KINDS[kind as keyof typeof NODE_KINDS];
-    return sight(options as never, scene, trigger).map((sighting) => ({ ...sighting, trigger, lane }));
+    return sight(options as never, scene, trigger).map((sighting) => ({ ...sighting, trigger, category: lane }));
   });
 }
 
@@ -45,4 +45,4 @@ export const watchesFaults = (policy: TriggerPolicy): boolean =>
 
 /** However young, and whether answered or not. A node that has one does not pass its burn-in. */
 export const faultsOf = (node: KubeNode, policy: TriggerPolicy, now: number): TriggerEvent[] =>
-  eventsOf(triggerContextOf(node, policy, now), policy).filter(({ lane }) => lane === 'fault');
+  eventsOf(triggerContextOf(node, policy, now), policy).filter(({ category: lane }) => lane === 'fault');

@@ -1,6 +1,7 @@
 // What the triggers remember about a node. It is kept on the Node, and so outlives restarts and Temporal's retention.
 import * as z from 'zod';
-import { annotation, jsonAnnotation, type KubeNode } from '../base/kubernetes/objects.js';
+import { annotation, jsonAnnotation } from '../base/kubernetes/annotations.js';
+import type { KubeNode } from '../base/kubernetes/objects.js';
 import type { NodeChange } from '../gate/change.js';
 import { ANNOTATIONS } from '../gate/keys.js';
 

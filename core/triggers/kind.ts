@@ -24,7 +24,7 @@ export interface ObservedEvent {
 
 export interface TriggerContext {
   node: KubeNode;
-  ledger: TriggerHistory;
+  history: TriggerHistory;
   prefix: string;
   now: number;
   /** The names of the settings' profiles. */
@@ -33,7 +33,7 @@ export interface TriggerContext {
 
 export interface TriggerKind<Schema extends z.ZodType> {
   schema: Schema;
-  lane: EventCategory;
+  category: EventCategory;
   /** The trigger's events that the node shows now, answered or not. */
   findEvents: (
     options: z.output<Schema>,

@@ -20,7 +20,7 @@ export interface Overview {
 
 /** A verdict, with the circuit breaker taken into account. */
 export function eventStatusOf(finding: AssessedEvent, { open }: BreakerStatus): EventStatus {
-  const { state, why, until, lane } = finding;
+  const { state, why, until, category: lane } = finding;
   if (!open || !isDue(finding) || !isStoppedByBreaker(lane)) return { state, why, until };
   return { state: 'stopped', why: `the circuit breaker has been open since ${open.at}` };
 }

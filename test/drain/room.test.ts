@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { essentialAs } from '../../core/drain/essential.js';
+import { essentialRoleOf } from '../../core/drain/essential.js';
 import { requestsOf } from '../../core/drain/requests.js';
 import { findUnschedulable } from '../../core/drain/room.js';
 import { nodeOf, podOf } from '../support/objects.js';
@@ -100,5 +100,5 @@ test.each([
   ['a listed one', app('postgresql'), [], { essential: [{ namespace: 'ns' }] }, 'drain.essential'],
 ])('whether the run needs %s', (_, spec, others, options, role) => {
   const pod = podOf('p', spec);
-  expect(essentialAs(pod, [pod, ...others], options)).toEqual(role && expect.stringContaining(role));
+  expect(essentialRoleOf(pod, [pod, ...others], options)).toEqual(role && expect.stringContaining(role));
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { decideRound } from '../../core/drain/round.js';
-import { track } from '../../core/drain/state.js';
+import { trackedPodOf } from '../../core/drain/state.js';
 import { extraReplicas } from '../../core/drain/surge.js';
 import { nodeOf, podOf } from '../support/objects.js';
 
@@ -19,7 +19,7 @@ const budgetOf = (app, status, spec = { maxUnavailable: 1 }) => ({
 });
 
 function round(present, more = {}) {
-  const pods = present.map((pod) => track({ pod, reason: '' }));
+  const pods = present.map((pod) => trackedPodOf({ pod, reason: '' }));
   const view = {
     node: nodeOf(),
     present,

@@ -4,7 +4,7 @@ import { isoTime } from '../../core/base/text.js';
 import { settingsSchema } from '../../core/contract/settings.js';
 import { gateTaint } from '../../core/gate/hold.js';
 import { readGate } from '../../core/gate/state.js';
-import { decideRecordAlerts, MAX_ALERTS, sortAlerts } from '../../core/triggers/alerts.js';
+import { decideRecordAlerts, MAX_ALERTS, matchAlerts } from '../../core/triggers/alerts.js';
 import { assessEvents } from '../../core/triggers/assess.js';
 import * as breaker from '../../core/triggers/breaker.js';
 import * as answer from '../../core/triggers/claim.js';
@@ -134,8 +134,8 @@ test.each([
 test('a declared taint that its owner removes later is not missing', () => {
   const policy = policyOf({ when: { missingTaint: { taint: 'cni:NoSchedule' } } });
   const joined = node({ taints: [{ key: 'cni', effect: 'NoSchedule' }] });
-  const noted = written(joined, answer.decideNote(joined, answer.taintsToNote(joined, policy, at(0)), at(0)));
-  expect(answer.taintsToNote(noted, policy, at(1))).toEqual([]);
+  const noted = written(joined, answer.decideRecordTaints(joined, answer.taintsToRecord(joined, policy, at(0)), at(0)));
+  expect(answer.taintsToRecord(noted, policy, at(1))).toEqual([]);
   expect(states(written(noted, { taints: [] }), policy, 2)).toEqual(['answered']);
 });
 
@@ -182,9 +182,9 @@ test.each([
   const order = plan(node(options), lane, policy, at(10));
   const claimed = written(node(options), answer.decideClaim(node(options), order));
   expect(states(claimed, policy, 10)).not.toContain('due');
-  const returned = written(claimed, answer.decideReturn(claimed, order));
+  const returned = written(claimed, answer.decideUnclaim(claimed, order));
   expect(states(returned, policy, 10)).toEqual(['due']);
-  expect([answer.decideClaim(returned, order), answer.decideReturn(returned, order)]).toEqual([undefined, undefined]);
+  expect([answer.decideClaim(returned, order), answer.decideUnclaim(returned, order)]).toEqual([undefined, undefined]);
 });
 
 test('however listeners interleave, an event has one run, and cool-downs and attempts hold', () => {
@@ -229,7 +229,7 @@ describe('alerts', () => {
     labels: { alertname: 'Disk', node: 'n1', ...labels },
   });
   const hear = (subject, minutes, ...alerts) => {
-    const { heard } = sortAlerts({ alerts }, policy, at(minutes));
+    const { byNode: heard } = matchAlerts({ alerts }, policy, at(minutes));
     return written(subject, decideRecordAlerts(subject, heard.get('n1'), policy));
   };
 
@@ -240,7 +240,7 @@ describe('alerts', () => {
     ['an address for a node', ALERT, { node: '10.0.0.1:9100' }, 'its label node'],
     ['a path for a node', ALERT, { node: '../secrets' }, 'its label node'],
   ])('one with %s is ignored', (_, rule, labels, why) => {
-    const { heard, ignored } = sortAlerts({ alerts: [alertOf('firing', 1, labels)] }, policyOf(rule), at(2));
+    const { byNode: heard, ignored } = matchAlerts({ alerts: [alertOf('firing', 1, labels)] }, policyOf(rule), at(2));
     expect([heard.size, ignored]).toEqual([0, [expect.stringContaining(why)]]);
   });
 

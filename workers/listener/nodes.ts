@@ -11,7 +11,7 @@ import type { NodeRef } from '../../core/gate/change.js';
 import { prefixOf } from '../../core/gate/settings.js';
 import { type AssessedEvent, assessEvents, isDue } from '../../core/triggers/assess.js';
 import type { BreakerStatus } from '../../core/triggers/breaker.js';
-import { answerTriggerId, decideNote, taintsToNote } from '../../core/triggers/claim.js';
+import { answerTriggerId, decideRecordTaints, taintsToRecord } from '../../core/triggers/claim.js';
 import { categoryOf } from '../../core/triggers/events.js';
 import type { EventCategory } from '../../core/triggers/kind.js';
 import { type EventStatus, eventStatusOf } from '../../core/triggers/overview.js';
@@ -77,7 +77,9 @@ async function look(
   const { tainted } = each;
   let { node } = each;
   if (tainted.length > 0) {
-    ({ node } = await changeNode(post.api, targetOf(post, node), (now) => decideNote(now, tainted, Date.now())));
+    ({ node } = await changeNode(post.api, targetOf(post, node), (now) =>
+      decideRecordTaints(now, tainted, Date.now()),
+    ));
     each.tainted = [];
   }
   const findings = assessEvents(node, post.settings(), Date.now());
@@ -89,7 +91,7 @@ async function look(
     const standing = eventStatusOf(finding, status);
     await tell(post, each, finding, standing);
     if (standing.state === 'stopped') next = Date.now() + INTERVAL_MS;
-    else if (isDue(finding)) lanes.add(finding.lane);
+    else if (isDue(finding)) lanes.add(finding.category);
     next = Math.min(next, finding.until ?? Infinity);
   }
   for (const lane of lanes) await startAnswer(post, cluster, node, lane);
@@ -107,7 +109,7 @@ export async function watchNodes(post: ListenerContext): Promise<void> {
     if (deleted) return cases.delete(uid);
     const { announced: told = new Set<string>(), tainted = [] } = cases.get(uid) ?? {};
     // Judged for every version, since the taint may be gone by the next look.
-    const seen = new Set([...tainted, ...taintsToNote(node, post.settings(), Date.now())]);
+    const seen = new Set([...tainted, ...taintsToRecord(node, post.settings(), Date.now())]);
     cases.set(uid, { node, announced: told, tainted: [...seen], dueAt: 0, tries: 0 });
     return true;
   };

@@ -36,8 +36,8 @@ export const staleMsOf = (options: AlertOptions): number => durationMs(options.s
 
 export const alert: TriggerKind<typeof schema> = {
   schema,
-  lane: 'fault',
-  findEvents: (options, { node, ledger, now }, { name }) =>
+  category: 'fault',
+  findEvents: (options, { node, history: ledger, now }, { name }) =>
     ledger.alerts
       .filter(({ trigger, firing }) => trigger === name && firing)
       .filter(({ heardAt }) => now - Date.parse(heardAt) < staleMsOf(options))

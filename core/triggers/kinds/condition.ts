@@ -23,7 +23,7 @@ const schema = z
 
 export const condition: TriggerKind<typeof schema> = {
   schema,
-  lane: 'fault',
+  category: 'fault',
   findEvents(options, { node }) {
     const bad = options.status ? [options.status] : options.type === 'Ready' ? ['False', 'Unknown'] : ['True'];
     const found = node.status?.conditions?.find(({ type, status }) => type === options.type && bad.includes(status));

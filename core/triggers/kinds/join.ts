@@ -7,7 +7,7 @@ const schema = z.strictObject({}).describe("A node joins with the gate's taint a
 
 export const join: TriggerKind<typeof schema> = {
   schema,
-  lane: 'join',
+  category: 'join',
   findEvents(_options, { node, prefix }) {
     const { taints, hold, verified } = readGate(node, prefix);
     // On a node that has been verified, a bare taint is somebody's hold.

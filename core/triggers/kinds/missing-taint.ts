@@ -32,7 +32,10 @@ const schema = z
 type Options = z.output<typeof schema>;
 
 /** Whether a new node has the taint. Undefined for one that is not new. */
-export function hasDeclared({ taint, within = DEFAULT_WITHIN }: Options, scene: TriggerContext): boolean | undefined {
+export function hasExpectedTaint(
+  { taint, within = DEFAULT_WITHIN }: Options,
+  scene: TriggerContext,
+): boolean | undefined {
   const { node, prefix, now } = scene;
   if (now - createdAt(node) > durationMs(within)) return undefined;
   const declared = spell(parseTaint(taint ?? '') ?? gateTaint(prefix));
@@ -41,13 +44,13 @@ export function hasDeclared({ taint, within = DEFAULT_WITHIN }: Options, scene: 
 
 export const missingTaint: TriggerKind<typeof schema> = {
   schema,
-  lane: 'warning',
+  category: 'warning',
   findEvents(options, scene) {
     const { node, prefix } = scene;
     const gate = gateTaint(prefix);
     const taint = parseTaint(options.taint ?? '') ?? gate;
     const released = taint.key === gate.key && readGate(node, prefix).verified !== null;
-    if (released || hasDeclared(options, scene) !== false) return [];
+    if (released || hasExpectedTaint(options, scene) !== false) return [];
     const { name } = node.metadata;
     // A hold adds exactly the gate's taint, so it is no cure for any other.
     const cure =

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { text } from '../../base/input/fields.js';
 import { didYouMean } from '../../base/input/suggest.js';
-import { annotation } from '../../base/kubernetes/objects.js';
+import { annotation } from '../../base/kubernetes/annotations.js';
 import { ANNOTATIONS } from '../../gate/keys.js';
 import type { TriggerKind } from '../kind.js';
 
@@ -17,7 +17,7 @@ const schema = z
 
 export const request: TriggerKind<typeof schema> = {
   schema,
-  lane: 'request',
+  category: 'request',
   findEvents({ allow = [] }, { node, profiles }, trigger) {
     const profile = annotation(node, ANNOTATIONS.request)?.trim();
     if (profile === undefined) return [];
