@@ -15,6 +15,8 @@ import { fieldTable, markdownTable } from './fields.js';
 
 const NOTICE = '<!-- Made by `npm run docs`. Change the source, not this page. -->';
 
+const codeBlock = (language: string, lines: string[]): string => ['```' + language, ...lines, '```'].join('\n');
+
 const PAYLOADS: Record<string, z.ZodType> = {
   'burnInCompleted, submitVerdict': verdictSchema,
   allow: allowSchema,
@@ -34,7 +36,17 @@ function inputsPage(): string[] {
     return [`Takes ${common.join(', ')}${table ? ', and:' : '.'}`, table];
   };
   return [
-    '# Reference: inputs and settings',
+    '# Inputs and settings',
+    "This page lists every field of a workflow's input, of the messages that steer a run, and of the worker's [settings](#settings). " +
+      'Give an input in the Temporal UI, or in a file:',
+    codeBlock('yaml', [
+      '# haulout maintain worker-1 --file input.yaml',
+      'reason: new DIMM',
+      'drain: { timeout: 1h }',
+      'work: [{ manual: { instructions: Replace DIMM B2 } }]',
+    ]),
+    'In the tables, `a.b` is the field `b` of the object `a`, `a[].b` is in each item of the list `a`, and `a.*.b` is in each entry of the map `a`. ' +
+      '[Concepts](../concepts/glossary.md) defines the words, and [Files](files.md) says how files are read.',
     'An unknown key is an error everywhere. A duration has a unit (`ms`, `s`, `m`, `h`, `d`), as in `1h30m`, and is at most `365d`.',
     '## Workflows',
     'Every workflow on one node takes:',
@@ -44,7 +56,7 @@ function inputsPage(): string[] {
       ...own(schema),
     ]),
     '## Sections',
-    'A profile holds these. Input overrides it: objects by key, lists whole.',
+    'A profile and an input can both have these. The input overrides the profile: objects are merged key by key, and lists are replaced whole.',
     fieldTable(sectionsSchema),
     '## Drain',
     fieldTable(drainSchema),
@@ -88,9 +100,15 @@ function commandsPage(commands: Commands): string[] {
   const options = all.flatMap(([, command]) => command.options);
   const isCommon = ({ long = '' }: Command['options'][number]): boolean => COMMON_FLAGS.includes(long);
   return [
-    '# Reference: commands',
-    'Results go to stdout and progress to stderr. Exit 0 is done, 1 is refused or failed, and 2 is a usage error, found before connecting. ' +
-      'With `--json`, a command prints its result or `{"error": {"type", "message"}}`. A command that starts a run follows it to its end; Ctrl-C only detaches.',
+    '# Commands',
+    'This page lists every `haulout` command and its flags. `haulout COMMAND --help` shows the same. For example:',
+    codeBlock('console', [
+      '$ haulout maintain node-1 --reason "new DIMM" --file repair.yaml --detach',
+      'maintainNode-node-1-e61ba2f8',
+    ]),
+    '`NODE` is the name of a Node, and `RUN` is a workflow ID. [Concepts](../concepts/glossary.md) defines the other words.',
+    'Results go to stdout and progress to stderr. The exit code is 0 for success, 1 for a [refusal or a failure](errors.md), and 2 for a usage error, which is found before connecting. ' +
+      'With `--json`, a command prints its result or `{"error": {"type", "message"}}`. A command that starts a run follows it to its end. After Ctrl-C, the run goes on.',
     'Many commands share these flags:',
     flagTable(COMMON_FLAGS.flatMap((flag) => options.find(({ long }) => long === flag) ?? [])),
     ...all.flatMap(([path, command]) => {

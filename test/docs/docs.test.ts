@@ -41,6 +41,11 @@ test('every link between pages leads somewhere', () => {
   expect(links.filter((link) => !leads(link))).toEqual([]);
 });
 
+test("the README's table lists every page", () => {
+  const readme = read('README.md');
+  expect(PAGES.filter((page) => page !== 'README.md' && !readme.includes(`](${page})`))).toEqual([]);
+});
+
 /** An example says what it is in its first line. */
 const KINDS = [
   [/^# haulout\.yaml/, settingsSchema, {}],
