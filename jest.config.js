@@ -26,6 +26,7 @@ const LIFECYCLE = '<rootDir>/test/cli/lifecycle.cluster.test.ts';
 export default {
   testTimeout: 180_000,
   maxWorkers: 2,
+  testSequencer: '<rootDir>/test/support/sequencer.js',
   projects: [
     // Pure rules and replayed histories. These files name no tier.
     project('unit', { testMatch: ['<rootDir>/test/**/+([^.]).test.ts'] }),

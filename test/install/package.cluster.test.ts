@@ -3,10 +3,10 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { packagePath } from '../../activities/clients/files/package.js';
 import { describeAsRoot, useCluster } from '../support/cluster.js';
-import { launch } from '../support/command.js';
+import { launch, runOrThrow } from '../support/command.js';
 import { unique } from '../support/workloads.js';
 import { demo, DEMO_MS } from './demo.js';
-import { INSTALL_MS, newFolder, QUIETLY, run } from './install.js';
+import { INSTALL_FLAGS, INSTALL_MS, newFolder } from './install.js';
 
 const NOBODY = 65_534;
 const cluster = useCluster({ worker: false });
@@ -16,16 +16,18 @@ let app;
 beforeAll(async () => {
   app = newFolder(cluster, 'app');
   writeFileSync(join(app, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
-  const tarball = (await run(packagePath(), 'npm', ['pack', '--silent', '--pack-destination', app])).stdout.trim();
-  await run(app, 'npm', ['install', ...QUIETLY, `./${tarball}`]);
+  const tarball = (
+    await runOrThrow(packagePath(), 'npm', ['pack', '--silent', '--pack-destination', app])
+  ).stdout.trim();
+  await runOrThrow(app, 'npm', ['install', ...INSTALL_FLAGS, `./${tarball}`]);
 }, INSTALL_MS);
 
 test("the package serves a TypeScript program with a worker of that program's own", async () => {
   cpSync(packagePath('test/fixtures/library'), app, { recursive: true });
-  await run(app, process.execPath, [packagePath('node_modules/typescript/bin/tsc')]);
+  await runOrThrow(app, process.execPath, [packagePath('node_modules/typescript/bin/tsc')]);
 
   const node = await cluster.addNode();
-  await run(app, process.execPath, ['main.js', node, unique('queue')], cluster.env);
+  await runOrThrow(app, process.execPath, ['main.js', node, unique('queue')], cluster.env);
   expect(JSON.parse(readFileSync(join(app, 'seen.json'), 'utf8'))).toEqual({
     rolled: ['done'],
     phases: ['burning-in', 'burning-in', 'released'],
@@ -35,7 +37,7 @@ test("the package serves a TypeScript program with a worker of that program's ow
     own: `closed: ${node} is released`,
     valid: false,
   });
-  const status = await run(
+  const status = await runOrThrow(
     app,
     join(app, 'node_modules/.bin/haulout'),
     ['node', 'status', node, '--json'],

@@ -31,6 +31,14 @@ export function launch(program, args, { env = {}, input, ...options } = {}) {
   return { child, output, ended };
 }
 
+/** Runs a program in a folder, and throws unless it succeeds. */
+export async function runOrThrow(cwd, program, args, env = {}) {
+  const result = await launch(program, args, { cwd, env }).ended;
+  if (result.code !== 0) throw new Error(`${program} ${args.join(' ')}:\n${result.stdout}\n${result.stderr}`);
+  return result;
+}
+
+/** Starts the `haulout` command of the built package in `root`. */
 export const launchHaulout = (args, { root = packagePath(), ...options } = {}) =>
   launch(process.execPath, [join(root, 'dist/cli/main.js'), ...args], options);
 

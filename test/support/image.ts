@@ -1,33 +1,22 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { packagePath } from '../../activities/clients/files/package.js';
 import { ensurePrograms } from '../../infra/programs/index.js';
 import { loadImage } from '../../infra/sandbox/index.js';
 import { launch } from './command.js';
-
-const BRIDGES = 'node_modules/@temporalio/core-bridge/releases';
-const OWN_BRIDGE = `${BRIDGES}/${process.arch === 'x64' ? 'x86_64' : 'aarch64'}-unknown-linux-gnu`;
-
-/** What `npm prune --omit=dev` leaves. */
-function productionModules() {
-  const { packages } = JSON.parse(readFileSync(packagePath('package-lock.json'), 'utf8'));
-  return Object.keys(packages).filter((path) => path && !packages[path].dev && existsSync(packagePath(path)));
-}
+import { copyBuild, OWN_BRIDGE } from './package.js';
 
 /**
  * Lays out what infra/Dockerfile would, and loads it on the nodes. In place of Debian it has this machine's Node.js
- * and the libraries that it and Temporal need, and busybox. Other systems' builds of Temporal's core are left out.
+ * and the libraries that it and Temporal need, and busybox.
  */
 export async function loadHauloutImage(sandbox, ref, rootfs) {
-  const copy = (from, to, filter) => cpSync(from, join(rootfs, to), { recursive: true, filter });
+  const copy = (from, to) => cpSync(from, join(rootfs, to), { recursive: true });
   const link = (target, path) => {
     mkdirSync(dirname(join(rootfs, path)), { recursive: true });
     symlinkSync(target, join(rootfs, path));
   };
-  for (const path of ['package.json', 'dist', ...productionModules(), OWN_BRIDGE]) {
-    const wanted = (from) => from !== packagePath(BRIDGES) && from !== packagePath(path, 'node_modules');
-    copy(packagePath(path), join('opt/haulout', path), wanted);
-  }
+  copyBuild(join(rootfs, 'opt/haulout'));
   link('/opt/haulout/dist/cli/main.js', 'usr/local/bin/haulout');
 
   copy(realpathSync(process.execPath), 'usr/local/bin/node');

@@ -11,11 +11,12 @@ const isOf = (identity, { child }) => identity.startsWith(`${child.pid}@`);
 describe('several workers', () => {
   afterEach(() => cluster.killWorkers());
 
-  /** The activity with which a run waits, once this worker has it. */
-  const heldBy = (run, worker) =>
+  /** Gives a pending activity of the run, once this worker has started it. With an ID, only that activity counts. */
+  const startedBy = (run, worker, id) =>
     eventually(async () =>
       (await run.describe()).raw.pendingActivities.find(
-        ({ lastStartedTime, lastWorkerIdentity }) => lastStartedTime && isOf(lastWorkerIdentity, worker),
+        ({ activityId, lastStartedTime, lastWorkerIdentity }) =>
+          (id ?? activityId) === activityId && lastStartedTime && isOf(lastWorkerIdentity, worker),
       ),
     );
 
@@ -36,14 +37,16 @@ describe('several workers', () => {
     const leaving = await cluster.startWorker();
     const nodes = await Promise.all([1, 2, 3].map(() => cluster.addNode()));
     const runs = await Promise.all(nodes.map((node) => cluster.start('maintainNode', { node, reason: 'fan' })));
-    for (const run of runs) await run.when(({ waiting }) => waiting.some(({ send }) => send));
-    for (const run of runs) await heldBy(run, leaving);
+    // Until the ready check has passed, a pending activity may be that check's, which ends by itself.
+    for (const run of runs)
+      await run.when(({ checks, waiting }) => checks.length > 0 && waiting.some(({ send }) => send));
+    const watches = await Promise.all(runs.map((run) => startedBy(run, leaving)));
     const staying = await cluster.startWorker();
 
     leaving.child.kill('SIGTERM');
     expect((await leaving.ended).code).toBe(0);
-    for (const run of runs) {
-      const { lastFailure } = await heldBy(run, staying);
+    for (const [index, run] of runs.entries()) {
+      const { lastFailure } = await startedBy(run, staying, watches[index].activityId);
       expect(lastFailure.timeoutFailureInfo).toBeNull();
       expect(JSON.stringify(lastFailure)).toMatch(/shut ?down|shutting down/i);
       await run.signal('burnInCompleted', { passed: true });
@@ -59,9 +62,9 @@ describe('several workers', () => {
     await fixture.barePod('lone');
     const run = await cluster.start('drainNode', { node });
     await run.blockedBy('Unmanaged');
-    await heldBy(run, dying);
+    await startedBy(run, dying);
     await cluster.killWorkers();
-    const { lastFailure } = await heldBy(run, await cluster.startWorker());
+    const { lastFailure } = await startedBy(run, await cluster.startWorker());
     expect(lastFailure.message).toMatch(/heartbeat timeout/i);
   });
 });
@@ -70,7 +73,7 @@ describe('two clusters on one Temporal', () => {
   const other = useCluster({ worker: false, sandbox: { nodes: 1, simulated: true } });
   const clusters = [cluster, other];
 
-  test('keep their runs, their singletons and their figures apart, though their nodes have one name', async () => {
+  test('keep their runs, their singletons and their metrics apart, though their nodes have one name', async () => {
     other.env.TEMPORAL_ADDRESS = cluster.env.TEMPORAL_ADDRESS;
     const node = unique('twin');
     const monitors = await Promise.all(clusters.map(newMonitor));
@@ -111,8 +114,8 @@ describe('two clusters on one Temporal', () => {
     await eventually(async () => (await burningIn()).join() === '1,0');
 
     const env = { HAULOUT_TASK_QUEUE: cluster.taskQueue };
-    const astray = await other.launch(['node', 'release', node, '--json'], { env }).ended;
-    expect(astray.json.error.type).toBe('WrongCluster');
+    const misdirected = await other.launch(['node', 'release', node, '--json'], { env }).ended;
+    expect(misdirected.json.error.type).toBe('WrongCluster');
     expect((await cluster.gate(node)).held).toBe(true);
   });
 });
