@@ -26,6 +26,8 @@ const LIFECYCLE = '<rootDir>/test/cli/lifecycle.cluster.test.ts';
 export default {
   testTimeout: 180_000,
   maxWorkers: 2,
+  // The default of 0.5 s is too short for a busy machine.
+  workerGracefulExitTimeout: 5000,
   testSequencer: '<rootDir>/test/support/sequencer.js',
   projects: [
     // Pure rules and replayed histories. These files name no tier.

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { useCluster } from '../support/cluster.js';
-import { report } from './figures.js';
+import { report } from './measure.js';
 
 const cluster = useCluster({ sandbox: { nodes: 1, simulated: true } });
 const BLOCKED_MINUTES = 10;

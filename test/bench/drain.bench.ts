@@ -3,7 +3,7 @@ import { DEPLOYMENTS, PODS } from '../../activities/clients/kubernetes/resources
 import { describeAsRoot, useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
-import { median, report, seconds } from './figures.js';
+import { median, report, seconds } from './measure.js';
 
 const CASES = [
   { name: '6 pods, maxUnavailable: 1', pods: 6, budget: true, rounds: 5, faster: 3, slower: 1.3 },

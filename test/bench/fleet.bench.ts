@@ -6,7 +6,7 @@ import { PREFIX, useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { READY } from '../support/fleet.js';
-import { report, seconds } from './figures.js';
+import { report, seconds } from './measure.js';
 
 const PODS_PER_NODE = 3;
 const TIMEOUT_MS = 900_000;

@@ -1,7 +1,7 @@
 import { NAMESPACES, NETWORK_POLICIES } from '../../activities/clients/kubernetes/resources.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { median, report, seconds } from './figures.js';
+import { median, report, seconds } from './measure.js';
 
 const COUNT = Number(process.env.HAULOUT_BENCH_NAMESPACES ?? 2000);
 const AT_ONCE = 20;
@@ -36,15 +36,15 @@ test('isolation', async () => {
   const withDefault = COUNT + 1;
   expect(await policies()).toBe(withDefault);
   report(`isolation: ${COUNT} namespaces converge`, first.time, 's');
-  report('isolation: writes of the first pass', first.writes, 'writes', { atMost: withDefault });
+  report('isolation: writes of the first reconciliation', first.writes, 'writes', { atMost: withDefault });
   report('isolation: history of the reconciler by then', (await first.run.describe()).historyLength, 'events', {
     atMost: 250,
   });
 
   await first.run.terminate();
   const second = await measure(ENABLE);
-  report('isolation: a second pass, by a new reconciler', second.time, 's');
-  report('isolation: writes of the second pass', second.writes, 'writes', { atMost: 0 });
+  report('isolation: a second reconciliation, by a new reconciler', second.time, 's');
+  report('isolation: writes of the second reconciliation', second.writes, 'writes', { atMost: 0 });
 
   const added = [];
   const repaired = [];

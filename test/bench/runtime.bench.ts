@@ -1,6 +1,6 @@
 import { describeAsRoot, useCluster } from '../support/cluster.js';
 import { HANDLER, shellOn } from '../support/machine.js';
-import { median, report, seconds } from './figures.js';
+import { median, report, seconds } from './measure.js';
 
 const ROUNDS = 5;
 

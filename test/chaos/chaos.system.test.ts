@@ -1,4 +1,4 @@
-// docs/faults.md gives the method.
+// docs/contributing/fault-suite.md gives the method.
 import { cpSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,7 +7,7 @@ import { Layout } from '../../infra/sandbox/layout.js';
 import { useCluster } from '../support/cluster.js';
 import { BREAKS, brokenCopy } from './breaks.js';
 import { OUTAGES } from './outages.js';
-import { play } from './play.js';
+import { runExperiment } from './run-experiment.js';
 import { type Script, scriptsFor } from './scripts.js';
 
 const { HAULOUT_CHAOS: long, HAULOUT_CHAOS_SEED: seed = '1' } = process.env;
@@ -27,8 +27,13 @@ test(
   `${count} lifecycles under faults keep every promise, with the seed ${seed}`,
   async () => {
     const scripts = scriptsFor(seed, count);
-    const weather = { reads: 0.04, writes: 0.2 };
-    const { broken, summary } = await play(cluster, scripts, { seed, weather, workers: 2, timeoutMs: 180_000 });
+    const faultRates = { reads: 0.04, writes: 0.2 };
+    const { broken, summary } = await runExperiment(cluster, scripts, {
+      seed,
+      faultRates,
+      workers: 2,
+      timeoutMs: 180_000,
+    });
     if (long) process.stdout.write(`${JSON.stringify(summary, null, 2)}\n`);
     if (broken.length > 0) throw new Error(`${broken.join('\n')}\nThe logs and the journal are in ${keepLogs()}.`);
     expect(summary.outcomes['maintainNode COMPLETED']).toBeGreaterThan(0);
@@ -38,30 +43,30 @@ test(
 );
 
 /** Gives the promises that one lifecycle breaks, on a copy of the product with this edit. */
-async function playEdited({ edit, script = {}, faulty = 0 }): Promise<string[]> {
+async function runEdited({ edit, script = {}, faulty = 0 }): Promise<string[]> {
   const plain: Script = { pods: ['db'], before: [], work: [], finally: [], verdicts: [true], attempts: 1 };
   const root = brokenCopy(cluster.folder, edit);
-  const options = { seed, root, weather: { reads: faulty, writes: faulty }, workers: 1, timeoutMs: 60_000 };
-  return (await play(cluster, [{ ...plain, ...script }], options)).broken;
+  const options = { seed, root, faultRates: { reads: faulty, writes: faulty }, workers: 1, timeoutMs: 60_000 };
+  return (await runExperiment(cluster, [{ ...plain, ...script }], options)).broken;
 }
 
 describe('the checker finds that', () => {
   test.each(long ? BREAKS : BREAKS.slice(0, 2))('$name', async (each) => {
-    expect(await playEdited(each)).toContainEqual(expect.stringMatching(each.caught));
+    expect(await runEdited(each)).toContainEqual(expect.stringMatching(each.caught));
   });
 });
 
 test('a worker outlives workflow code that is held up for six seconds', async () => {
   const place = 'run.board.checkpoint.released = true;';
   const stall = 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 6000);';
-  expect(await playEdited({ edit: ['workflow-bundle.js', place, stall + place] })).toEqual([]);
+  expect(await runEdited({ edit: ['workflow-bundle.js', place, stall + place] })).toEqual([]);
 });
 
 test('a run knows its own hold, though a replay gives it another time than it had', async () => {
   const now = 'return (0, global_attributes_1.getActivator)().now';
   const shifted = `${now} + (global_attributes_1.getActivator().info.unsafe.isReplaying ? 1 : 0)`;
   const script = { work: ['manual'], outage: { name: 'all workers killed', moment: 2 } };
-  expect(await playEdited({ edit: ['workflow-bundle.js', `${now};`, `${shifted};`], script })).toEqual([]);
+  expect(await runEdited({ edit: ['workflow-bundle.js', `${now};`, `${shifted};`], script })).toEqual([]);
 });
 
 test('the checker imports nothing of the product', () => {

@@ -1,21 +1,21 @@
 import { createServer } from 'node:http';
 import { listen } from '../../infra/temporal/ports.js';
-import type { Stage } from './stage.js';
+import type { Experiment } from './experiment.js';
 
 /** Defines the commands that scripts name, and serves those that are HTTP calls. Gives the call that stops it. */
-export async function serveCommands(stage: Stage): Promise<() => void> {
+export async function serveCommands(experiment: Experiment): Promise<() => void> {
   const server = createServer(async (request, response) => {
     const [, command, node] = request.url.split('/');
     if (command === 'call') {
-      stage.journal.calls.push({ node, at: Date.now() });
-      await stage.lifecycles.find((lifecycle) => lifecycle.node === node).onCall();
+      experiment.journal.calls.push({ node, at: Date.now() });
+      await experiment.lifecycles.find((lifecycle) => lifecycle.node === node).onCall();
     }
     response.end();
   });
   const url = `http://127.0.0.1:${await listen(server)}`;
   const http = (name) => ({ http: { url: `${url}/${name}/{{node}}` } });
-  const job = (name) => ({ job: { image: stage.cluster.image, argv: ['echo', name] } });
-  stage.cluster.configure({
+  const job = (name) => ({ job: { image: experiment.cluster.image, argv: ['echo', name] } });
+  experiment.cluster.configure({
     // Nodes that scripts leave held would fill any smaller one.
     budget: { maxUnavailable: '100%' },
     commands: {

@@ -5,12 +5,12 @@ import { unique } from '../support/workloads.js';
 import { GATE, HELD, REASON } from './checker/log.js';
 import type { Lifecycle } from './lifecycle.js';
 
-export const kubectl = ({ stage, node }: Lifecycle, verb: string): Promise<void> =>
-  stage.writes.pass(() => stage.cluster.kubectlOrThrow(verb, node));
+export const kubectl = ({ experiment, node }: Lifecycle, verb: string): Promise<void> =>
+  experiment.writes.shared(() => experiment.cluster.kubectlOrThrow(verb, node));
 
 /** One conditional write with kubectl. `change` gets the node's taints. */
-function edit({ stage: { cluster, writes }, node }: Lifecycle, change): Promise<unknown> {
-  return writes.pass(() =>
+function edit({ experiment: { cluster, writes }, node }: Lifecycle, change): Promise<unknown> {
+  return writes.shared(() =>
     eventually(async () => {
       const { metadata, spec } = await cluster.node(node);
       const { taints, ...rest } = change(spec.taints ?? []);
@@ -23,44 +23,47 @@ function edit({ stage: { cluster, writes }, node }: Lifecycle, change): Promise<
 
 const withoutGate = (taints) => taints.filter(({ key }) => key !== GATE);
 
+/** What the second person can do, by name. */
 export const ACTS = {
-  'hold by workflow': (life: Lifecycle) => life.errand('holdNode', { by: unique('bob'), reason: 'fan' }),
-  'release by workflow': (life: Lifecycle) => life.errand('releaseNode', { by: unique('bob') }),
+  'hold by workflow': (lifecycle: Lifecycle) =>
+    lifecycle.startHoldOrRelease('holdNode', { by: unique('bob'), reason: 'fan' }),
+  'release by workflow': (lifecycle: Lifecycle) => lifecycle.startHoldOrRelease('releaseNode', { by: unique('bob') }),
 
-  'hold by hand': (life: Lifecycle) =>
-    edit(life, (taints) => ({
+  'hold by hand': (lifecycle: Lifecycle) =>
+    edit(lifecycle, (taints) => ({
       taints: [...withoutGate(taints), { key: GATE, value: 'true', effect: 'NoSchedule' }],
       annotations: { [HELD]: `${unique('bob')}@${new Date().toISOString()}`, [REASON]: 'fan' },
     })),
-  'release by hand': (life: Lifecycle) =>
-    edit(life, (taints) => ({ taints: withoutGate(taints), annotations: { [HELD]: null, [REASON]: null } })),
-  taint: (life: Lifecycle) =>
-    edit(life, (taints) => ({
+  'release by hand': (lifecycle: Lifecycle) =>
+    edit(lifecycle, (taints) => ({ taints: withoutGate(taints), annotations: { [HELD]: null, [REASON]: null } })),
+  taint: (lifecycle: Lifecycle) =>
+    edit(lifecycle, (taints) => ({
       taints: [...taints, { key: 'example.test/slow', effect: 'PreferNoSchedule' }],
       labels: { 'example.test/rack': 'b' },
       annotations: { 'example.test/ticket': '7' },
     })),
   // kubectl writes nothing to a node that is cordoned, so it takes both to make the cordon one's own.
-  cordon: (life: Lifecycle) => kubectl(life, 'uncordon').then(() => kubectl(life, 'cordon')),
+  cordon: (lifecycle: Lifecycle) => kubectl(lifecycle, 'uncordon').then(() => kubectl(lifecycle, 'cordon')),
 
-  'node replaced': ({ stage: { cluster, writes }, node: name }: Lifecycle) =>
-    writes.pass(async () => {
+  'node replaced': ({ experiment: { cluster, writes }, node: name }: Lifecycle) =>
+    writes.shared(async () => {
       const { labels } = (await cluster.node(name)).metadata;
       await cluster.api.delete(NODES, { name });
       await cluster.api.create(NODES, {}, { metadata: { name, labels } });
     }),
 
-  'rival run': (life: Lifecycle) => life.rival(),
-  cancel: (life: Lifecycle) => life.steer('cancel', (run) => run.cancel()),
-  'cancel and restore': (life: Lifecycle) => life.steer('restore', (run) => run.executeUpdate('cancelAndRestore')),
-  terminate: (life: Lifecycle) => life.steer('terminate', (run) => run.terminate()),
+  'rival run': (lifecycle: Lifecycle) => lifecycle.startRival(),
+  cancel: (lifecycle: Lifecycle) => lifecycle.steer('cancel', (run) => run.cancel()),
+  'cancel and restore': (lifecycle: Lifecycle) =>
+    lifecycle.steer('restore', (run) => run.executeUpdate('cancelAndRestore')),
+  terminate: (lifecycle: Lifecycle) => lifecycle.steer('terminate', (run) => run.terminate()),
 };
 
 const REPLACED = ['HeldMeanwhile', 'AlreadyHeld'];
 const LIFTED = ['HoldLost', 'NotHeld'];
 
 /** The ways in which each act may end a run. No fault may end one in any other. */
-export const EXCUSES: Record<keyof typeof ACTS, string[]> = {
+export const ALLOWED_OUTCOMES: Record<keyof typeof ACTS, string[]> = {
   'hold by workflow': REPLACED,
   'hold by hand': REPLACED,
   'release by workflow': LIFTED,

@@ -1,8 +1,8 @@
 // What happens to a worker's requests on their way to the API server.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WORKER } from './checker/log.js';
-import { diceFor } from './dice.js';
-import type { Stage } from './stage.js';
+import type { Experiment } from './experiment.js';
+import { seededRandom } from './random.js';
 
 const LATEST_MS = 30_000;
 const refusal = (code: number, reason: string) => ({
@@ -16,8 +16,8 @@ const refusal = (code: number, reason: string) => ({
 const FOR_ALL = {
   'request lost': ({ drop }) => drop(),
   '429': ({ reply }) => reply(429, refusal(429, 'TooManyRequests'), { 'retry-after': '1' }),
-  '5xx': ({ reply, dice }) => {
-    const code = dice.pick([500, 502, 503, 504]);
+  '5xx': ({ reply, random }) => {
+    const code = random.pick([500, 502, 503, 504]);
     reply(code, refusal(code, 'InternalError'));
   },
 };
@@ -33,20 +33,20 @@ const FOR_WRITES = {
 // To a create, a 409 means that the object exists, and to a delete that it is another one. Neither would be true.
 const FOR_UPDATES = { ...FOR_WRITES, '409': ({ reply }) => reply(409, refusal(409, 'Conflict')) };
 
-export interface Weather {
+export interface FaultRates {
   /** The shares of requests that meet a fault. */
   reads: number;
   writes: number;
 }
 
 /** Takes over the proxy. Gives the call that delivers all writes that are still under way. */
-export function disturbRequests(stage: Stage, seed: string, weather: Weather): () => Promise<unknown> {
-  const dice = diceFor(seed, 'requests');
+export function disturbRequests(experiment: Experiment, seed: string, faultRates: FaultRates): () => Promise<unknown> {
+  const random = seededRandom(seed, 'requests');
   const underWay = new Set<Promise<unknown>>();
-  const hurry = new AbortController();
+  const deliverNow = new AbortController();
 
   function later(send: () => Promise<unknown>): Promise<unknown> {
-    const delivery = sleep(dice.below(LATEST_MS), undefined, { signal: hurry.signal }).then(send, send);
+    const delivery = sleep(random.below(LATEST_MS), undefined, { signal: deliverNow.signal }).then(send, send);
     underWay.add(delivery);
     return delivery;
   }
@@ -54,24 +54,24 @@ export function disturbRequests(stage: Stage, seed: string, weather: Weather): (
   async function serve(request, actions): Promise<unknown> {
     request.headers['user-agent'] = WORKER;
     const writes = request.method !== 'GET';
-    if (writes && stage.writes.closed) return actions.drop();
-    if (writes && !request.query.dryRun && !request.path.includes('/events')) await stage.onWrite(request);
-    const logged = (send) => () => (writes ? stage.writes.pass(send) : send());
-    const means = { ...actions, pass: logged(actions.pass), forward: logged(actions.forward), later, dice };
-    if (!dice.chance(writes ? weather.writes : weather.reads)) return means.pass();
+    if (writes && experiment.writes.isExclusive) return actions.drop();
+    if (writes && !request.query.dryRun && !request.path.includes('/events')) await experiment.onWrite(request);
+    const logged = (send) => () => (writes ? experiment.writes.shared(send) : send());
+    const tools = { ...actions, pass: logged(actions.pass), forward: logged(actions.forward), later, random };
+    if (!random.chance(writes ? faultRates.writes : faultRates.reads)) return tools.pass();
     if (request.query.watch) {
-      stage.count('watch cut');
-      return means.pass().then(() => setTimeout(actions.drop, dice.below(2000)).unref());
+      experiment.countFault('watch cut');
+      return tools.pass().then(() => setTimeout(actions.drop, random.below(2000)).unref());
     }
     const updates = request.method === 'PATCH' || request.path.endsWith('/eviction');
-    const [name, fault] = dice.pick(Object.entries(updates ? FOR_UPDATES : writes ? FOR_WRITES : FOR_ALL));
-    stage.count(name);
-    return fault(means);
+    const [name, fault] = random.pick(Object.entries(updates ? FOR_UPDATES : writes ? FOR_WRITES : FOR_ALL));
+    experiment.countFault(name);
+    return fault(tools);
   }
 
-  stage.cluster.proxy.always(
+  experiment.cluster.proxy.always(
     () => true,
     (request, actions) => serve(request, actions).catch(actions.drop),
   );
-  return () => (hurry.abort(), Promise.allSettled(underWay));
+  return () => (deliverNow.abort(), Promise.allSettled(underWay));
 }

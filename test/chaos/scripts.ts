@@ -1,6 +1,6 @@
-import { diceFor } from './dice.js';
 import { ACTS } from './operator.js';
 import { OUTAGES } from './outages.js';
+import { seededRandom } from './random.js';
 
 /** What happens in one lifecycle. A moment is the number of a write that its runs send, or of a wait that they show. */
 export interface Script {
@@ -24,18 +24,18 @@ export interface Script {
 
 /** Deals as from a pack of cards, so that even a short run meets many kinds. */
 function dealt<T>(seed: string, pack: T[], index: number): T {
-  return diceFor(seed, pack.length, Math.floor(index / pack.length)).shuffle(pack)[index % pack.length];
+  return seededRandom(seed, pack.length, Math.floor(index / pack.length)).shuffle(pack)[index % pack.length];
 }
 
 export function scriptsFor(seed: string, count: number): Script[] {
   const acts = Object.keys(ACTS);
   const outages = Object.keys(OUTAGES);
   return Array.from({ length: count }, (_, index) => {
-    const { chance, pick, below, shuffle } = diceFor(seed, 'script', index);
+    const { chance, pick, below, shuffle } = seededRandom(seed, 'script', index);
     const some = <T>(share: number, items: T[]): T[] => items.filter(() => chance(share));
     const probe = pick(['true', 'true', 'true', 'false', undefined, undefined]);
     const act = dealt(seed, [...acts, undefined, undefined, undefined], index);
-    // Three rounds in four are calm, or the servers would hardly ever be up.
+    // Three rounds in four have no outage, or the servers would hardly ever be up.
     const outage = Math.floor(index / outages.length) % 4 === 0 && dealt(seed, outages, index);
     const work = shuffle(some(0.5, ['manual', 'call', 'job']));
     return {

@@ -7,7 +7,7 @@ import { eventually } from '../support/eventually.js';
 const cluster = useCluster();
 
 const json = async (...args) => (await cluster.haulout(...args, '--json')).json;
-async function detached(node, input = {}) {
+async function startDetached(node, input = {}) {
   const { workflowId } = await json(
     'maintain',
     node,
@@ -81,7 +81,7 @@ describe('retry', () => {
 
   test('goes on from the step that failed, under the same hold', async () => {
     const node = await cluster.addNode();
-    const first = await detached(node, { work: steps });
+    const first = await startDetached(node, { work: steps });
     await first.inPhase('working');
     expect((await json('retry', node)).error.type).toBe('NodeBusy');
     await first.signal('workCompleted');
@@ -109,7 +109,7 @@ describe('retry', () => {
 
   test('does not adopt a newer hold', async () => {
     const node = await cluster.addNode();
-    await (await detached(node, { burnIn: { timeout: '1s' } })).failure();
+    await (await startDetached(node, { burnIn: { timeout: '1s' } })).failure();
     await cluster.haulout('node', 'hold', node, '--reason', 'smoke');
     expect((await json('retry', node)).error.type).toBe('HeldMeanwhile');
   });
@@ -123,7 +123,7 @@ describe('cancel', () => {
     await fixture.budget('web', 'web', { minAvailable: 1 });
     await fixture.addNode();
     const start = async () => {
-      const run = await detached(node);
+      const run = await startDetached(node);
       await run.when(({ waiting }) => waiting[0]?.for === 'the pods to leave');
       return run;
     };

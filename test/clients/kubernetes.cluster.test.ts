@@ -70,12 +70,12 @@ test('a watch resumes after a break without a new list, and lists again after 41
   const ended = new AbortController();
   const changes = [];
   const first = cluster.proxy.requests.length;
-  const mirror = await Informer.load(proxied().withSignal(ended.signal), MAPS, {
+  const informer = await Informer.load(proxied().withSignal(ended.signal), MAPS, {
     namespace: fixture.namespace,
     labelSelector: 'made',
     onChange: ({ metadata }, deleted) => changes.push(`${deleted ? '-' : '+'}${metadata.name}`),
   });
-  const following = mirror.follow();
+  const following = informer.follow();
   const lists = () => cluster.proxy.requests.slice(first).filter(({ query }) => !query.watch).length;
   await make('a');
   await eventually(() => changes.length === 1);

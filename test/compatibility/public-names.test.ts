@@ -6,7 +6,7 @@ import { readSnapshot, writeSnapshot } from './names/snapshot.js';
 
 const present = presentNames();
 
-test('nothing public is removed or narrowed; see docs/upgrading.md', () => {
+test('nothing public is removed or narrowed; see docs/contributing/compatibility.md', () => {
   expect(breaks(readSnapshot(), present)).toEqual([]);
   if (process.env.HAULOUT_SAVE_NAMES) writeSnapshot(present);
 });

@@ -52,7 +52,7 @@ describeAsRoot('the chart, on real nodes', () => {
     await cluster.kubectlOrThrow('create', 'secret', 'generic', name, ...inOps, ...flags);
   }
 
-  /** Temporal, for those with a client certificate and a key. The nodes reach this machine only through its files. */
+  /** Serves Temporal to the nodes, behind mutual TLS and an API key. They have no route to the host, so a socket file relays it. */
   async function offerTemporal() {
     const ca = await certificate('authority');
     const [server, client] = await Promise.all([SERVER_NAME, 'worker'].map((name) => certificate(name, { ca })));

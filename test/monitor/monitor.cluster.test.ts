@@ -45,7 +45,7 @@ test('promtool accepts the example alerts, and their tests pass', async () => {
   });
 });
 
-test('every worker gives the same figures, also one that never saw the runs, and promtool accepts them', async () => {
+test('every worker gives the same metrics, also one that never saw the runs, and promtool accepts them', async () => {
   const fixture = await cluster.createFixture();
   const blockedNode = await fixture.addNode();
   await fixture.barePod('lone');
@@ -99,7 +99,7 @@ test('a scrape lists no Nodes', async () => {
   expect(paths).not.toContain('/api/v1/nodes');
 });
 
-test('without the API server a worker is alive but not ready, and shows no figure that it cannot vouch for', async () => {
+test('without the API server a worker is alive but not ready, and shows no metric that it cannot vouch for', async () => {
   await answers('/readyz', 200, 'kubernetes: ok');
   const cure = cluster.proxy.always(
     () => true,

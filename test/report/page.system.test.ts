@@ -8,7 +8,7 @@ describeWithBrowser('the HTML report', () => {
   beforeAll(async () => (browser = await launchBrowser()));
   afterAll(() => browser?.close());
 
-  /** The page's own Content-Security-Policy is off, so that only the escaping is on trial. */
+  /** The page's own Content-Security-Policy is off, so that only the escaping is tested. */
   async function open(record, width = 1100) {
     const page = await browser.newPage({ viewport: { width, height: 800 }, bypassCSP: true });
     await page.setContent(pageOf(reportOfRecord(record), '2026-01-05T10:00:00.000Z'));

@@ -1,13 +1,14 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { packagePath } from '../../activities/clients/files/package.js';
 import { run } from '../../infra/programs/command.js';
 import { ensurePrograms } from '../../infra/programs/index.js';
 import { openSandbox } from '../../infra/sandbox/index.js';
 import { CONTROL_PLANE } from '../../infra/sandbox/plan.js';
 import { waitFor } from '../../infra/temporal/wait.js';
+import { copyBuild } from '../support/package.js';
 import { awkwardHome, haulout, isRoot, onLinux, processesWith, procFile } from './support.js';
 
 const UP = ['up', '--nodes', '1'];
@@ -53,19 +54,25 @@ onLinux('haulout sandbox, with none running', () => {
 });
 
 const NOBODY = isRoot ? { uid: 65534, gid: 65534 } : {};
-const reachable = spawnSync(process.execPath, [MAIN, '--help'], NOBODY).status === 0;
+const nobodyCanRun = (...args) => spawnSync(process.execPath, args, NOBODY).status === 0;
 const unprivileged = (name, body) =>
-  reachable ? onLinux(name, body) : describe.skip(`${name} (needs a checkout that other users can read)`, body);
+  nobodyCanRun('--version')
+    ? onLinux(name, body)
+    : describe.skip(`${name} (needs a Node.js that other users can run)`, body);
 
 unprivileged('haulout sandbox, without root', () => {
   const home = awkwardHome();
   const stray = { TEMPORAL_ADDRESS: '127.0.0.1:1', TEMPORAL_API_KEY: 'stray', KUBECONFIG: join(home, 'stray') };
   const env = { ...stray, HOME: home, HAULOUT_CACHE: join(home, 'cache'), PATH: `${join(home, 'bin')}:/usr/bin:/bin` };
-  const sandbox = (...args) => haulout(home, args, { ...NOBODY, env, cwd: home });
+  // The checkout may be in a folder that only root can read.
+  const copy = join(dirname(home), 'package');
+  const main = nobodyCanRun(MAIN, '--help') ? MAIN : join(copy, 'dist/cli/main.js');
+  const sandbox = (...args) => haulout(home, args, { ...NOBODY, env, main, cwd: home });
   let ups;
 
   beforeAll(async () => {
     mkdirSync(join(home, 'bin'), { recursive: true });
+    if (main !== MAIN) copyBuild(copy);
     if (isRoot) chownSync(home, NOBODY.uid, NOBODY.gid);
     const programs = await ensurePrograms([...CONTROL_PLANE, 'kubelet', 'kubectl', 'temporal']);
     for (const [name, path] of Object.entries(programs)) copyFileSync(path, join(home, 'bin', name));
@@ -89,7 +96,7 @@ unprivileged('haulout sandbox, without root', () => {
 
   test('has a worker that runs a workflow on its cluster', async () => {
     const options = { ...NOBODY, env: (await openSandbox(home)).env, cwd: '/' };
-    await run([process.execPath, MAIN, 'node', 'hold', 'node-1', '--reason', 'trial', '--by', 'tester'], options);
+    await run([process.execPath, main, 'node', 'hold', 'node-1', '--reason', 'trial', '--by', 'tester'], options);
     const taints = ['kubectl', 'get', 'node/node-1', '--output=jsonpath={.spec.taints}', `--cache-dir=${home}/kubectl`];
     expect(await run(taints, options)).toContain('unverified');
   });

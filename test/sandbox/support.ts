@@ -23,8 +23,8 @@ export function awkwardHome() {
   return home;
 }
 
-export function haulout(home, args, { env = {}, ...options } = {}) {
-  const argv = [process.execPath, packagePath('dist/cli/main.js'), 'sandbox', ...args];
+export function haulout(home, args, { env = {}, main = packagePath('dist/cli/main.js'), ...options } = {}) {
+  const argv = [process.execPath, main, 'sandbox', ...args];
   return capture(argv, { ...options, env: { ...process.env, HAULOUT_HOME: home, ...env } });
 }
 

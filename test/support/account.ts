@@ -4,7 +4,7 @@ import { unique } from './workloads.js';
 
 const ROLES = resource('rbac.authorization.k8s.io/v1', 'clusterroles');
 
-/** A service account with no permissions. `env` makes a worker use it, and `grant` gives it a list of needs. */
+/** A service account with no permissions. `env` makes a worker use it, and `grant` gives it a list of permissions. */
 export async function createAccount(cluster, namespace) {
   await cluster.kubectlOrThrow('create', 'serviceaccount', 'worker', '-n', namespace);
   const config = JSON.parse(readFileSync(cluster.env.KUBECONFIG, 'utf8'));

@@ -22,13 +22,13 @@ export const describeAsRoot = (name, body) =>
 export const clientOf = async (address) =>
   new Client({ connection: await Connection.connect({ address, interceptors: [retries] }) });
 
-/** A worker that reads the file meanwhile never finds it empty. */
+/** Replaces a file atomically, so that a worker that reads it meanwhile never finds it empty. */
 function replaceFile(path, content) {
   writeFileSync(`${path}.next`, content);
   renameSync(`${path}.next`, path);
 }
 
-/** A run, with ways to wait for it. */
+/** Adds to a workflow handle the means to wait for a status, a phase, a blocker or a failure. */
 function runOf(handle, runId) {
   const status = () => handle.query('status');
   const when = (test) =>
@@ -71,13 +71,14 @@ export function useCluster({ sandbox: own, settings = {}, worker = true } = {}) 
   const cluster = {
     taskQueue: unique('queue'),
 
-    /** The sandbox's settings with these on top. Each new run reads them. */
+    /** Writes the worker's settings: the sandbox's, with these on top. Each new run reads them. */
     configure(changes) {
       const base = parse(readFileSync(cluster.sandbox.env.HAULOUT_CONFIG, 'utf8'));
       // Each test's runs are terminated, and clearing up after them would show among a later test's requests.
       const triggers = { cleanUpAfter: '365d' };
       replaceFile(cluster.env.HAULOUT_CONFIG, stringify({ ...base, triggers, ...changes }));
     },
+    /** Writes text, bytes or an object as YAML into the test file's folder, and gives the path. */
     file(name, content) {
       replaceFile(
         join(folder(), name),
@@ -101,12 +102,14 @@ export function useCluster({ sandbox: own, settings = {}, worker = true } = {}) 
       workers.clear();
     },
 
+    /** Starts the `haulout` command, and does not wait for it. */
     launch: (args, { env, ...options } = {}) =>
       launchHaulout(args, { cwd: folder(), env: { ...cluster.env, ...env }, ...options }),
     /** Runs the command to its end: `{ code, stdout, stderr, json }`. */
     haulout: (...args) => cluster.launch(args).ended,
     kubectl: (...args) => launch('kubectl', ['--cache-dir', folder(), ...args], { env: cluster.sandbox.env }).ended,
 
+    /** Starts a workflow on this file's task queue. It is terminated after the test. */
     async start(workflow, input, options) {
       const args = input === undefined ? [] : [input];
       const { taskQueue } = cluster;
@@ -119,11 +122,13 @@ export function useCluster({ sandbox: own, settings = {}, worker = true } = {}) 
       return cluster.run(started.workflowId, started.firstExecutionRunId);
     },
     execute: async (workflow, input) => (await cluster.start(workflow, input)).result(),
+    /** A handle on a run that something else started. It too is terminated after the test. */
     run(workflowId, runId) {
       runs.push(runOf(cluster.temporal.workflow.getHandle(workflowId, runId), runId));
       return runs.at(-1);
     },
 
+    /** A namespace and a pool of nodes, which are removed after the test. */
     async createFixture(options) {
       fixtures.push(await createFixture(cluster.api, cluster.sandbox.env.HAULOUT_SANDBOX_IMAGE, options));
       return fixtures.at(-1);
@@ -131,13 +136,13 @@ export function useCluster({ sandbox: own, settings = {}, worker = true } = {}) 
     /** A new, empty simulated node. */
     addNode: async (options) => (await cluster.createFixture()).addNode(options),
     node: (name) => cluster.api.get(NODES, { name }),
-    /** The gate, read past the proxy, with `held` and `lock`. */
+    /** The node's hold, cordon and run lock, read directly from the API server. */
     async gate(name) {
       const node = await cluster.node(name);
       const gate = readGate(node, PREFIX);
       return { ...gate, held: gate.taints.length > 0, lock: node.metadata.annotations?.['haulout/run'] ?? null };
     },
-    /** As someone else: with kubectl, so that managedFields names another manager. */
+    /** Runs kubectl, and throws where it fails. To Haulout, its writes are someone else's. */
     async kubectlOrThrow(...args) {
       const { code, stderr } = await cluster.kubectl(...args);
       if (code !== 0) throw new Error(stderr);

@@ -2,10 +2,10 @@ import { NO_TEMPORAL } from './command.js';
 
 export const SCRATCH = { volumes: [{ name: 'scratch', emptyDir: {} }] };
 
-/** Ways to set a drain up and to look at what it did. */
+/** Helpers that set a drain up and show what it did. */
 export function useDrains(cluster) {
   return {
-    /** A node with the pods that `fill` makes, and a spare node (`fixture.spare`) that joins afterwards. */
+    /** Creates a node with the pods that `fill` makes, and a spare node (`fixture.spare`) that joins afterwards. */
     async setUpDrain(fill, nodeOptions) {
       const fixture = await cluster.createFixture();
       const node = await fixture.addNode(nodeOptions);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Long enough for a loaded machine. HAULOUT_TEST_TIMEOUT, in seconds, makes a failing test fail sooner. */
+/** The default is long enough for a loaded machine. HAULOUT_TEST_TIMEOUT, in seconds, makes a failing test fail sooner. */
 const TIMEOUT_MS = Number(process.env.HAULOUT_TEST_TIMEOUT ?? 90) * 1000;
 
 /** Polls until the probe gives something other than false, null or undefined without throwing, and gives that. */

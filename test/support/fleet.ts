@@ -4,7 +4,7 @@ import { NODES } from '../../activities/clients/kubernetes/resources.js';
 export const READY = { checks: [{ ready: {} }] };
 export const VERDICT = { checks: [{ signal: {} }] };
 
-/** Names the nodes in the order given, so that idle ones go in that order. */
+/** Adds nodes with ascending names, so that a rollout takes idle ones in that order. */
 export async function addNodes(fixture, count, optionsOf = () => ({})) {
   const names = Array.from({ length: count }, (_, index) => `${fixture.pool}-${String(index).padStart(2, '0')}`);
   return Promise.all(names.map((name, index) => fixture.addNode({ name, ...optionsOf(index) })));
@@ -12,7 +12,7 @@ export async function addNodes(fixture, count, optionsOf = () => ({})) {
 
 export const statesOf = ({ nodes }) => Object.fromEntries(nodes.map(({ node, state }) => [node, state]));
 
-/** A rollout over a fixture's nodes, with ways to wait for it. */
+/** Starts a rollout over a fixture's nodes. Its handle can also wait for a node's state or run, and send a verdict. */
 export async function startRollout(cluster, fixture, { rollout, ...input } = {}) {
   const started = await cluster.start('rolloutNodes', {
     selector: `pool=${fixture.pool}`,
@@ -44,15 +44,15 @@ export async function startRollout(cluster, fixture, { rollout, ...input } = {})
 export async function watchOutages(api, labelSelector) {
   const ended = new AbortController();
   const states = [];
-  const look = () => {
-    const down = mirror.items.flatMap(({ metadata: { name, labels }, spec }) => {
+  const recordState = () => {
+    const down = informer.items.flatMap(({ metadata: { name, labels }, spec }) => {
       const held = spec.taints?.some(({ key }) => key.endsWith('/unverified')) ?? false;
       return held || spec.unschedulable ? [{ name, labels, held, cordoned: spec.unschedulable === true }] : [];
     });
     if (JSON.stringify(down) !== JSON.stringify(states.at(-1))) states.push(down);
   };
-  const mirror = await Informer.load(api.until(ended.signal), NODES, { labelSelector, onChange: look });
-  const following = mirror.follow();
+  const informer = await Informer.load(api.withSignal(ended.signal), NODES, { labelSelector, onChange: recordState });
+  const following = informer.follow();
   return {
     states,
     most: (test = () => true) => Math.max(0, ...states.map((down) => down.filter(test).length)),

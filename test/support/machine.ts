@@ -10,5 +10,5 @@ export const shellOn = (cluster, node) => async (script) => {
   return stdout.trim();
 };
 
-/** The node may go down before the command has ended, so its exit code says nothing. */
+/** Reboots a sandbox node. It may go down before the command has ended, so its exit code says nothing. */
 export const reboot = (cluster, node) => execOnNode(cluster.sandbox, node, ['systemctl', 'reboot']);

@@ -1,6 +1,6 @@
 import { freePort } from '../../infra/temporal/ports.js';
 
-/** The environment that turns a worker's endpoints on, and ways to ask them. */
+/** Gives the variables that turn a worker's metrics and probes on, and functions that fetch them. */
 export async function newMonitor() {
   const address = `127.0.0.1:${await freePort()}`;
   async function get(path) {

@@ -100,4 +100,5 @@ export async function startProxy(sandbox, kubeconfigPath) {
 export const toNode = (test) => (request) =>
   request.method === 'PATCH' && request.path.includes('/nodes/') && test(request.body);
 
+/** Matches a patch of a Node whose value for this annotation passes the test. */
 export const annotates = (key, test) => toNode(({ metadata }) => test(metadata.annotations?.[key]));

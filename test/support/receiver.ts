@@ -11,6 +11,7 @@ export async function startReceiver() {
     /** The bodies that were accepted at this path. */
     bodies: (path) =>
       receiver.requests.filter((each) => each.path === path && each.status === 200).map(({ body }) => body),
+    /** Waits for an accepted body at this path that has these fields. */
     waitFor: (path, fields) =>
       eventually(() =>
         receiver.bodies(path).find((body) => Object.entries(fields).every(([key, value]) => body[key] === value)),

@@ -28,14 +28,14 @@ export async function certificate(name, { ca, days = 30 } = {}) {
   return { cert: pair.cert, key: pair.private };
 }
 
-/** `tls` are options of a TLS server. `admits` judges each call by `{ client, key }`. */
+/** Starts the proxy. `tls` are options of a TLS server. `admits` accepts or refuses each call by `{ client, key }`. */
 export async function startFront(upstream, tls) {
   const sessions = new Set();
   const server = http2.createSecureServer(tls);
   const front = {
     calls: [],
     admits: () => true,
-    /** As when Temporal is away. */
+    /** Stops listening and drops all connections, as in an outage of Temporal. */
     cut() {
       server.close();
       for (const session of sessions) session.destroy();

@@ -5,7 +5,7 @@ import { unique } from './workloads.js';
 
 const PROFILES = { quick: { burnIn: { checks: ['ready'] } }, slow: { burnIn: { checks: ['signal'] } } };
 
-/** Ways to make events and to see what came of them. Each test's triggers select a pool of its own. */
+/** Helpers that cause events and show how the triggers responded. Each test's triggers select a pool of its own. */
 export function useTriggers(cluster) {
   const list = async (query) => {
     const found = [];
@@ -21,7 +21,7 @@ export function useTriggers(cluster) {
     list,
     history,
 
-    /** Gives a fixture whose nodes these rules select. */
+    /** Configures these trigger rules, and gives the fixture whose nodes they select. */
     async setUpRules(rules, { settings, ...options } = {}) {
       const fixture = await cluster.createFixture();
       const scoped = Object.entries(rules).map(([name, rule]) => [name, { selector: `pool=${fixture.pool}`, ...rule }]);
@@ -34,7 +34,7 @@ export function useTriggers(cluster) {
       return fixture;
     },
 
-    /** As node-problem-detector would. */
+    /** Sets a condition of the node, as node-problem-detector would. */
     async setCondition(name, type, status, since = new Date()) {
       const condition = { type, status, reason: 'Test', lastTransitionTime: since.toISOString() };
       await eventually(async () => {
@@ -64,15 +64,16 @@ export function useTriggers(cluster) {
         (each) => each.message,
       );
     },
+    /** Waits for a Kubernetes Event about the node, and gives its message. */
     waitForEvent: (node, reason, text = '') =>
       eventually(async () => (await triggers.events(node, reason)).find((message) => message.includes(text))),
 
     status: async (...node) => (await cluster.haulout('triggers', 'status', ...node, '--json')).json,
 
-    /** Has the node's events judged now, as a listener would, and then expects that it has had these runs alone. */
-    async expectRuns(node, lane, runs) {
+    /** Runs `answerTrigger` for the node, as a listener would. Expects that no event is due, and that only these runs ran. */
+    async expectRuns(node, queue, runs) {
       const { uid } = (await cluster.node(node)).metadata;
-      const args = [{ node, uid, lane }];
+      const args = [{ node, uid, lane: queue }];
       const { taskQueue } = cluster;
       const result = await cluster.temporal.workflow.execute('answerTrigger', {
         workflowId: unique('again'),

@@ -1,4 +1,4 @@
-// Nodes and pods for tests. Each test has a pool of nodes and a namespace of its own, so tests never meet.
+// Nodes and pods for tests. Each test has a pool of nodes and a namespace of its own, so tests do not affect each other.
 import { randomBytes } from 'node:crypto';
 import * as r from '../../activities/clients/kubernetes/resources.js';
 import { isReady } from '../../core/base/kubernetes/objects.js';
@@ -9,7 +9,7 @@ export const unique = (prefix) => `${prefix}-${randomBytes(3).toString('hex')}`;
 const STATEFUL_SETS = r.resource('apps/v1', 'statefulsets');
 export const SERVICE_ACCOUNTS = r.resource('v1', 'serviceaccounts');
 
-/** A namespace, and ways to fill it. With `pool`, its pods stay on the simulated nodes that `addNode` makes. */
+/** Creates a namespace, and gives functions that fill it. With `pool`, its pods stay on the simulated nodes that `addNode` makes. */
 export async function createFixture(api, image, { pool = unique('pool') } = {}) {
   const namespace = unique('test');
   const nodes = [];
@@ -90,7 +90,7 @@ export async function createFixture(api, image, { pool = unique('pool') } = {}) 
         { metadata: { name: volumeName }, spec: { ...shared, capacity: size, ...source } },
       );
       await api.create(r.CLAIMS, { namespace }, { metadata: { name }, spec: claim });
-      // A binder that saw the claim before the volume would look again only after 15 s, unless the claim changes.
+      // A binder that saw the claim before the volume would try again only after 15 s, unless the claim changes.
       const touch = () => api.patch(r.CLAIMS, { namespace, name }, { metadata: { labels: { touched: unique('t') } } });
       await eventually(async () => (await touch()).status.phase === 'Bound');
       return { name, persistentVolumeClaim: { claimName: name } };

@@ -1,8 +1,8 @@
-import type { Ask, Journal, Run } from './journal.js';
+import type { Journal, Message, Run } from './journal.js';
 import { RUN_LABEL, type Write } from './log.js';
 import { type Change, nodeChanges, whoOf } from './nodes.js';
 
-/** All that the rules may ask. */
+/** The audit log and the journal, indexed for the rules. */
 export class Evidence {
   readonly changes: Change[];
   readonly workerChanges: Change[];
@@ -29,13 +29,13 @@ export class Evidence {
     return this.journal.runs.find((run) => run.runId === runId);
   }
 
-  /** The `holdNode` or `releaseNode` that this stamp names. */
-  errand(workflow: string, node: string, stamp?: string): Run | undefined {
+  /** The `holdNode` or `releaseNode` run that this stamp names. */
+  runNamedBy(workflow: string, node: string, stamp?: string): Run | undefined {
     return this.journal.runs.find((run) => run.workflow === workflow && run.node === node && run.by === whoOf(stamp));
   }
 
-  asked(what: Ask['what'], runId: string, before: number): boolean {
-    return this.journal.asks.some((ask) => ask.what === what && ask.runId === runId && ask.at <= before);
+  wasSent(what: Message['what'], runId: string, before: number): boolean {
+    return this.journal.messages.some((sent) => sent.what === what && sent.runId === runId && sent.at <= before);
   }
 
   /** Whether a burn-in pod of the run had succeeded on its node by then. A step's pod runs `echo`. */
@@ -50,7 +50,7 @@ export class Evidence {
     });
   }
 
-  /** The workloads' pods that were on the node by the first time, and had not been told to go by the second. */
+  /** The workloads' pods that were on the node by the first time, and had been neither evicted nor deleted by the second. */
   podsStaying(node: string, since: number, until: number) {
     const workloads = this.pods.filter(
       ({ to, stored }) => to <= since && stored.spec.nodeName === node && !stored.metadata.labels?.[RUN_LABEL],
@@ -68,7 +68,7 @@ export class Evidence {
 export const uidOf = ({ request }: Write): string | undefined =>
   (request?.deleteOptions ?? request)?.preconditions?.uid;
 
-/** Says what was broken, once for each time. */
+/** Checks one promise, and gives a message for each violation. */
 export type Rule = (evidence: Evidence) => Iterable<string>;
 
 export const where = ({ name, from }: Write): string => `${name} at ${new Date(from).toISOString()}`;

@@ -7,11 +7,11 @@ export const ownHoldStands = (change: Change): boolean =>
   change.before.gated && change.before.hold === acquisition(change)?.after.hold;
 
 export const restores = (evidence: Evidence, change: Change): boolean =>
-  evidence.asked('restore', change.before.lock, change.to) && ownHoldStands(change) && !change.after.verified;
+  evidence.wasSent('restore', change.before.lock, change.to) && ownHoldStands(change) && !change.after.verified;
 
 function whyNot(evidence: Evidence, change: Change): string | undefined {
   const { name, before, after, earlier, to } = change;
-  if (evidence.errand('releaseNode', name, after.verified)) {
+  if (evidence.runNamedBy('releaseNode', name, after.verified)) {
     const spent = earlier.some((each) => each.after.verified === after.verified);
     return spent ? 'that release had been carried out before' : undefined;
   }
@@ -23,7 +23,7 @@ function whyNot(evidence: Evidence, change: Change): string | undefined {
     return taken.before.gated ? 'the run had found the node held' : undefined;
   }
   if (run.needsProbe && !evidence.probePassed(run, to)) return 'no probe had passed';
-  if (run.needsVerdict && !evidence.asked('pass', run.runId, to)) return 'nobody had passed it';
+  if (run.needsVerdict && !evidence.wasSent('pass', run.runId, to)) return 'nobody had passed it';
   return whoOf(after.verified) === run.by ? undefined : 'it was not recorded as verified';
 }
 

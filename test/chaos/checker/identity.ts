@@ -8,15 +8,15 @@ export const identity: Rule = function* ({ log, changes, workerChanges, removals
     if (!change.request.metadata?.resourceVersion) yield `${where(change)} was written whatever its version`;
   }
 
-  // A refused write also tells which Node the run took for its own.
+  // A refused write also shows which Node the run took for its own.
   const uids = new Map(changes.map(({ after }) => [after.resourceVersion, after.uid]));
-  const pinned = new Map<string, string>();
+  const uidByRun = new Map<string, string>();
   for (const write of log.filter(({ byWorker, resource }) => byWorker && resource === 'nodes')) {
     const { annotations, resourceVersion } = write.request?.metadata ?? {};
     const runId = lockIn(annotations);
     const uid = uids.get(resourceVersion);
     if (!runId || !uid) continue;
-    if ((pinned.get(runId) ?? uid) !== uid) yield `${where(write)} is another Node than the run ${runId} began on`;
-    pinned.set(runId, uid);
+    if ((uidByRun.get(runId) ?? uid) !== uid) yield `${where(write)} is another Node than the run ${runId} began on`;
+    uidByRun.set(runId, uid);
   }
 };

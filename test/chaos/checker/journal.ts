@@ -1,4 +1,4 @@
-// What only the people in a play know. Times are in epoch milliseconds.
+// What the simulated people did and saw, which the audit log does not show. Times are in epoch milliseconds.
 
 export interface Run {
   workflow: string;
@@ -17,11 +17,11 @@ export interface Run {
   outcome: string;
   message?: string;
   /** The outcomes, other than success, for which its script gave cause. */
-  excuses: string[];
+  allowedOutcomes: string[];
 }
 
-/** Noted before it is sent. */
-export interface Ask {
+/** A signal, update, cancellation or termination. It is recorded before it is sent. */
+export interface Message {
   what: 'work' | 'pass' | 'fail' | 'waive' | 'cancel' | 'restore' | 'terminate';
   node: string;
   runId: string;
@@ -30,9 +30,9 @@ export interface Ask {
 
 export class Journal {
   readonly runs: Run[] = [];
-  readonly asks: Ask[] = [];
+  readonly messages: Message[] = [];
   /** Each arrival of the work's HTTP call, which must not be repeated. */
   readonly calls: { node: string; at: number }[] = [];
-  /** The last words of workers that ended unasked. */
+  /** The end of the log of each worker that exited by itself. */
   readonly crashes: string[] = [];
 }

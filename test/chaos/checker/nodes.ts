@@ -1,4 +1,4 @@
-// The story of each Node, version by version.
+// The history of each Node, version by version.
 import { GATE, HELD, VERIFIED, type Write } from './log.js';
 
 function stateOf({ metadata: { uid, resourceVersion, annotations = {}, labels = {} }, spec }) {
@@ -34,16 +34,16 @@ export function nodeChanges(log: Write[]): Change[] {
   const writes = log
     .filter(({ resource, stored, verb }) => /^nodes(\/status)?$/.test(resource) && stored && verb !== 'delete')
     .toSorted((a, b) => version(a) - version(b) || a.from - b.from);
-  const stories = new Map<string, Change[]>();
+  const histories = new Map<string, Change[]>();
   for (const write of writes) {
     const after = stateOf(write.stored);
-    const earlier = stories.get(after.uid) ?? [];
+    const earlier = histories.get(after.uid) ?? [];
     const before = earlier.at(-1)?.after ?? after;
     // A write that changed nothing gives the version that it found.
     if (earlier.length > 0 && before.resourceVersion === after.resourceVersion) continue;
-    stories.set(after.uid, [...earlier, { ...write, before, after, earlier }]);
+    histories.set(after.uid, [...earlier, { ...write, before, after, earlier }]);
   }
-  return [...stories.values()].flat();
+  return [...histories.values()].flat();
 }
 
 export const takesLock = ({ before, after }: Change): boolean => after.lock !== undefined && after.lock !== before.lock;

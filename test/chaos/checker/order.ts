@@ -10,7 +10,7 @@ export const order: Rule = function* (evidence) {
     const unmanaged = evidence
       .podsStaying(name, firstRunOn(name), to)
       .some(({ metadata }) => !metadata.ownerReferences);
-    if (unmanaged && !evidence.asked('waive', before.lock, to))
+    if (unmanaged && !evidence.wasSent('waive', before.lock, to))
       yield `${where(cordon)} was cordoned before anyone had waived its unmanaged pod`;
   }
 

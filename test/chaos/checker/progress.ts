@@ -9,7 +9,7 @@ export const waits: Rule = ({ journal }) =>
 /** 7. Workers hold no state: no fault costs a run. */
 export const losses: Rule = ({ journal }) => [
   ...journal.runs
-    .filter(({ outcome, excuses }) => !['COMPLETED', 'STUCK', ...excuses].includes(outcome))
+    .filter(({ outcome, allowedOutcomes }) => !['COMPLETED', 'STUCK', ...allowedOutcomes].includes(outcome))
     .map(({ runId, node, outcome, message }) => `the run ${runId} on ${node} ended as ${outcome}: ${message}`),
   ...journal.crashes.map((output) => `a worker ended by itself: ${output}`),
 ];

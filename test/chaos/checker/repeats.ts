@@ -17,9 +17,9 @@ export const repeats: Rule = function* (evidence) {
       if (earlier.some((each) => each.after.lock === after.lock)) yield `${where(change)} was locked twice by one run`;
       if (evidence.run(before.lock)?.closedAt > to) yield `${where(change)} was taken from a run that was open`;
     } else if (!before.lock) {
-      const errand =
-        evidence.errand('holdNode', name, after.hold) ?? evidence.errand('releaseNode', name, after.verified);
-      if (!errand) yield `${where(change)} was written with no lock`;
+      const holdOrRelease =
+        evidence.runNamedBy('holdNode', name, after.hold) ?? evidence.runNamedBy('releaseNode', name, after.verified);
+      if (!holdOrRelease) yield `${where(change)} was written with no lock`;
     }
   }
 

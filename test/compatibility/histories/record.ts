@@ -7,12 +7,12 @@ import { endings } from './scenarios/endings.js';
 import { fleet } from './scenarios/fleet.js';
 import { isolation } from './scenarios/isolation.js';
 import { lifecycle } from './scenarios/lifecycle.js';
-import { notices } from './scenarios/notices.js';
+import { notices } from './scenarios/notify.js';
 import { steps } from './scenarios/steps.js';
-import { triggers } from './scenarios/triggers.js';
+import { triggerScenarios } from './scenarios/triggers.js';
 
 const recorder = useRecorder(useCluster({ sandbox: { nodes: 1 } }));
-// The first two leave workflows that take minutes to end: the clean-up after a loan, and the keeper of the budget.
-for (const scenarios of [checks, fleet, notices, lifecycle, drains, endings, steps, isolation, triggers])
+// The first two leave workflows that take minutes to end: the clean-up after a loan, and `keepBudget`.
+for (const scenarios of [checks, fleet, notices, lifecycle, drains, endings, steps, isolation, triggerScenarios])
   scenarios(recorder);
 recorder.save();

@@ -11,7 +11,7 @@ function newSetName(): string {
   return commit;
 }
 
-/** Scenarios that play in this cluster. If all pass, every run that its Temporal has seen goes into a new set. */
+/** Helpers that define scenarios on this cluster. If all pass, the histories of all its runs are saved as a new set. */
 export function useRecorder(cluster) {
   const set = newSetName();
   const recordings: Recording[] = [];
@@ -19,7 +19,7 @@ export function useRecorder(cluster) {
   let unfinished = 0;
   let failed = false;
 
-  async function keep({ workflowId, runId }, moment?: string): Promise<string> {
+  async function record({ workflowId, runId }, moment?: string): Promise<string> {
     const handle = cluster.temporal.workflow.getHandle(workflowId, runId);
     // In this order, a run that counts as open was open when its history was read.
     const history = anonymous(JSON.parse(historyToJSON(await handle.fetchHistory())));
@@ -30,13 +30,13 @@ export function useRecorder(cluster) {
     return status.name;
   }
 
-  /** Keeps the history of a run that waits. */
-  const midRun = async (run, moment: string): Promise<void> => expect(await keep(run, moment)).toBe('RUNNING');
+  /** Records the history of a run that waits. */
+  const midRun = async (run, moment: string): Promise<void> => expect(await record(run, moment)).toBe('RUNNING');
 
   return {
     cluster,
     midRun,
-    scenario(title: string, play: () => Promise<unknown>): void {
+    scenario(title: string, body: () => Promise<unknown>): void {
       unfinished++;
       test(title, async () => {
         begun.push({ title, at: new Date() });
@@ -44,12 +44,12 @@ export function useRecorder(cluster) {
         // Jest says nothing until the end, and after one failure there will be no set.
         if (failed) throw new Error('An earlier scenario failed.');
         failed = true;
-        await play();
+        await body();
         failed = false;
         unfinished--;
       });
     },
-    /** Keeps the history once the run says that it waits for this. */
+    /** Records the history once the run says that it waits for this. */
     async waitsFor(run, what: string): Promise<void> {
       const { phase } = await run.when(({ waiting }) => waiting.some((wait) => wait.for.includes(what)));
       await midRun(run, `${phase}, for ${what}`);
@@ -68,7 +68,7 @@ export function useRecorder(cluster) {
         expect({ unfinished }).toEqual({ unfinished: 0 });
         const cleanUps = 'WorkflowType = "cleanUpAfterRun" AND ExecutionStatus = "Running"';
         await eventually(async () => (await cluster.temporal.workflow.count(cleanUps)).count === 0, 300_000);
-        for await (const run of cluster.temporal.workflow.list()) await keep(run);
+        for await (const run of cluster.temporal.workflow.list()) await record(run);
         addSet(set, recordings);
       }, 600_000);
     },

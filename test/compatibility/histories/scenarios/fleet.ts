@@ -7,12 +7,12 @@ import type { Recorder } from '../recorder.js';
 
 export function fleet({ cluster, scenario, midRun, waitsFor, blockedBy }: Recorder): void {
   const budget = { maxUnavailable: '100%' };
-  const keeper = () =>
+  const budgetWorkflow = () =>
     eventually(async () => {
       const query = 'WorkflowType = "keepBudget" AND ExecutionStatus = "Running"';
       for await (const run of cluster.temporal.workflow.list({ query })) return run;
     });
-  const pass = async (run) => {
+  const passBurnIn = async (run) => {
     await waitsFor(run, 'the verdict');
     await run.signal('burnInCompleted', { passed: true });
     await run.result();
@@ -40,10 +40,10 @@ export function fleet({ cluster, scenario, midRun, waitsFor, blockedBy }: Record
       await run.when(({ blockers }) => blockers.length > 0);
       await waitsFor(run, 'a slot');
     }
-    await midRun(await keeper(), 'with a queue');
+    await midRun(await budgetWorkflow(), 'with a queue');
     await cancelled.cancel();
     await cancelled.failure();
-    for (const run of [first, faulty, healthy]) await pass(run);
+    for (const run of [first, faulty, healthy]) await passBurnIn(run);
   });
 
   scenario("a person's run waits for another control-plane node", async () => {

@@ -71,19 +71,19 @@ export function lifecycle({ cluster, scenario, waitsFor, blockedBy, cutOff }: Re
     const first = await maintain(node, { work: ['manual'], afterRelease: ['signal'] });
     await first.inPhase('working');
     await first.signal('workCompleted');
-    const judge = async (run, phase, passed) => {
+    const sendVerdict = async (run, phase, passed) => {
       await run.inPhase(phase);
       await waitsFor(run, 'the verdict');
       await run.signal('burnInCompleted', { passed });
     };
-    await judge(first, 'burning-in', false);
+    await sendVerdict(first, 'burning-in', false);
     await first.failure();
     const second = await retry(node);
-    await judge(second, 'burning-in', true);
-    await judge(second, 'settling', false);
+    await sendVerdict(second, 'burning-in', true);
+    await sendVerdict(second, 'settling', false);
     await second.failure();
     const third = await retry(node);
-    await judge(third, 'settling', true);
+    await sendVerdict(third, 'settling', true);
     await third.result();
   });
 

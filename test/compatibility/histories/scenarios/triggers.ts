@@ -6,7 +6,7 @@ import type { Recorder } from '../recorder.js';
 
 const gpu = { when: { condition: { type: 'GpuBad', for: '0s' } }, profile: 'slow', coolDown: '0s' };
 
-export function triggers({ cluster, scenario, midRun }: Recorder): void {
+export function triggerScenarios({ cluster, scenario, midRun }: Recorder): void {
   const triggers = useTriggers(cluster);
   const parentOf = async (run) => (await run.describe()).parentExecution;
   const breakNode = (node, minutes) =>
@@ -44,7 +44,7 @@ export function triggers({ cluster, scenario, midRun }: Recorder): void {
     while ((await breaker.describe()).runId === runId) await breaker.executeUpdate('reset');
   });
 
-  scenario('a Schedule takes a turn, and skips one', async () => {
+  scenario('a Schedule starts a rollout, and another firing finds its trigger gone', async () => {
     const schedule = { cron: '0 2 29 2 *', timeZone: 'UTC' };
     const node = await (await triggers.setUpRules({ leap: { when: { schedule }, profile: 'slow' } })).addNode();
     const handle = cluster.temporal.schedule.getHandle(`haulout-${cluster.taskQueue}-leap`);
@@ -53,10 +53,10 @@ export function triggers({ cluster, scenario, midRun }: Recorder): void {
     const { workflowId } = JSON.parse(await eventually(async () => (await cluster.gate(node)).lock));
     const run = cluster.run(workflowId);
     await run.inPhase('burning-in');
-    const [{ workflow: turn }] = (await handle.describe()).info.runningActions;
-    await midRun({ workflowId: turn.workflowId, runId: turn.firstExecutionRunId }, 'for its rollout');
+    const [{ workflow: scheduled }] = (await handle.describe()).info.runningActions;
+    await midRun({ workflowId: scheduled.workflowId, runId: scheduled.firstExecutionRunId }, 'for its rollout');
     await run.signal('burnInCompleted', { passed: true });
-    await cluster.run(turn.workflowId).result();
+    await cluster.run(scheduled.workflowId).result();
     await cluster.execute('scheduledRollout', { trigger: 'gone' });
   });
 }

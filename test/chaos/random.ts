@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 
-/** Chance that depends on nothing but these words. */
-export function diceFor(...words: (string | number)[]) {
-  let throws = 0;
-  const fraction = (): number => createHash('sha256').update(`${words} ${throws++}`).digest().readUInt32BE() / 2 ** 32;
+/** A random number generator whose results depend only on these seed words. */
+export function seededRandom(...words: (string | number)[]) {
+  let draws = 0;
+  const fraction = (): number => createHash('sha256').update(`${words} ${draws++}`).digest().readUInt32BE() / 2 ** 32;
   const below = (limit: number): number => Math.floor(fraction() * limit);
   return {
     below,

@@ -1,7 +1,7 @@
 import { useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
-import { median, report, seconds } from './figures.js';
+import { median, report, seconds } from './measure.js';
 
 const cluster = useCluster({ sandbox: { nodes: 1, simulated: true } });
 

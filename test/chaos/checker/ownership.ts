@@ -17,7 +17,7 @@ const othersPart = ({ labels, annotations, taints }: Change['before']) => ({
 
 function mayReplaceHold(evidence: Evidence, change: Change): boolean {
   const { name, before, after } = change;
-  if (evidence.errand('holdNode', name, after.hold) || restores(evidence, change)) return true;
+  if (evidence.runNamedBy('holdNode', name, after.hold) || restores(evidence, change)) return true;
   const run = takesLock(change) && evidence.run(after.lock);
   return run && (run.takeOver || !before.hold || whoOf(before.hold) === run.by);
 }
@@ -62,4 +62,4 @@ function* leftBehind({ journal, changes, jobStarts, log }: Evidence): Iterable<s
   }
 }
 
-export const belongings: Rule = (evidence) => [...onNodes(evidence), ...leftBehind(evidence)];
+export const ownership: Rule = (evidence) => [...onNodes(evidence), ...leftBehind(evidence)];

@@ -1,17 +1,18 @@
 import { Journal } from './checker/journal.js';
 import type { Lifecycle } from './lifecycle.js';
 import { OUTAGES } from './outages.js';
-import { Turnstile } from './turnstile.js';
+import { ReadWriteLock } from './read-write-lock.js';
 
-/** What the lifecycles of one play share. */
-export class Stage {
+/** What the lifecycles of one experiment share: the cluster, the workers, the journal and the outages. */
+export class Experiment {
   readonly journal = new Journal();
   readonly faults: Record<string, number> = {};
   readonly lifecycles: Lifecycle[] = [];
   readonly workers = [];
-  /** The suite's own long errands in the cluster, which would not outlast a restart of the API server. */
-  readonly setUps = new Turnstile();
-  readonly writes = new Turnstile();
+  /** Shared while the suite makes or removes fixtures, which would not outlast a restart of the API server. */
+  readonly setUps = new ReadWriteLock();
+  /** Shared by each write that is on its way to the API server. */
+  readonly writes = new ReadWriteLock();
   /** Outages come one after another. */
   outages: Promise<void> = Promise.resolve();
   private outagesDue = 0;
@@ -23,11 +24,12 @@ export class Stage {
     private readonly root?: string,
   ) {}
 
-  get calmSince(): number {
+  /** When the last outage ended, or Infinity while one is due. */
+  get lastOutageEnd(): number {
     return this.outagesDue > 0 ? Infinity : this.lastOutage;
   }
 
-  count(fault: string): void {
+  countFault(fault: string): void {
     this.faults[fault] = (this.faults[fault] ?? 0) + 1;
   }
 
@@ -39,18 +41,19 @@ export class Stage {
     });
   }
 
-  cause(outage: keyof typeof OUTAGES): Promise<void> {
+  /** Queues an outage, and resolves once it is over. */
+  causeOutage(outage: keyof typeof OUTAGES): Promise<void> {
     this.outagesDue++;
     this.outages = this.outages.then(async () => {
       await OUTAGES[outage](this);
-      this.count(outage);
+      this.countFault(outage);
       this.outagesDue--;
       this.lastOutage = Date.now();
     });
     return this.outages;
   }
 
-  /** The write waits for this, so that an operator's act falls between a read and the write that rests on it. */
+  /** Called before a worker's write is passed on, so that an operator's act can fall between a read and that write. */
   async onWrite({ path, raw }): Promise<void> {
     await this.lifecycles.find((lifecycle) => lifecycle.isNamedIn(`${path} ${raw}`))?.moment();
   }
