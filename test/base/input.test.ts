@@ -12,7 +12,6 @@ test.each([
   ['UTF-8 with a BOM', `\ufeff${TEXT}`],
   ['UTF-16 LE', Buffer.from(`\ufeff${TEXT}`, 'utf16le')],
   ['UTF-16 BE', Buffer.from(`\ufeff${TEXT}`, 'utf16le').swap16()],
-  ['UTF-16 with no BOM', Buffer.from(TEXT, 'utf16le')],
   ['document markers', `---\n${TEXT}---\n`],
   ['JSON indented with tabs', '{\n\t"reason": "größer"\n}'],
 ])('%s reads like a clean file', (_, bytes) => expect(read(bytes)).toEqual({ reason: 'größer' }));
@@ -21,7 +20,9 @@ const bomb = Array.from({ length: 12 }, (_, n) => `k${n}: &k${n} [${Array(9).fil
   '\n',
 );
 test.each([
-  ['Latin-1', Buffer.from(TEXT, 'latin1'), 'neither UTF-8 nor UTF-16'],
+  ['Latin-1', Buffer.from(TEXT, 'latin1'), 'neither UTF-8 nor UTF-16 with a BOM: line 2'],
+  ['UTF-16 LE with no BOM', Buffer.from(TEXT, 'utf16le'), 'nor UTF-16 with a BOM: line 1'],
+  ['UTF-16 BE with no BOM', Buffer.from('a: 1', 'utf16le').swap16(), 'nor UTF-16 with a BOM: line 1'],
   ['a repeated key', 'a: 1\na: 2', 'line 2, column 1'],
   ['a Markdown fence', '```yaml\na: 1\n```', 'Remove the lines'],
   ['a non-breaking space', 'a:\u00a01\nb: 2', 'non-breaking'],

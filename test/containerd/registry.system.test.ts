@@ -27,12 +27,6 @@ const SECURED = mirroring({
   ],
 });
 
-/** A protobuf field of under 128 bytes that holds text or other fields. */
-function field(number, ...parts) {
-  const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
-  return Buffer.concat([Buffer.from([number * 8 + 2, body.length]), body]);
-}
-
 async function serveMirror(host) {
   host.write('/run/secrets/username', 'puller');
   host.write('/run/secrets/password', `${PASSWORD}\n`);
@@ -53,7 +47,7 @@ for (const version of VERSIONS) {
 
     test('a pull goes through a mirror with a CA, a client certificate and a password; only config_path restarts', async () => {
       await host.start();
-      const pull = () => host.cri('ImageService/PullImage', field(1, field(1, 'images.example.test/app:1')));
+      const pull = () => host.cri('ImageService', 'PullImage', { image: { image: 'images.example.test/app:1' } });
       expect(await host.request({ ...PLAIN, restart: false })).toMatchObject({ changed: true, restartOwed: true });
       expect(await host.check()).toEqual(['NotLoaded']);
       expect(await host.request(PLAIN)).toMatchObject({ changed: false, restarted: true });
@@ -80,15 +74,15 @@ for (const version of VERSIONS) {
       host.write(MAIN, `version = 2\nimports = ["/etc/containerd/conf.d/*.toml"]\n${cri}\n`);
       await host.request(SECURED, { inPod: true });
       await host.request(applying({ sandboxed: HANDLER }));
-      const hostNetwork = field(8, field(2, field(1, [8, 2])));
-      const config = field(1, field(1, field(1, 'web'), field(2, 'uid'), field(3, 'shop')), hostNetwork);
-      const sandbox = await host.cri('RuntimeService/RunPodSandbox', Buffer.concat([config, field(2, 'sandboxed')]));
+      const hostNetwork = { securityContext: { namespaceOptions: { network: 2 } } };
+      const config = { metadata: { name: 'web', uid: 'uid', namespace: 'shop' }, linux: hostNetwork };
+      const sandbox = await host.cri('RuntimeService', 'RunPodSandbox', { config, runtimeHandler: 'sandboxed' });
       try {
         expect((await host.request(applying({ other: HANDLER }))).restarted).toBe(true);
         const { error } = await host.request(applying({ sandboxed: null }));
         expect(error).toEqual({ type: 'HandlerInUse', message: expect.stringContaining('shop/web') });
       } finally {
-        await host.cri('RuntimeService/RemovePodSandbox', field(1, sandbox.text(1)));
+        await host.cri('RuntimeService', 'RemovePodSandbox', sandbox);
       }
       expect((await host.request(applying({ sandboxed: null }))).handlers).toEqual(['other']);
     });

@@ -373,7 +373,7 @@ describe('the command', () => {
     // script(1) gives the command a terminal.
     const command = `${process.execPath} ${packagePath('dist/cli/main.js')} rollout status ${id} --follow`;
     const terminal = launch('script', ['-qec', command, '/dev/null'], { env: cluster.env });
-    await shows(() => terminal.output.stdout, /NODE +STATE[^]*burning-in[^]*About .+ of work is left[^]*\[0J/);
+    await shows(() => terminal.output.stdout, /NODE +STATE[^]*burning-in[^]*About .+ of work is left[^]*\[2K/);
     expect((await cluster.haulout('rollout', 'stop', id, '--json')).json.phase).toBe('stopping');
     expect(await cluster.haulout('rollout', 'resume', id)).toMatchObject({
       code: 1,

@@ -12,7 +12,7 @@ const CAUSES: Record<string, string> = {
 
 const nameOf = (path: string): string => (path === '-' ? 'Standard input' : path);
 
-/** Reads a file that a person wrote. `-` is standard input. */
+/** Reads a text file that a person wrote, up to the size limit. The path "-" is standard input. */
 export async function readText(path: string): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -29,11 +29,14 @@ export async function readText(path: string): Promise<string> {
   return decodeText(Buffer.concat(chunks), nameOf(path));
 }
 
-/** Reads a YAML or JSON file that is meant for this schema, and leaves it to be validated. An empty one gives `{}`. */
+/**
+ * Reads a YAML or JSON file and normalizes its spelling for this schema, but does not validate it. An empty file gives
+ * an empty object. The parser is loaded only here, so that commands with no file start faster.
+ */
 export async function readDocument(path: string, schema: z.ZodType): Promise<unknown> {
-  const [{ parseDocument }, { mend }] = await Promise.all([
+  const [{ parseDocument }, { normalize }] = await Promise.all([
     import('../../../core/base/input/document.js'),
-    import('../../../core/base/input/mend.js'),
+    import('../../../core/base/input/normalize.js'),
   ]);
-  return mend(schema, parseDocument(await readText(path), nameOf(path)) ?? {});
+  return normalize(schema, parseDocument(await readText(path), nameOf(path)) ?? {});
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { codeOf, HauloutError } from '../../../core/base/errors.js';
 
-/** Reads a file from where this program runs, such as a mounted Secret, without the newline that editors add. */
+/** Reads a secret from a file, such as a mounted Secret, without the final newline that editors add. */
 export function readSecretFile(path: string): string {
   try {
     return readFileSync(path, 'utf8').replace(/\r?\n$/, '');

@@ -5,16 +5,16 @@ import { type Settings, settingsSchema } from '../../../core/contract/settings.j
 import { variable } from './environment.js';
 import { readDocument } from './read.js';
 
-/** Passing over one of these would run with no policy, in silence. */
-const NEAR_NAMES = ['haulout.yml', 'Haulout.yaml', 'haulout.YAML', 'haulout.yaml.txt'];
+/** A file with one of these names is refused. Ignoring it would silently run with none of its settings. */
+const LIKELY_MISNAMES = ['haulout.yml', 'Haulout.yaml', 'haulout.YAML', 'haulout.yaml.txt'];
 
-/** Reads HAULOUT_CONFIG, else haulout.yaml where there is one. */
+/** Reads and validates the settings: the file that HAULOUT_CONFIG names, or else haulout.yaml if there is one. */
 export async function loadSettings(named = variable('HAULOUT_CONFIG')): Promise<Settings> {
   const path = named ?? 'haulout.yaml';
   if (!named && !existsSync(path)) {
-    const near = NEAR_NAMES.find((name) => existsSync(name));
-    if (!near) return {};
-    throw new HauloutError('InvalidSettings', `${near} would not be read. Call it ${path}, or set HAULOUT_CONFIG.`);
+    const misnamed = LIKELY_MISNAMES.find((name) => existsSync(name));
+    if (!misnamed) return {};
+    throw new HauloutError('InvalidSettings', `${misnamed} would not be read. Call it ${path}, or set HAULOUT_CONFIG.`);
   }
   try {
     return validate(settingsSchema, await readDocument(path, settingsSchema), `The settings file ${path}`);

@@ -1,4 +1,5 @@
-// The certificates and keys for Temporal, from the environment. No error quotes one.
+// Reads Temporal's API key and TLS settings from the environment. No error quotes a secret. @temporalio/envconfig is
+// not used: it lacks TEMPORAL_API_KEY_PATH and the short names such as TEMPORAL_TLS_CA, and checks no certificate.
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { TLSConfig } from '@temporalio/client';
@@ -11,22 +12,23 @@ export interface Credentials {
   tls: TLSConfig | false;
 }
 
-interface Given {
-  /** The variable that gave it. */
+/** A key or a certificate. */
+interface Secret {
+  /** The variable that it came from, for errors. */
   name: string;
   text: string;
 }
 
 const invalid = (message: string): Error => new HauloutError('InvalidSettings', message);
 
-/** From the first of these variables that is set: those that name a file, and then those that hold the text. */
-function given(files: string[], texts: string[]): Given | undefined {
-  const name = [...files, ...texts].find((each) => variable(each));
+/** Reads a secret from the first variable that is set: those that name a file, and then those that hold the text. */
+function readSecret(pathVariables: string[], dataVariables: string[]): Secret | undefined {
+  const name = [...pathVariables, ...dataVariables].find((each) => variable(each));
   const value = name && variable(name);
   if (!name || !value) return undefined;
-  if (texts.includes(name)) return { name, text: value };
+  if (dataVariables.includes(name)) return { name, text: value };
   if (value.includes('-----BEGIN'))
-    throw invalid(`${name} must name a file. The text itself goes in ${texts[0] ?? ''}.`);
+    throw invalid(`${name} must name a file. The text itself goes in ${dataVariables[0] ?? ''}.`);
   try {
     return { name, text: decodeText(readFileSync(value), value).trim() };
   } catch (error) {
@@ -34,14 +36,14 @@ function given(files: string[], texts: string[]): Given | undefined {
   }
 }
 
-/** Under any of the names that Temporal's own tools give it. */
-const pem = (long: string, short: string): Given | undefined =>
-  given(
+/** Reads a certificate or a key under either of the names that Temporal's own tools give it. */
+const readPem = (long: string, short: string): Secret | undefined =>
+  readSecret(
     [`TEMPORAL_TLS_${long}_PATH`, `TEMPORAL_TLS_${short}`],
     [`TEMPORAL_TLS_${long}_DATA`, `TEMPORAL_TLS_${short}_DATA`],
   );
 
-function parsed<T>({ name, text }: Given, what: string, parse: (text: string) => T): T {
+function parseSecret<T>({ name, text }: Secret, what: string, parse: (text: string) => T): T {
   try {
     return parse(text);
   } catch {
@@ -49,44 +51,49 @@ function parsed<T>({ name, text }: Given, what: string, parse: (text: string) =>
   }
 }
 
-const certificateOf = (source: Given): X509Certificate =>
-  parsed(source, 'a certificate in PEM form', (text) => new X509Certificate(text));
+const parseCertificate = (source: Secret): X509Certificate =>
+  parseSecret(source, 'a certificate in PEM form', (text) => new X509Certificate(text));
 
-const bytes = ({ text }: Given): Buffer => Buffer.from(`${text}\n`);
+const pemBytes = ({ text }: Secret): Buffer => Buffer.from(`${text}\n`);
 
-function clientPair(): TLSConfig['clientCertPair'] {
-  const crt = pem('CLIENT_CERT', 'CERT');
-  const key = pem('CLIENT_KEY', 'KEY');
+/** Reads the client certificate and key for mutual TLS, and checks that they belong together. */
+function readClientPair(): TLSConfig['clientCertPair'] {
+  const crt = readPem('CLIENT_CERT', 'CERT');
+  const key = readPem('CLIENT_KEY', 'KEY');
   if (!crt && !key) return undefined;
   if (!crt || !key) throw invalid('Mutual TLS needs both a client certificate and its key.');
-  const certificate = certificateOf(crt);
-  if (!certificate.checkPrivateKey(parsed(key, 'a private key in PEM form, with no passphrase', createPrivateKey))) {
+  const certificate = parseCertificate(crt);
+  if (
+    !certificate.checkPrivateKey(parseSecret(key, 'a private key in PEM form, with no passphrase', createPrivateKey))
+  ) {
     throw invalid(`${key.name} is not the key of the certificate in ${crt.name}.`);
   }
-  return { crt: bytes(crt), key: bytes(key) };
+  return { crt: pemBytes(crt), key: pemBytes(key) };
 }
 
-function tlsOf(implied: boolean): Credentials['tls'] {
-  const asked = variable('TEMPORAL_TLS')?.toLowerCase();
-  if (asked === 'false' || asked === '0') return false;
-  if (asked !== undefined && asked !== 'true' && asked !== '1') {
-    throw invalid(`TEMPORAL_TLS must be true or false, not ${asked}.`);
+/** TLS is on if TEMPORAL_TLS says so. Where that is unset, an API key or any TLS setting turns it on. */
+function readTls(hasApiKey: boolean): Credentials['tls'] {
+  const setting = variable('TEMPORAL_TLS')?.toLowerCase();
+  if (setting === 'false' || setting === '0') return false;
+  if (setting !== undefined && setting !== 'true' && setting !== '1') {
+    throw invalid(`TEMPORAL_TLS must be true or false, not ${setting}.`);
   }
-  const authority = pem('SERVER_CA_CERT', 'CA');
-  if (authority) certificateOf(authority);
+  const authority = readPem('SERVER_CA_CERT', 'CA');
+  if (authority) parseCertificate(authority);
   const tls = {
-    clientCertPair: clientPair(),
-    serverRootCACertificate: authority && bytes(authority),
+    clientCertPair: readClientPair(),
+    serverRootCACertificate: authority && pemBytes(authority),
     serverNameOverride: variable('TEMPORAL_TLS_SERVER_NAME'),
   };
-  return (asked !== undefined || implied || Object.values(tls).some(Boolean)) && tls;
+  return (setting !== undefined || hasApiKey || Object.values(tls).some(Boolean)) && tls;
 }
 
+/** Reads the credentials, and their files, anew at each call. That is how a worker picks up rotated ones. */
 export function credentialsFromEnvironment(): Credentials {
-  const key = given(['TEMPORAL_API_KEY_PATH'], ['TEMPORAL_API_KEY']);
+  const key = readSecret(['TEMPORAL_API_KEY_PATH'], ['TEMPORAL_API_KEY']);
   if (key && !/^[!-~]+$/.test(key.text))
     throw invalid(`${key.name} must give one word of printable ASCII: the key alone.`);
-  return { apiKey: key?.text, tls: tlsOf(key !== undefined) };
+  return { apiKey: key?.text, tls: readTls(key !== undefined) };
 }
 
 /** When the client certificate stops being valid, in epoch milliseconds. */

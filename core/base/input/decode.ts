@@ -1,25 +1,16 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { HauloutError } from '../errors.js';
 
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
-  return 'utf-8';
-}
-
-function decode(bytes: Uint8Array): string | undefined {
-  try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Text as editors save it: UTF-8 or UTF-16, with or without a BOM, with any line ending. */
+/** Turns a file's bytes into text with `\n` line endings. The file must be UTF-8, or UTF-16 with a BOM. */
 export function decodeText(bytes: Uint8Array, source: string): string {
-  const text = decode(bytes);
-  // A NUL is what UTF-32 leaves, and UTF-16 that PowerShell's >> has added to a UTF-8 file.
-  if (text === undefined || text.includes('\0'))
-    throw new HauloutError('InvalidInput', `${source} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.`);
-  // Files that were joined keep a BOM each.
-  return text.replace(/\r\n?/g, '\n').replace(/^\ufeff+/gm, '');
+  const text = legacyHookDecode(bytes).replace(/\r\n?/g, '\n');
+  // Invalid bytes decode to U+FFFD. UTF-32, and UTF-16 with no BOM, decode to text that is full of NULs.
+  const unreadable = text.search(/[\0\ufffd]/);
+  if (unreadable >= 0) {
+    const line = text.slice(0, unreadable).split('\n').length;
+    const problem = `is neither UTF-8 nor UTF-16 with a BOM: line ${line} has an unreadable character`;
+    throw new HauloutError('InvalidInput', `${source} ${problem}. Save it as UTF-8.`);
+  }
+  // Files that were concatenated keep a BOM each.
+  return text.replace(/^\ufeff+/gm, '');
 }

@@ -1,53 +1,108 @@
-import { isScalar, Lexer, LineCounter, parseAllDocuments, Parser } from 'yaml';
+// Parses YAML and JSON with the `yaml` library, and refuses a document that would take too much time or memory.
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  type Node,
+  parseAllDocuments,
+  Parser,
+} from 'yaml';
 import { HauloutError, messageOf } from '../errors.js';
-import { MAX_DEPTH, tooDeep } from './limits.js';
-import { Unfit, weigh } from './weigh.js';
+import { isTooDeep, MAX_ALIASES, MAX_DEPTH, MAX_VALUES } from './limits.js';
 
-/** Watches the parser's stack, since building a document that is nested too deep would overflow the real one. */
-function nestedTooDeep(text: string): boolean {
+/** Against MAX_VALUES, a long text counts as one more value for each run of this many characters. */
+const CHARACTERS_PER_VALUE = 32;
+
+/** Makes the error for a problem at a node of the document. */
+type ErrorAt = (node: Node, problem: string) => Error;
+
+/** Checks the depth while the text is tokenized. Building a very deep document would overflow the call stack. */
+function isTextTooDeep(text: string): boolean {
   const parser = new Parser();
   for (const token of new Lexer().lex(text)) {
     Array.from(parser.next(token));
-    // The document and a scalar are on the stack too.
+    // The document and a scalar are on the parser's stack too.
     if (parser.stack.length > MAX_DEPTH + 2) return true;
   }
   return false;
 }
 
-/** What the parser's own words don't make clear, in text that was copied from a page or a chat. */
+/** Lists a node's children, and refuses a repeated key. The library's `uniqueKeys` takes quadratic time. */
+function checkedChildren(node: Node, errorAt: ErrorAt): unknown[] {
+  if (!isMap(node)) return isSeq(node) ? node.items : [];
+  const seen = new Set<string>();
+  return node.items.flatMap(({ key, value }) => {
+    if (isMap(key) || isSeq(key)) throw errorAt(key, 'a key must be text. Is a template unfilled?');
+    // The merge key `<<` is a symbol, and may be repeated.
+    if (isScalar(key) && typeof key.value !== 'symbol') {
+      if (seen.has(String(key.value))) throw errorAt(key, 'this key is there twice.');
+      seen.add(String(key.value));
+    }
+    return [key, value];
+  });
+}
+
+/**
+ * Refuses a document with too many aliases, or too many values once they are expanded. The library's `maxAliasCount`
+ * does not count an alias of an empty list, so it lets a "billion laughs" of those through.
+ */
+function checkExpandedSize(root: unknown, errorAt: ErrorAt): void {
+  const anchorSizes = new Map<string, number>();
+  let aliases = 0;
+  const sizeOf = (node: unknown): number => {
+    if (!isNode(node)) return 0;
+    if ((isAlias(node) || node.anchor) && ++aliases > MAX_ALIASES)
+      throw errorAt(node, `there are more than ${MAX_ALIASES} anchors and aliases.`);
+    if (isAlias(node)) return anchorSizes.get(node.source) ?? 1;
+    // An alias to this node from inside it would expand for ever.
+    if (node.anchor) anchorSizes.set(node.anchor, Infinity);
+    let size = 1 + (isScalar(node) ? Math.floor((node.source?.length ?? 0) / CHARACTERS_PER_VALUE) : 0);
+    for (const child of checkedChildren(node, errorAt)) size += sizeOf(child);
+    if (size > MAX_VALUES) throw errorAt(node, `this holds more than ${MAX_VALUES} values, with its aliases expanded.`);
+    if (node.anchor && anchorSizes.get(node.anchor) === Infinity) anchorSizes.set(node.anchor, size);
+    return size;
+  };
+  sizeOf(root);
+}
+
+/** Advice to add to a syntax error, for text that was pasted from a web page or a chat. */
 function pasteHint(text: string): string {
   if (/^```/m.test(text)) return ' Remove the lines with ``` around it.';
   if (/^\s*\/[/*]/m.test(text)) return ' A comment starts with #.';
   return text.includes('\u00a0') ? ' It has non-breaking spaces; replace them with plain ones.' : '';
 }
 
-/** Parses one YAML or JSON document. An empty one gives undefined. */
+/** Parses one YAML or JSON document. An empty one gives undefined. `source` names it in errors. */
 export function parseDocument(text: string, source: string): unknown {
-  const invalid = (problem: string): HauloutError => new HauloutError('InvalidInput', `${source} ${problem}`);
-  const nested = `is nested more than ${MAX_DEPTH} levels deep.`;
-  if (nestedTooDeep(text)) throw invalid(nested);
-
   const lineCounter = new LineCounter();
-  const at = (offset: number, problem: string): HauloutError => {
+  const invalid = (problem: string): Error => new HauloutError('InvalidInput', `${source} ${problem}`);
+  const invalidAt = (offset: number, problem: string): Error => {
     const { line, col } = lineCounter.linePos(offset);
     return invalid(`is not valid YAML or JSON: line ${line}, column ${col}: ${problem}${pasteHint(text)}`);
   };
+  const tooDeep = `is nested more than ${MAX_DEPTH} levels deep.`;
+  if (isTextTooDeep(text)) throw invalid(tooDeep);
+
   const options = { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false, logLevel: 'silent' } as const;
-  const documents = parseAllDocuments(text, options).filter((document) => {
-    const problem = document.errors[0] ?? document.warnings[0];
-    if (problem) throw at(problem.pos[0], `${problem.message}.`);
-    return document.contents !== null && !(isScalar(document.contents) && document.contents.value === null);
+  const documents = parseAllDocuments(text, options).filter(({ errors, warnings, contents }) => {
+    const problem = errors[0] ?? warnings[0];
+    if (problem) throw invalidAt(problem.pos[0], `${problem.message}.`);
+    return contents !== null && !(isScalar(contents) && contents.value === null);
   });
   if (documents.length > 1) throw invalid(`holds ${documents.length} YAML documents; it must hold one.`);
+  checkExpandedSize(documents[0]?.contents, (node, problem) => invalidAt(node.range?.[0] ?? 0, problem));
 
   let value: unknown;
   try {
-    weigh(documents[0]?.contents);
     value = documents[0]?.toJS({ maxAliasCount: -1 });
   } catch (error) {
-    if (error instanceof Unfit) throw at(error.offset, error.message);
     throw invalid(`has aliases that cannot be expanded: ${messageOf(error)}.`);
   }
-  if (tooDeep(value)) throw invalid(nested);
+  // Aliases can make the value deeper than its text.
+  if (isTooDeep(value)) throw invalid(tooDeep);
   return value;
 }

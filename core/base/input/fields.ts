@@ -7,17 +7,20 @@ import { withShortForm } from './short-forms.js';
 
 const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 
+/** Text that is not blank, of at most this length. */
 export const text = (max: number): z.ZodString =>
   z
     .string()
     .max(max, `must be at most ${max} characters`)
     .regex(/[^\s\p{Cf}]/u, { error: 'must not be blank', abort: true });
 
+/** The name of a Kubernetes object: a DNS subdomain. */
 export const objectName = text(253).regex(
   new RegExp(`^${LABEL}(\\.${LABEL})*$`),
   'must be a Kubernetes name: lower-case letters, digits, "-" and "."',
 );
 
+/** A DNS label. */
 export const shortName = text(63).regex(new RegExp(`^${LABEL}$`), 'must be lower-case letters, digits and "-"');
 
 export const imageName = text(500).regex(/^\S+$/, 'must have no whitespace');
@@ -50,7 +53,7 @@ export const labelSelector = text(2000).superRefine((value, context) => {
   if (problem) context.addIssue({ code: 'custom', message: problem });
 });
 
-/** An optional part. YAML gives null for a key whose lines are all commented out. */
+/** An optional part of a document. It may be null, which YAML gives for a key whose lines are all commented out. */
 export const section = <T extends z.ZodType>(
   schema: T,
 ): z.ZodOptional<z.ZodType<z.output<T> | undefined, z.input<T> | undefined>> =>
@@ -88,10 +91,12 @@ export const plainText = z
 
 export const absolutePath = plainText.refine((path) => path.startsWith('/'), 'must be an absolute path');
 
+/** One argument of a command. */
 export const argument = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 
 export const variableName = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable');
 
+/** A command: the program, and then its arguments. */
 export const argumentList = z
   .array(argument)
   .refine(([program]) => Boolean(program), 'must start with the program to run');

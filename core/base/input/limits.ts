@@ -1,9 +1,12 @@
+// The most that an input, a settings file or a .env file may hold.
+
 export const MAX_FILE_BYTES = 256 * 1024;
 export const MAX_DEPTH = 32;
 export const MAX_VALUES = 50_000;
 export const MAX_ALIASES = 1000;
 
-export function tooDeep(value: unknown, room: number = MAX_DEPTH): boolean {
+/** Whether a parsed value has more than MAX_DEPTH levels of lists and objects. */
+export function isTooDeep(value: unknown, levelsLeft: number = MAX_DEPTH): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return room === 0 || Object.values(value).some((child) => tooDeep(child, room - 1));
+  return levelsLeft === 0 || Object.values(value).some((child) => isTooDeep(child, levelsLeft - 1));
 }

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 
 /**
- * `null` for no value, a kind's name for that kind with no options, text for an object, a keyword's other spellings,
- * one item for a list.
+ * The ways in which a value may be abbreviated: null for no value, a kind's name for that kind with no options, text
+ * for an object, another spelling of a keyword, and one item for a list.
  */
 export type ShortForm = 'null' | 'kind' | 'text' | 'keyword' | 'item';
 
-/** A JSON Schema sees only the long form, and would flag the short one as wrong. */
+/** The schemas that accept a short form. The JSON Schemas are widened from this, or editors would flag such forms. */
 export const SHORT_FORMS = z.registry<{ form: ShortForm }>();
 
 /** A schema that also takes a short form, which `spellOut` turns into the long one. */

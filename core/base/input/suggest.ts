@@ -1,16 +1,7 @@
-function editDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, index) => index);
-  for (let i = 0; i < a.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < b.length; j++) {
-      next.push(Math.min((next[j] ?? 0) + 1, (row[j + 1] ?? 0) + 1, (row[j] ?? 0) + (a[i] === b[j] ? 0 : 1)));
-    }
-    row = next;
-  }
-  return row[b.length] ?? 0;
-}
+import editDistance from 'leven';
 
-export const fold = (word: string): string =>
+/** A word without its letter case and separators, so that `take-over` and `TakeOver` compare equal. */
+export const looseSpelling = (word: string): string =>
   word
     .slice(0, 100)
     .toLowerCase()
@@ -19,7 +10,7 @@ export const fold = (word: string): string =>
 /** Names the known word that is nearest to a mistyped one, or lists the known words where none is near. */
 export function didYouMean(word: string, known: readonly string[]): string {
   const [nearest] = known
-    .map((candidate) => ({ candidate, distance: editDistance(fold(word), fold(candidate)) }))
+    .map((candidate) => ({ candidate, distance: editDistance(looseSpelling(word), looseSpelling(candidate)) }))
     .sort((a, b) => a.distance - b.distance);
   if (!nearest) return 'there are none';
   const near = nearest.distance <= Math.max(2, nearest.candidate.length / 3);

@@ -1,13 +1,14 @@
+// Validates a value against a zod schema, and reports every bad field in plain words.
 import type { z } from 'zod';
 import { HauloutError } from '../errors.js';
-import { MAX_DEPTH, tooDeep } from './limits.js';
+import { MAX_DEPTH, isTooDeep } from './limits.js';
 import { didYouMean } from './suggest.js';
 
 type Issue = z.core.$ZodIssue;
 type RawIssue = z.core.$ZodRawIssue;
 
 const MAX_PROBLEMS = 30;
-const KINDS: Record<string, string> = {
+const TYPE_NAMES: Record<string, string> = {
   string: 'text',
   boolean: 'true or false',
   number: 'a number',
@@ -19,21 +20,25 @@ const KINDS: Record<string, string> = {
 
 const clip = (text: string): string => (text.length > 60 ? `${text.slice(0, 60)}…` : text);
 
-function unknownKeys(keys: string[], known: string[]): string {
+function describeUnknownKeys(keys: string[], known: string[]): string {
   const named = keys
     .slice(0, MAX_PROBLEMS)
     .map((key) => `unknown key ${JSON.stringify(clip(key))} (${didYouMean(key, known)})`);
   return [...named, ...(keys.length > named.length ? [`and ${keys.length - named.length} more`] : [])].join('; ');
 }
 
-function wording(issue: RawIssue): string | undefined {
+/** Rewords zod's commonest messages. undefined keeps zod's own. */
+function plainMessage(issue: RawIssue): string | undefined {
   switch (issue.code) {
     case 'unrecognized_keys':
-      return unknownKeys(issue.keys, Object.keys((issue.inst as Partial<z.ZodObject> | undefined)?.shape ?? {}));
+      return describeUnknownKeys(
+        issue.keys,
+        Object.keys((issue.inst as Partial<z.ZodObject> | undefined)?.shape ?? {}),
+      );
     case 'invalid_type': {
       if (issue.input === undefined) return 'is required';
       const hint = issue.expected === 'string' && typeof issue.input !== 'object' ? '; put it in quotes' : '';
-      return `must be ${KINDS[issue.expected] ?? issue.expected}, not ${clip(JSON.stringify(issue.input))}${hint}`;
+      return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}, not ${clip(JSON.stringify(issue.input))}${hint}`;
     }
     case 'invalid_value':
       return `must be one of ${issue.values.map(String).join(', ')}`;
@@ -44,17 +49,18 @@ function wording(issue: RawIssue): string | undefined {
   }
 }
 
-function describe({ path, message }: Issue): string {
+/** Puts the field's path before the message, as in "work[0].name: is required". */
+function describeIssue({ path, message }: Issue): string {
   const field = path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${clip(String(part))}`)).join('');
   return field ? `${field.replace(/^\./, '')}: ${message}` : message;
 }
 
-/** Every bad field of a value, or the parsed value. */
+/** Gives the parsed value, or one text that names every bad field. */
 export function tryValidate<T>(schema: z.ZodType<T>, value: unknown): { data: T } | { problems: string } {
-  if (tooDeep(value)) return { problems: `it is nested more than ${MAX_DEPTH} levels deep` };
-  const result = schema.safeParse(value, { error: wording });
+  if (isTooDeep(value)) return { problems: `it is nested more than ${MAX_DEPTH} levels deep` };
+  const result = schema.safeParse(value, { error: plainMessage });
   if (result.success) return { data: result.data };
-  const problems = result.error.issues.map(describe);
+  const problems = result.error.issues.map(describeIssue);
   const more = problems.length > MAX_PROBLEMS ? [`and ${problems.length - MAX_PROBLEMS} more`] : [];
   return { problems: [...problems.slice(0, MAX_PROBLEMS), ...more].join('; ') };
 }

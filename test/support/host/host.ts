@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { packagePath } from '../../../activities/clients/files/package.js';
 import { ensureContainerd, ensurePrograms } from '../../../infra/programs/index.js';
-import { call } from '../../../workers/host/containerd/grpc.js';
+import { callGrpc } from '../../../workers/host/containerd/grpc.js';
 import { poll } from '../../../workers/host/machine/poll.js';
 
 export { DROP_IN, HANDLER } from '../machine.js';
@@ -19,6 +19,7 @@ const ORDINARY = 'systemd-cgroup-and-sandbox-image';
 export const rigPath = (name) => packagePath('test/support/host', name);
 export const casePath = (...parts) => packagePath('test/fixtures/containerd', ...parts);
 export const applying = (handlers, more = {}) => ({ operation: 'runtime-apply', runtime: { handlers }, ...more });
+const CRI_PROTO = fs.readFileSync(rigPath('cri.proto'), 'utf8');
 
 const able = process.getuid?.() === 0 && spawnSync('unshare', ['-mnpf', 'true']).status === 0;
 
@@ -46,8 +47,14 @@ class TestHost {
   remove = (path) => fs.rmSync(this.path(path), { recursive: true, force: true });
   mode = (path) => fs.statSync(this.path(path)).mode & 0o777;
   calls = (verb) => (this.read('/run/systemctl.log') ?? '').split('\n').filter((line) => line.startsWith(verb)).length;
-  cri = (method, request) =>
-    call(this.path('/run/containerd/containerd.sock'), `runtime.v1.${method}`, request, 60_000);
+  cri = (service, method, request) =>
+    callGrpc(this.path('/run/containerd/containerd.sock'), {
+      proto: CRI_PROTO,
+      service,
+      method,
+      request,
+      timeoutMs: 60_000,
+    });
 
   write(path, text, mode = 0o644) {
     fs.mkdirSync(dirname(this.path(path)), { recursive: true });
@@ -88,13 +95,8 @@ class TestHost {
   start = () => this.run(['systemctl', 'start', 'containerd']);
 
   async status() {
-    const reply = await this.cri('RuntimeService/Status', Buffer.from([8, 1]));
-    return JSON.parse(
-      reply
-        .messages(2)
-        .find((entry) => entry.text(1) === 'config')
-        .text(2),
-    );
+    const { info } = await this.cri('RuntimeService', 'Status', { verbose: true });
+    return JSON.parse(info.config);
   }
 
   runtimes = async () => (await this.status()).containerd.runtimes;

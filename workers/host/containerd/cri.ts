@@ -1,50 +1,97 @@
-import { codeOf, messageOf } from '../../../core/base/errors.js';
+// Asks the running containerd about its CRI plugin, through which the kubelet runs pods.
+import { type ServiceError, status as GrpcStatus } from '@grpc/grpc-js';
+import { messageOf } from '../../../core/base/errors.js';
 import { CRI_PLUGINS } from '../../../core/containerd/layout.js';
 import type { Table } from '../../../core/containerd/toml.js';
 import type { Machine } from '../machine/machine.js';
-import { call, UNIMPLEMENTED } from './grpc.js';
+import { callGrpc, type GrpcCall } from './grpc.js';
 
-const VERBOSE = Buffer.from([0x08, 0x01]);
+// Only the calls and fields that Haulout uses. The numbers are those of the CRI's and containerd's own APIs.
+const RUNTIME_SERVICE = {
+  service: 'RuntimeService',
+  proto: `syntax = "proto3";
+    package runtime.v1;
+    service RuntimeService {
+      rpc Status(StatusRequest) returns (StatusResponse);
+      rpc ListPodSandbox(ListRequest) returns (ListResponse);
+    }
+    message StatusRequest { bool verbose = 1; }
+    message StatusResponse { RuntimeStatus status = 1; map<string, string> info = 2; }
+    message RuntimeStatus { repeated Condition conditions = 1; }
+    message Condition { string type = 1; bool status = 2; string message = 4; }
+    message ListRequest {}
+    message ListResponse { repeated PodSandbox items = 1; }
+    message PodSandbox { Metadata metadata = 2; int32 state = 3; string runtime_handler = 7; }
+    message Metadata { string name = 1; string namespace = 3; }`,
+};
+const INTROSPECTION_SERVICE = {
+  service: 'Introspection',
+  proto: `syntax = "proto3";
+    package containerd.services.introspection.v1;
+    service Introspection { rpc Plugins(PluginsRequest) returns (PluginsResponse); }
+    message PluginsRequest {}
+    message PluginsResponse { repeated Plugin plugins = 1; }
+    message Plugin { string type = 1; string id = 2; Status init_err = 7; }
+    message Status { string message = 2; }`,
+};
 const SANDBOX_READY = 0;
+
+interface StatusResponse {
+  status: { conditions: { type: string; status: boolean; message: string }[] } | null;
+  info: { config?: string };
+}
+interface ListResponse {
+  items: { metadata: { name: string; namespace: string }; state: number; runtimeHandler: string }[];
+}
+interface PluginsResponse {
+  plugins: { type: string; id: string; initErr: { message: string } | null }[];
+}
 
 /** `running` is the daemon's CRI configuration. `dead` means that the daemon is up without CRI, and will stay so. */
 export type CriStatus = { running: Table } | { running?: undefined; cause: string; dead: boolean };
 
-const socketOf = ({ files, settings }: Machine): string => files.local(settings.socket);
-
-async function pluginError(socket: string): Promise<string> {
-  const reply = await call(socket, 'containerd.services.introspection.v1.Introspection/Plugins').catch(() => undefined);
-  const errors = (reply?.messages(1) ?? [])
-    .filter((plugin) => CRI_PLUGINS.includes(`${plugin.text(1)}.${plugin.text(2)}`))
-    .map((plugin) => plugin.message(7).text(2));
-  return errors.find(Boolean) ?? 'its CRI plugin is not loaded';
+/** Calls containerd on its socket. An error keeps gRPC's `code`, and gets a message that is fit for users. */
+async function callContainerd<Reply>({ files, settings }: Machine, call: GrpcCall): Promise<Reply> {
+  return callGrpc<Reply>(files.local(settings.socket), call).catch((error: unknown) => {
+    const { code, details } = error as ServiceError;
+    const noAnswer = code === GrpcStatus.UNAVAILABLE || code === GrpcStatus.DEADLINE_EXCEEDED;
+    const systemError = /\bE[A-Z]{4,}\b/.exec(details)?.[0];
+    const message = noAnswer ? `its socket does not answer (${systemError ?? details})` : details;
+    throw Object.assign(new Error(message), { code });
+  });
 }
 
+/** Asks a daemon that has no CRI why the plugin did not load. */
+async function pluginError(machine: Machine): Promise<string> {
+  const call = { ...INTROSPECTION_SERVICE, method: 'Plugins' };
+  const reply = await callContainerd<PluginsResponse>(machine, call).catch(() => undefined);
+  const failed = reply?.plugins.find(
+    ({ type, id, initErr }) => CRI_PLUGINS.includes(`${type}.${id}`) && initErr?.message,
+  );
+  return failed?.initErr?.message ?? 'its CRI plugin is not loaded';
+}
+
+/** Asks whether CRI works, and with which configuration. It never throws. */
 export async function criStatus(machine: Machine): Promise<CriStatus> {
-  const socket = socketOf(machine);
   try {
-    const reply = await call(socket, 'runtime.v1.RuntimeService/Status', VERBOSE);
-    const ready = reply
-      .message(1)
-      .messages(1)
-      .find((condition) => condition.text(1) === 'RuntimeReady');
-    if (ready?.integer(2) !== 1) return { cause: `its runtime is not ready: ${ready?.text(4) ?? ''}`, dead: false };
-    const config = reply.messages(2).find((entry) => entry.text(1) === 'config');
-    return { running: JSON.parse(config?.text(2) ?? '{}') as Table };
+    const call = { ...RUNTIME_SERVICE, method: 'Status', request: { verbose: true } };
+    const { status, info } = await callContainerd<StatusResponse>(machine, call);
+    const ready = status?.conditions.find(({ type }) => type === 'RuntimeReady');
+    if (!ready?.status) return { cause: `its runtime is not ready: ${ready?.message ?? ''}`, dead: false };
+    return { running: JSON.parse(info.config ?? '{}') as Table };
   } catch (error) {
-    const dead = codeOf(error) === UNIMPLEMENTED;
-    return { cause: dead ? await pluginError(socket) : messageOf(error), dead };
+    const dead = (error as Partial<ServiceError>).code === GrpcStatus.UNIMPLEMENTED;
+    return { cause: dead ? await pluginError(machine) : messageOf(error), dead };
   }
 }
 
-/** The pods that have a live sandbox, as namespace/name. */
+/** Lists the pods that have a live sandbox, as namespace/name, each with its runtime handler. */
 export async function runningPods(machine: Machine): Promise<{ pod: string; handler: string }[]> {
-  const reply = await call(socketOf(machine), 'runtime.v1.RuntimeService/ListPodSandbox');
-  return reply
-    .messages(1)
-    .filter((sandbox) => sandbox.integer(3) === SANDBOX_READY)
-    .map((sandbox) => ({
-      pod: `${sandbox.message(2).text(3)}/${sandbox.message(2).text(1)}`,
-      handler: sandbox.text(7),
+  const { items } = await callContainerd<ListResponse>(machine, { ...RUNTIME_SERVICE, method: 'ListPodSandbox' });
+  return items
+    .filter(({ state }) => state === SANDBOX_READY)
+    .map(({ metadata, runtimeHandler }) => ({
+      pod: `${metadata.namespace}/${metadata.name}`,
+      handler: runtimeHandler,
     }));
 }

@@ -1,41 +1,36 @@
-import { connect, type IncomingHttpHeaders } from 'node:http2';
-import { createConnection } from 'node:net';
-import { codeOf } from '../../../core/base/errors.js';
-import { Message } from './protobuf.js';
+import { Client, credentials } from '@grpc/grpc-js';
+import protobuf, { type Type } from 'protobufjs';
 
-export const UNIMPLEMENTED = 'UNIMPLEMENTED';
-const PREFIX_BYTES = 5;
+const CHANNEL_OPTIONS = {
+  // A shared connection would back off while containerd restarts, and fail calls after it is back.
+  'grpc.use_local_subchannel_pool': 1,
+  'grpc.max_receive_message_length': -1,
+};
 
-/** One unary gRPC call over a unix socket. */
-export async function call(
-  socket: string,
-  method: string,
-  request: Buffer = Buffer.alloc(0),
-  timeoutMs = 15_000,
-): Promise<Message> {
-  const session = connect('http://localhost', { createConnection: () => createConnection(socket) });
-  try {
-    const reply = await new Promise<Buffer>((resolve, reject) => {
-      const unreachable = (error: Error): void =>
-        reject(new Error(`its socket does not answer (${codeOf(error.cause) ?? codeOf(error) ?? error.message})`));
-      session.on('error', unreachable);
-      const headers = { ':method': 'POST', ':path': `/${method}`, 'content-type': 'application/grpc', te: 'trailers' };
-      const stream = session.request(headers, { signal: AbortSignal.timeout(timeoutMs) });
-      const chunks: Buffer[] = [];
-      const received: IncomingHttpHeaders = {};
-      for (const event of ['response', 'trailers']) stream.on(event, (more: object) => Object.assign(received, more));
-      stream.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', unreachable);
-      stream.on('close', () => {
-        const { 'grpc-status': status, 'grpc-message': message = 'the connection was closed' } = received;
-        if (status === '0') resolve(Buffer.concat(chunks));
-        else reject(Object.assign(new Error(String(message)), { code: status === '12' ? UNIMPLEMENTED : undefined }));
-      });
-      const prefix = Buffer.alloc(PREFIX_BYTES);
-      prefix.writeUInt32BE(request.length, 1);
-      stream.end(Buffer.concat([prefix, request]));
-    });
-    return new Message(reply.subarray(PREFIX_BYTES));
-  } finally {
-    session.destroy();
-  }
+export interface GrpcCall {
+  /** The text of a .proto file with one package, which defines the service. */
+  proto: string;
+  service: string;
+  method: string;
+  request?: object;
+  timeoutMs?: number;
+}
+
+/** Makes one unary gRPC call on a new connection to a unix socket. Absent fields of the reply get their defaults. */
+export function callGrpc<Reply>(socket: string, call: GrpcCall): Promise<Reply> {
+  const { root, package: packageName = '' } = protobuf.parse(call.proto);
+  const method = root.resolveAll().lookupService(call.service).methods[call.method];
+  const requestType = method?.resolvedRequestType as Type;
+  const replyType = method?.resolvedResponseType as Type;
+  const client = new Client(`unix:${socket}`, credentials.createInsecure(), CHANNEL_OPTIONS);
+  return new Promise<Reply>((resolve, reject) => {
+    client.makeUnaryRequest(
+      `/${packageName}.${call.service}/${call.method}`,
+      (request: object) => Buffer.from(requestType.encode(request).finish()),
+      (bytes) => replyType.toObject(replyType.decode(bytes), { defaults: true }),
+      call.request ?? {},
+      { deadline: Date.now() + (call.timeoutMs ?? 15_000) },
+      (error, reply) => (error ? reject(error) : resolve(reply as Reply)),
+    );
+  }).finally(() => client.close());
 }
