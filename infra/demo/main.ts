@@ -1,12 +1,13 @@
-// npm run demo [-- --simulated | --kubeconfig FILE [--image IMAGE]]
+// npm run demo [-- --simulated | --kubeconfig FILE [--image IMAGE]]: starts a cluster, runs the scenario on it, and
+// cleans up.
 import { randomBytes } from 'node:crypto';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../../core/base/errors.js';
 import { shellWord } from '../../core/base/escape.js';
-import { play, say } from './play.js';
-import { clusterStage, sandboxStage, type Stage } from './stage.js';
+import { runScenario, print } from './scenario.js';
+import { startOnCluster, startInSandbox, type DemoCluster } from './cluster.js';
 
-function invite({ uiUrl, env }: Stage, node: string): void {
+function printNextSteps({ uiUrl, env }: DemoCluster, node: string): void {
   // A link with no ID would have the UI copy the last run's input.
   const form = new URLSearchParams({
     workflowId: `try-${randomBytes(3).toString('hex')}`,
@@ -17,7 +18,7 @@ function invite({ uiUrl, env }: Stage, node: string): void {
   const exports = Object.entries({ KUBECONFIG, TEMPORAL_ADDRESS, HAULOUT_CONFIG }).map(
     ([name, value]) => `${name}=${shellWord(value)}`,
   );
-  say(`
+  print(`
 ▶ Your turn. The Temporal UI is at ${uiUrl}
   1. Open ${uiUrl}/namespaces/default/workflows/start-workflow?${form.toString()}
   2. Paste this input, and start it:  ${JSON.stringify({ node, reason: 'new DIMM' })}
@@ -26,7 +27,7 @@ function invite({ uiUrl, env }: Stage, node: string): void {
 Ctrl-C ends the demo and cleans up.`);
 }
 
-const undo: (() => unknown)[] = [];
+const cleanUps: (() => unknown)[] = [];
 const interrupted = new Promise<undefined>((resolve) => {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve(undefined));
 });
@@ -40,19 +41,21 @@ try {
     },
   });
   const { kubeconfig, image, simulated } = values;
-  const stage = await (kubeconfig === undefined ? sandboxStage(simulated, say) : clusterStage(kubeconfig, image, say));
-  undo.push(stage.close);
-  const node = await Promise.race([interrupted, play(stage, undo)]);
+  const cluster = await (kubeconfig === undefined
+    ? startInSandbox(simulated, print)
+    : startOnCluster(kubeconfig, image, print));
+  cleanUps.push(cluster.close);
+  const node = await Promise.race([interrupted, runScenario(cluster, cleanUps)]);
   if (node === undefined) process.exitCode = 130;
   else if (process.stdin.isTTY && process.stdout.isTTY) {
-    invite(stage, node);
+    printNextSteps(cluster, node);
     await interrupted;
   }
 } catch (error) {
-  say(messageOf(error));
+  print(messageOf(error));
   process.exitCode = 1;
 }
 
-if (undo.length > 0) say('Cleaning up…');
-for (const step of undo.reverse()) await Promise.resolve(step()).catch((error: unknown) => say(messageOf(error)));
+if (cleanUps.length > 0) print('Cleaning up…');
+for (const step of cleanUps.reverse()) await Promise.resolve(step()).catch((error: unknown) => print(messageOf(error)));
 process.exit();

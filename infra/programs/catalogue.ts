@@ -1,9 +1,10 @@
+// Every program that can be installed: which versions will do, and where each source has it.
 import { HauloutError } from '../../core/base/errors.js';
 import type { Bundle, Download } from './bundle.js';
 import { atLeast, isStatic, versionOf } from './inspect.js';
 import { programPath } from './search-path.js';
 
-// As Go, and so each of these projects, spells them.
+// The platform as Go spells it, and so as these projects name their releases.
 const OS = process.platform === 'win32' ? 'windows' : process.platform;
 export const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
 

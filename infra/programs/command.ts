@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import { basename } from 'node:path';
 import { text } from 'node:stream/consumers';
 
-export interface Outcome {
+export interface CommandResult {
   code: number;
   stdout: string;
   stderr: string;
@@ -17,19 +17,22 @@ export interface CommandOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'time
 
 export type Argv = readonly [string, ...string[]];
 
-/** As a shell reports it: a signal counts as 128 plus its number. */
+/** An exit code as a shell reports it: a signal counts as 128 plus its number. */
 export function exitCode(code: number | null, signal: NodeJS.Signals | null): number {
   return code ?? 128 + (signal ? constants.signals[signal] : 0);
 }
 
-/** As much of a log as belongs in an error message. */
+/** The last lines of a log, cut to fit in an error message. */
 export function lastLines(output: string, count = 5): string {
   const lines = output.trim().split('\n').slice(-count);
   return lines.map((line) => (line.length > 400 ? `${line.slice(0, 400)}…` : line)).join('\n');
 }
 
 /** Runs a program to its end, whatever its exit code. */
-export async function capture([file, ...args]: Argv, { input, ...options }: CommandOptions = {}): Promise<Outcome> {
+export async function capture(
+  [file, ...args]: Argv,
+  { input, ...options }: CommandOptions = {},
+): Promise<CommandResult> {
   const child = spawn(file, args, { env: process.env, windowsHide: true, ...options });
   // A program may end without reading its input.
   child.stdin.on('error', () => undefined).end(input);

@@ -1,3 +1,5 @@
+// Finds the programs that the sandbox and the tests need, such as Temporal and Kubernetes. One that is not on PATH is
+// installed into a cache, from conda-forge, Debian or its makers' release.
 import type { Progress } from './bundle.js';
 import { CATALOGUE, containerd, type ContainerdVersion, type ProgramName } from './catalogue.js';
 import { obtain } from './obtain.js';
@@ -5,7 +7,9 @@ import { programPath } from './search-path.js';
 
 export type { ContainerdVersion, ProgramName, Progress };
 
-/** The absolute path of each program. Throws ProgramMissing, which says what to install. */
+/**
+ * Finds or installs programs, and gives the absolute path of each. Throws ProgramMissing, which says what to install.
+ */
 export async function ensurePrograms<Name extends ProgramName>(
   names: readonly Name[],
   progress: Progress = {},
@@ -15,7 +19,7 @@ export async function ensurePrograms<Name extends ProgramName>(
   return paths;
 }
 
-/** A folder with containerd, ctr and containerd-shim-runc-v2. */
+/** Finds or installs a version of containerd, and gives the folder that holds it, its shim and ctr. */
 export function ensureContainerd(version: ContainerdVersion, progress: Progress = {}): Promise<string> {
   return obtain(containerd(version), progress);
 }

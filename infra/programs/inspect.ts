@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { devNull } from 'node:os';
-import { recall, remember } from './cache.js';
+import { readCached, writeCached } from './cache.js';
 import { run } from './command.js';
 import { programPath } from './search-path.js';
 
-/** The major and minor version that a program reports, or undefined if it doesn't run. Each file is asked once. */
+/** The major and minor version that a program reports, or undefined if it doesn't run. The answer is cached. */
 export async function versionOf(
   folder: string,
   name: string,
@@ -16,14 +16,14 @@ export async function versionOf(
   const key = createHash('sha256')
     .update([await realpath(path), size, mtimeMs, ino].join('\0'))
     .digest('hex');
-  const known = await recall('versions', key);
+  const known = await readCached('versions', key);
   if (known) return known;
   // Some kubectl wrappers ask the current cluster which version to be.
   const env = { ...process.env, KUBECONFIG: devNull };
   const output = await run([path, ...args], { env, timeout: 30_000 }).catch(() => '');
   const version = pattern.exec(output)?.[1];
   // A cache that is read-only costs only time.
-  if (version) await remember(version, 'versions', key).catch(() => undefined);
+  if (version) await writeCached(version, 'versions', key).catch(() => undefined);
   return version;
 }
 

@@ -5,7 +5,7 @@ export function programPath(folder: string, name: string): string {
   return join(folder, process.platform === 'win32' ? `${name}.exe` : name);
 }
 
-export function holds(folder: string, names: readonly string[]): boolean {
+export function hasPrograms(folder: string, names: readonly string[]): boolean {
   return names.every((name) => {
     try {
       accessSync(programPath(folder, name), constants.X_OK);
@@ -18,7 +18,7 @@ export function holds(folder: string, names: readonly string[]): boolean {
 
 /** The folders on PATH that hold all of these programs. A relative one would change with the working directory. */
 export function foldersOnPath(names: readonly string[]): string[] {
-  return (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder) && holds(folder, names));
+  return (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder) && hasPrograms(folder, names));
 }
 
 export function findOnPath(name: string): string | undefined {

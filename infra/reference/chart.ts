@@ -14,7 +14,7 @@ const secret = z.union([z.literal(''), objectName]);
 const texts = z.record(z.string(), z.string());
 const anyObject = z.record(z.string(), z.unknown());
 
-/** values.yaml says what each means. */
+/** The chart's values. values.yaml says what each means. */
 const valuesSchema = z.strictObject({
   image: imageName.min(1),
   imagePullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']),
@@ -48,19 +48,22 @@ const valuesSchema = z.strictObject({
   global: anyObject.optional(),
 });
 
-/** Helm shows no descriptions, and its regular expressions cannot look ahead. The worker checks those values itself. */
+/**
+ * A JSON replacer that drops descriptions, which Helm never shows, and patterns that look ahead, which it cannot run.
+ */
 function forHelm(key: string, value: unknown): unknown {
   if (typeof value !== 'string') return value;
   return key === 'description' || (key === 'pattern' && /\(\?<?[=!]/.test(value)) ? undefined : value;
 }
 
+/** A permission as an RBAC rule. */
 function ruleOf({ verbs, resource: { group, plural }, subresource, namespace, name }: needs.Need): object {
   const resources = [subresource ? `${plural}/${subresource}` : plural];
   return { apiGroups: [group], resources, verbs, resourceNames: name && [name], namespace };
 }
 
 /** What the templates need to know of Haulout. They put a namespace for NAMESPACE, and an object's name for NAME. */
-function facts(): object {
+function templateData(): object {
   const byFeature = {
     base: needs.BASE_NEEDS,
     surge: needs.OPTIONAL_NEEDS.surge,
@@ -85,7 +88,7 @@ export function chartFiles(): Record<string, string> {
   const file = (json: object): string =>
     `${JSON.stringify({ $comment: 'Made by `npm run docs`.', ...json }, forHelm, 1)}\n`;
   return {
-    'infra/helm/haulout.json': file(facts()),
+    'infra/helm/haulout.json': file(templateData()),
     'infra/helm/values.schema.json': file(jsonSchemaOf(valuesSchema)),
   };
 }

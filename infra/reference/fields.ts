@@ -1,3 +1,4 @@
+// Renders a zod schema as a Markdown table of its fields, for the reference pages.
 import * as z from 'zod';
 import { isFields } from '../../core/base/input/object.js';
 

@@ -6,7 +6,7 @@ import { INPUTS, registrySchema, runtimeSchema, settingsSchema } from '../../cor
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-/** Flags and the command line's arguments may give these, so a file need not. */
+/** Fields that the command line may give, so that a file need not have them. */
 const FROM_FLAGS = ['node', 'reason'];
 
 const withTypes = (json: JsonSchema, ...more: string[]): JsonSchema =>
@@ -28,6 +28,7 @@ function spellOutChoice(json: JsonSchema): JsonSchema {
   };
 }
 
+/** Widens a JSON Schema to accept each kind of short form. */
 const SPELL_OUT: Record<ShortForm, (json: JsonSchema) => JsonSchema> = {
   null: allowNull,
   kind: spellOutChoice,
@@ -38,6 +39,7 @@ const SPELL_OUT: Record<ShortForm, (json: JsonSchema) => JsonSchema> = {
   }),
 };
 
+/** Converts a zod schema to a JSON Schema that also accepts its short forms. */
 export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
   return z.toJSONSchema(schema, {
     io: 'input',
@@ -50,7 +52,7 @@ export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
   });
 }
 
-/** By the name of its file. */
+/** Every JSON Schema that the package ships, by the name of its file. */
 export function jsonSchemas(): Record<string, JsonSchema> {
   const files = { runtime: runtimeSchema, registry: registrySchema, 'host-registry': registryFilesSchema };
   const all = { settings: settingsSchema, ...files, ...INPUTS };

@@ -1,4 +1,5 @@
-// These exist only in the sandbox's own network namespaces, or only as text in its API, so they clash with nothing.
+// The sandbox's IP addresses. They exist only in its own network namespaces, or as text in its API, so they clash with
+// nothing on the machine.
 
 /** The control plane, as real nodes see it. */
 export const GATEWAY = '10.200.0.1';
@@ -6,6 +7,7 @@ export const SERVICE_RANGE = '10.202.0.0/16';
 /** The Service `kubernetes`. */
 export const API_SERVICE = '10.202.0.1';
 
+/** A real node's address, pod range, MAC address and link name. */
 export function nodeNetwork(index: number): { address: string; pods: string; mac: string; link: string } {
   const number = index + 1;
   return {

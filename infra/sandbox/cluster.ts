@@ -1,18 +1,18 @@
 // The process that runs the control plane and the nodes. With real nodes it is PID 1 of namespaces of its own.
 import { apiServer, controllers, etcd } from './control-plane.js';
-import { ownProgram } from './layout.js';
+import { sandboxProgram } from './layout.js';
 import { readPlan } from './plan.js';
 import { ownLayout } from './processes.js';
 import { apiServing } from './readiness.js';
 import { makeCgroups } from './real/cgroups.js';
 import { buildNetwork } from './real/network.js';
-import { powerNode } from './real/power.js';
+import { keepNodeRunning } from './real/power.js';
 import { relayInside } from './real/relay.js';
 import { die, keepRunning, type Service } from './service.js';
 
 const layout = ownLayout();
 const plan = readPlan(layout);
-const keep = (service: Service): void => void keepRunning(layout, service).catch(die);
+const startService = (service: Service): void => void keepRunning(layout, service).catch(die);
 
 async function start(): Promise<void> {
   const { machines } = plan;
@@ -21,13 +21,13 @@ async function start(): Promise<void> {
     buildNetwork(machines);
     relayInside(plan.apiPort);
   }
-  keep(etcd(plan));
-  keep(apiServer(layout, plan));
+  startService(etcd(plan));
+  startService(apiServer(layout, plan));
   // A client that starts too early backs off, and is ready later than one that waited.
   await apiServing(layout.kubeconfig);
-  controllers(layout, plan).forEach(keep);
-  keep({ name: 'simulated-kubelet', argv: ownProgram('simulated/main') });
-  if (machines) await Promise.all(plan.nodes.map((node, index) => powerNode(layout, machines, node, index)));
+  controllers(layout, plan).forEach(startService);
+  startService({ name: 'simulated-kubelet', argv: sandboxProgram('simulated/main') });
+  if (machines) await Promise.all(plan.nodes.map((node, index) => keepNodeRunning(layout, machines, node, index)));
 }
 
 await start().catch(die);

@@ -1,9 +1,9 @@
+// The command lines of etcd, the API server, the controller manager and the scheduler.
+import { writeFileSync } from 'node:fs';
 import { LOOPBACK } from '../temporal/ports.js';
 import { GATEWAY, SERVICE_RANGE } from './addresses.js';
-import { auditFlags } from './audit.js';
-import { heartbeatOf } from './heartbeat.js';
 import type { Layout } from './layout.js';
-import type { Plan } from './plan.js';
+import { heartbeatOf, type Plan } from './plan.js';
 import type { Service } from './service.js';
 
 // Socket files in the sandbox's folder: a port would open etcd to every user of the machine.
@@ -81,3 +81,35 @@ export function controllers(layout: Layout, plan: Plan): Service[] {
     service(plan, 'kube-scheduler', common),
   ];
 }
+
+const AUDIT_POLICY = {
+  apiVersion: 'audit.k8s.io/v1',
+  kind: 'Policy',
+  omitStages: ['RequestReceived'],
+  omitManagedFields: true,
+  rules: [
+    {
+      level: 'RequestResponse',
+      verbs: ['create', 'update', 'patch', 'delete'],
+      resources: [
+        { group: '', resources: ['nodes', 'nodes/status', 'pods', 'pods/status', 'pods/eviction'] },
+        { group: 'batch', resources: ['jobs', 'jobs/status'] },
+        { group: 'apps', resources: ['deployments'] },
+      ],
+    },
+  ],
+};
+
+const policyFile = (layout: Layout): string => layout.path('audit-policy.json');
+
+export function writeAuditPolicy(layout: Layout): void {
+  writeFileSync(policyFile(layout), JSON.stringify(AUDIT_POLICY));
+}
+
+/** The API server's flags for an audit log of the writes with which a run could disturb a cluster. */
+const auditFlags = (layout: Layout): Record<string, string | number> => ({
+  'audit-policy-file': policyFile(layout),
+  'audit-log-path': layout.log('audit'),
+  // In megabytes. It is never to be rotated.
+  'audit-log-maxsize': 100_000,
+});

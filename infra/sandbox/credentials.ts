@@ -9,7 +9,7 @@ const DAY_MS = 86_400_000;
 const IP_ADDRESS = 7;
 const PRIVATE = { mode: 0o600 };
 
-/** One self-signed certificate is the CA, every server's identity, the kubelets' client and the token signer. */
+/** Writes the one self-signed certificate, which is the CA, every server, the kubelets' client and the token signer. */
 export async function writeCertificate({ tls }: Layout): Promise<void> {
   const { generate } = await import('selfsigned');
   const pair = await generate([{ name: 'commonName', value: NAME }], {

@@ -2,15 +2,15 @@ import { homedir } from 'node:os';
 import { HauloutError } from '../../core/base/errors.js';
 import { cachePath } from '../programs/cache.js';
 import type { Progress } from '../programs/index.js';
-import { type Layout, ownProgram } from './layout.js';
+import { type Layout, sandboxProgram } from './layout.js';
 import type { Plan } from './plan.js';
-import { mark } from './processes.js';
+import { markerEnv } from './processes.js';
 import { SYSTEM_PATH } from './real/exec.js';
 import type { Sandbox } from './sandbox.js';
 import { endedEarly, spawnLogged } from './service.js';
 import { tearDown, writeState } from './state.js';
 
-/** What the supervisor tells the process that launched it. */
+/** A message from the supervisor to the process that launched it. */
 export type Report =
   | { type: 'progress'; text: string }
   | { type: 'ready'; sandbox: Sandbox }
@@ -19,10 +19,10 @@ export type Report =
 /** The control plane or the nodes failed, as opposed to Temporal or the worker. */
 export class ClusterFailed extends HauloutError {}
 
-/** Built from nothing, so that none of the user's connections, credentials or proxies reach the sandbox. */
+/** The supervisor's environment. It inherits none of the user's connections, credentials or proxies. */
 function environment(layout: Layout): NodeJS.ProcessEnv {
   return {
-    ...mark(layout),
+    ...markerEnv(layout),
     PATH: `${layout.searchPath}:${SYSTEM_PATH}`,
     HOME: homedir(),
     HAULOUT_HOME: layout.home,
@@ -32,10 +32,11 @@ function environment(layout: Layout): NodeJS.ProcessEnv {
   };
 }
 
-function supervise(layout: Layout, { onProgress }: Progress): Promise<Sandbox> {
+/** Starts the supervisor as a detached process, and waits until it reports that the sandbox is ready. */
+function spawnSupervisor(layout: Layout, { onProgress }: Progress): Promise<Sandbox> {
   const log = layout.log('supervisor');
   const options = { cwd: layout.root, env: environment(layout), detached: true, stdin: 'ipc' } as const;
-  const child = spawnLogged(ownProgram('supervisor'), log, options);
+  const child = spawnLogged(sandboxProgram('supervisor'), log, options);
   return new Promise<Sandbox>((resolve, reject) => {
     child.on('error', reject).on('close', () => reject(endedEarly('The supervisor', log)));
     child.on('message', (report: Report) => {
@@ -54,7 +55,7 @@ export async function launch(layout: Layout, plan: Plan, progress: Progress): Pr
   try {
     await writeState(layout, plan);
     progress.onProgress?.('Starting Kubernetes and Temporal…');
-    return await supervise(layout, progress);
+    return await spawnSupervisor(layout, progress);
   } catch (error) {
     await tearDown(layout);
     throw error;

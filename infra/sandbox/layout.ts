@@ -45,7 +45,7 @@ export class Layout {
     return this.path('plan.json');
   }
 
-  /** Exists while the sandbox is ready. */
+  /** The file that describes the running sandbox. It exists only while the sandbox is ready. */
   get description(): string {
     return this.path('sandbox.json');
   }
@@ -66,6 +66,6 @@ export class Layout {
 }
 
 /** The command for one of the sandbox's own processes. They run from dist/, even under tests. */
-export function ownProgram(name: string, ...args: string[]): Argv {
+export function sandboxProgram(name: string, ...args: string[]): Argv {
   return [process.execPath, packagePath('dist', 'infra', 'sandbox', `${name}.js`), ...args];
 }

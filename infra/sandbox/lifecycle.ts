@@ -27,6 +27,7 @@ export interface SandboxOptions extends Progress {
   audit?: boolean;
 }
 
+/** The layout of a home, after checking that this platform and this user can use it. */
 function layoutOf(home: string): Layout {
   checkPlatform();
   const layout = new Layout(home);
@@ -40,17 +41,18 @@ function layoutOf(home: string): Layout {
   return layout;
 }
 
-function running(layout: Layout): Sandbox | undefined {
+function runningSandbox(layout: Layout): Sandbox | undefined {
   if (!hasStarted(layout) || !findProcess(layout, SUPERVISOR_TITLE)) return undefined;
   const sandbox = JSON.parse(readFileSync(layout.description, 'utf8')) as Sandbox;
   return { ...sandbox, env: { ...sandbox.env, PATH: layout.searchPath } };
 }
 
-function exclusively<T>(layout: Layout, { onProgress }: Progress, work: () => Promise<T>): Promise<T> {
+function withSandboxLock<T>(layout: Layout, { onProgress }: Progress, work: () => Promise<T>): Promise<T> {
   return withLock(layout.root, () => onProgress?.('Waiting for another command on this sandbox…'), work);
 }
 
-async function startAnew(layout: Layout, count: number, options: SandboxOptions): Promise<Sandbox> {
+/** Starts a sandbox with real nodes where the machine allows it, and with simulated ones otherwise. */
+async function startNewSandbox(layout: Layout, count: number, options: SandboxOptions): Promise<Sandbox> {
   const containerd = chosenContainerd();
   const programs = await ensurePrograms(['kubectl', 'temporal', ...CONTROL_PLANE], options);
   const start = async (nodesAre: Pick<Plan, 'machines' | 'whySimulated'>): Promise<Sandbox> => {
@@ -82,25 +84,25 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     throw new HauloutError('BadHome', `${layout.home} has a colon, so it can't be part of PATH or KUBECONFIG.`);
   }
   mkdirSync(layout.home, { recursive: true });
-  return exclusively(layout, options, async () => {
-    const already = running(layout);
+  return withSandboxLock(layout, options, async () => {
+    const already = runningSandbox(layout);
     if (already) {
       options.onProgress?.(`A sandbox is already running in ${layout.home}, and was left as it is.`);
       return already;
     }
     if (await tearDown(layout)) options.onProgress?.('Cleaned up after a sandbox that had crashed.');
     claimFolder(layout);
-    return startAnew(layout, count, options);
+    return startNewSandbox(layout, count, options);
   });
 }
 
 /** The sandbox that runs in this home, if any. */
 export function openSandbox(home = defaultHome()): Promise<Sandbox | undefined> {
-  return Promise.resolve(home).then(layoutOf).then(running);
+  return Promise.resolve(home).then(layoutOf).then(runningSandbox);
 }
 
-/** Ends a sandbox, or what a crash left of it, and keeps its logs. Tells whether anything still ran. */
+/** Ends a sandbox, or what a crash left of it, and keeps its logs. Returns whether anything still ran. */
 export async function stopSandbox(home = defaultHome(), progress: Progress = {}): Promise<boolean> {
   const layout = layoutOf(home);
-  return existsSync(layout.home) ? exclusively(layout, progress, () => tearDown(layout)) : tearDown(layout);
+  return existsSync(layout.home) ? withSandboxLock(layout, progress, () => tearDown(layout)) : tearDown(layout);
 }

@@ -35,3 +35,17 @@ export interface Cgroup {
   /** Those of a v1 hierarchy, as /proc/self/cgroup lists them. Empty on v2. */
   controllers: string;
 }
+
+/** The timing of the nodes' Leases, in seconds. */
+export interface Heartbeat {
+  /** How often a simulated node renews its Lease. */
+  every: number;
+  /** How long the control plane waits for a renewal before it calls a node not Ready. */
+  grace: number;
+}
+
+/** The Lease timing for a plan. It slows down past 100 nodes, since 1,000 Leases would keep much of a core busy. */
+export function heartbeatOf({ nodes }: Plan): Heartbeat {
+  const scale = Math.max(nodes.length / 100, 1);
+  return { every: 15 * scale, grace: Math.ceil(50 * scale) };
+}

@@ -5,22 +5,23 @@ import { codeOf } from '../../core/base/errors.js';
 import { waitFor } from '../temporal/wait.js';
 import { Layout } from './layout.js';
 
-const MARK = 'HAULOUT_PROCESS_OF_SANDBOX';
+const MARKER = 'HAULOUT_PROCESS_OF_SANDBOX';
 
 export const SUPERVISOR_TITLE = 'haulout-sandbox';
 
-export function mark(layout: Layout): Record<string, string> {
-  return { [MARK]: layout.home };
+/** The environment variable that marks a process as part of this sandbox. */
+export function markerEnv(layout: Layout): Record<string, string> {
+  return { [MARKER]: layout.home };
 }
 
 /** The sandbox that this process belongs to. */
 export function ownLayout(): Layout {
-  const home = process.env[MARK];
+  const home = process.env[MARKER];
   if (!home) throw new Error('This program runs only as a part of the sandbox.');
   return new Layout(home);
 }
 
-function read(pid: number, file: string): string {
+function readProcFile(pid: number, file: string): string {
   try {
     return readFileSync(`/proc/${pid}/${file}`, 'utf8');
   } catch {
@@ -30,7 +31,7 @@ function read(pid: number, file: string): string {
 }
 
 export function belongsTo(layout: Layout, pid: number): boolean {
-  return read(pid, 'environ').split('\0').includes(`${MARK}=${layout.home}`);
+  return readProcFile(pid, 'environ').split('\0').includes(`${MARKER}=${layout.home}`);
 }
 
 function otherProcesses(): number[] {
@@ -39,18 +40,21 @@ function otherProcesses(): number[] {
     .filter((pid) => pid > 0 && pid !== process.pid);
 }
 
+/** The ID of the sandbox's process with this title, if it runs. */
 export function findProcess(layout: Layout, title: string): number | undefined {
-  return otherProcesses().find((pid) => read(pid, 'cmdline').startsWith(`${title}\0`) && belongsTo(layout, pid));
+  return otherProcesses().find(
+    (pid) => readProcFile(pid, 'cmdline').startsWith(`${title}\0`) && belongsTo(layout, pid),
+  );
 }
 
-/** A zombie has ended, unless it leads threads that haven't. */
-function lives(pid: number): boolean {
-  const status = read(pid, 'status');
+/** Whether a process still runs. A zombie has ended, unless it leads threads that haven't. */
+function isAlive(pid: number): boolean {
+  const status = readProcFile(pid, 'status');
   return status !== '' && !(/^State:\s+Z/m.test(status) && /^Threads:\s+1$/m.test(status));
 }
 
 /**
- * Kills every other process of the sandbox, and tells whether there were any. Containers don't carry the mark, but end
+ * Kills every other process of the sandbox, and returns whether there were any. Containers have no marker, but end
  * with the first process of their node's PID namespace, and so do the node's mounts and links.
  */
 export async function endProcesses(layout: Layout): Promise<boolean> {
@@ -68,7 +72,7 @@ export async function endProcesses(layout: Layout): Promise<boolean> {
           if (codeOf(error) !== 'ESRCH') throw error;
         }
       }
-      return killed.size === before && ![...killed].some(lives);
+      return killed.size === before && ![...killed].some(isAlive);
     },
     { everyMs: 25, timeoutMs: 60_000 },
   );

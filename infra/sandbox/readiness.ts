@@ -1,3 +1,4 @@
+// The waits between the start of a sandbox's processes and its being ready for use.
 import { text } from 'node:stream/consumers';
 import type { KubernetesApi } from '../../activities/clients/kubernetes/api.js';
 import { NODES, PODS, resource } from '../../activities/clients/kubernetes/resources.js';
@@ -9,7 +10,7 @@ import { SANDBOX_IMAGE } from './sandbox.js';
 const SERVICE_ACCOUNTS = resource<object>('v1', 'serviceaccounts');
 const CONFIG_MAPS = resource<object>('v1', 'configmaps');
 
-/** It answers requests well before it is ready, and the controller manager gives up on it after ten seconds. */
+/** Waits until the API server is ready. It answers well before that, but the controller manager would give up on it. */
 export async function apiServing(kubeconfig: string): Promise<void> {
   const transport = new Transport({ kubeconfig });
   await waitFor('the API server', async () => {
@@ -18,16 +19,16 @@ export async function apiServing(kubeconfig: string): Promise<void> {
   });
 }
 
-/** No pod is admitted without its service account, and none starts without the cluster's certificate. */
-export async function podsAdmitted(api: KubernetesApi): Promise<void> {
+/** Waits for the default service account and the cluster's certificate, without which no pod can start. */
+export async function waitForPodAdmission(api: KubernetesApi): Promise<void> {
   for (const namespace of ['default', 'kube-system']) {
     await waitFor('the controllers', () => api.get(SERVICE_ACCOUNTS, { namespace, name: 'default' }));
     await waitFor('the controllers', () => api.get(CONFIG_MAPS, { namespace, name: 'kube-root-ca.crt' }));
   }
 }
 
-/** A new node keeps its not-ready taint for a moment after it turns Ready. */
-export async function nodesSchedulable(api: KubernetesApi, count: number): Promise<void> {
+/** Waits until this many nodes are Ready and have lost their not-ready taint, which stays a moment longer. */
+export async function waitForNodes(api: KubernetesApi, count: number): Promise<void> {
   const schedulable = async (): Promise<boolean> => {
     const { items } = await api.list(NODES);
     return items.filter((node) => isReady(node) && !node.spec?.taints?.length).length >= count;
@@ -35,8 +36,8 @@ export async function nodesSchedulable(api: KubernetesApi, count: number): Promi
   await waitFor('the nodes to be Ready', schedulable, { everyMs: 100 + count * 2, timeoutMs: 120_000 + count * 200 });
 }
 
-/** A node can be Ready where no container starts, as with cgroups that runc can't use. */
-export async function containersRun(api: KubernetesApi, nodeName: string): Promise<void> {
+/** Runs one container on a node. A node can be Ready although none starts, as with cgroups that runc can't use. */
+export async function runTestContainer(api: KubernetesApi, nodeName: string): Promise<void> {
   const address = { namespace: 'kube-system', name: 'sandbox-self-test' };
   const containers = [{ name: 'test', image: SANDBOX_IMAGE, command: ['true'] }];
   const spec = { nodeName, containers, restartPolicy: 'Never', automountServiceAccountToken: false };

@@ -8,6 +8,7 @@ import type { Layout } from './layout.js';
 
 export const RESTART_MS = 1000;
 
+/** A long-running program of the sandbox. Its name is also that of its log. */
 export interface Service {
   name: string;
   argv: Argv;
@@ -15,6 +16,7 @@ export interface Service {
   env?: NodeJS.ProcessEnv;
 }
 
+/** Starts a program with its output appended to a log file. */
 export function spawnLogged(
   [file, ...args]: Argv,
   logFile: string,
@@ -28,6 +30,7 @@ export function spawnLogged(
   }
 }
 
+/** The error for a program that ended when it should not have, with the last lines of its log. */
 export function endedEarly(name: string, logFile: string, lines?: number): Error {
   return new Error(`${name} ended. From ${logFile}:\n${lastLines(readFileSync(logFile, 'utf8'), lines)}`);
 }
@@ -48,10 +51,12 @@ export async function keepAlive(layout: Layout, name: string, runOnce: () => Pro
   }
 }
 
+/** Runs a service once, until it exits. */
 export function runService(layout: Layout, { name, argv, env }: Service): Promise<unknown> {
   return once(spawnLogged(argv, layout.log(name), { cwd: layout.root, env }), 'exit');
 }
 
+/** Runs a service, and restarts it whenever it exits. */
 export function keepRunning(layout: Layout, service: Service): Promise<never> {
   return keepAlive(layout, service.name, () => runService(layout, service));
 }

@@ -1,19 +1,21 @@
+// Creates and removes the files in a sandbox's folder.
 import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { HauloutError } from '../../core/base/errors.js';
 import { LOOPBACK } from '../temporal/ports.js';
-import { writeAuditPolicy } from './audit.js';
+import { writeAuditPolicy } from './control-plane.js';
 import { addUser, writeCertificate } from './credentials.js';
 import type { Layout } from './layout.js';
 import { type Plan, readPlan } from './plan.js';
 import { endProcesses } from './processes.js';
 import { removeCgroups } from './real/cgroups.js';
 import { writeDisk } from './real/disk.js';
-import { sandboxSettings } from './settings.js';
+import { HOST_IMAGE, SANDBOX_IMAGE } from './sandbox.js';
 
-/** Tells our folder from someone's own that is also called sandbox, since ours gets emptied. */
+/** A file that marks the folder as Haulout's. The folder gets emptied, so a user's own must never be taken for it. */
 const CLAIM = '.made-by-haulout';
 
+/** Makes the sandbox's folder, or takes over one that Haulout made earlier. Refuses any other. */
 export function claimFolder(layout: Layout): void {
   mkdirSync(layout.root, { recursive: true, mode: 0o700 });
   if (!existsSync(layout.path(CLAIM)) && readdirSync(layout.root).length > 0) {
@@ -25,6 +27,7 @@ export function claimFolder(layout: Layout): void {
   mkdirSync(layout.logs);
 }
 
+/** Writes all that the sandbox's processes read: the plan, settings, credentials and the real nodes' disks. */
 export async function writeState(layout: Layout, plan: Plan): Promise<void> {
   writeFileSync(layout.plan, JSON.stringify(plan, null, 2));
   writeFileSync(layout.settings, sandboxSettings());
@@ -46,7 +49,7 @@ function recordedPlan(layout: Layout): Plan | undefined {
   }
 }
 
-/** Removes all of a sandbox but its logs, in whatever state it is. Tells whether any of it still ran. */
+/** Removes all of a sandbox but its logs, in whatever state it is. Returns whether any of it still ran. */
 export async function tearDown(layout: Layout, plan?: Plan): Promise<boolean> {
   const claimed = existsSync(layout.path(CLAIM));
   if (claimed) plan ??= recordedPlan(layout);
@@ -59,4 +62,18 @@ export async function tearDown(layout: Layout, plan?: Plan): Promise<boolean> {
       rmSync(layout.path(entry), { recursive: true, force: true });
   }
   return ran;
+}
+
+/** The sandbox's haulout.yaml. */
+function sandboxSettings(): string {
+  return `# Settings of the sandbox's worker. Every new sandbox starts with a new file.
+probes:
+  image: ${SANDBOX_IMAGE}
+host:
+  enabled: true
+  image: ${HOST_IMAGE}
+  machines:
+    - logCommand: [tail, -n, '30', /var/log/containerd.log]
+profiles: {}
+`;
 }

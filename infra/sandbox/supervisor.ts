@@ -1,20 +1,22 @@
 // The detached process that brings a sandbox up, reports to the command that launched it, and keeps it running.
 import { existsSync, renameSync, writeFileSync } from 'node:fs';
+import { Connection } from '@temporalio/client';
+import { packagePath } from '../../activities/clients/files/package.js';
 import { connectKubernetes } from '../../activities/clients/kubernetes/api.js';
 import { messageOf } from '../../core/base/errors.js';
 import { startTemporal, type TemporalServer } from '../temporal/dev-server.js';
+import { waitFor } from '../temporal/wait.js';
 import type { Report } from './launch.js';
-import { ownProgram } from './layout.js';
+import { sandboxProgram } from './layout.js';
 import { readPlan } from './plan.js';
 import { ownLayout, SUPERVISOR_TITLE } from './processes.js';
-import { apiServing, containersRun, nodesSchedulable, podsAdmitted } from './readiness.js';
+import { apiServing, runTestContainer, waitForNodes, waitForPodAdmission } from './readiness.js';
 import { loadOwnImages } from './real/image.js';
 import { relayOutside } from './real/relay.js';
 import { type Sandbox, SANDBOX_IMAGE } from './sandbox.js';
-import { die, endedEarly, hasStarted, keepAlive, keepRunning, runService } from './service.js';
-import { registerNodes } from './simulated/register.js';
+import { die, endedEarly, hasStarted, keepAlive, keepRunning, runService, type Service } from './service.js';
+import { registerNodes } from './simulated/nodes.js';
 import { tearDown } from './state.js';
-import { worker, workerPolling } from './worker.js';
 
 const layout = ownLayout();
 const plan = readPlan(layout);
@@ -25,7 +27,8 @@ function report(message: Report): void {
   if (process.connected) process.send?.(message, () => undefined);
 }
 
-function end(error: unknown, part: 'cluster' | 'other'): void {
+/** Reports why the sandbox ends, removes it and exits. */
+function shutDown(error: unknown, part: 'cluster' | 'other'): void {
   if (ending) return;
   ending = true;
   report({ type: 'failed', part, message: messageOf(error) });
@@ -33,26 +36,27 @@ function end(error: unknown, part: 'cluster' | 'other'): void {
 }
 
 async function runCluster(): Promise<never> {
-  const program = ownProgram('cluster');
+  const program = sandboxProgram('cluster');
   const unshare = ['unshare', '--net', '--mount', '--pid', '--fork', '--kill-child', '--mount-proc'] as const;
   await runService(layout, { name: 'cluster', argv: plan.machines ? [...unshare, ...program] : program });
-  // Its last words quote the log of the part that failed.
+  // The end of its log quotes the log of the part that failed.
   throw endedEarly('The cluster', layout.log('cluster'), 10);
 }
 
-async function clusterReady(): Promise<void> {
+/** Loads the images or registers the simulated nodes, and waits until pods can run. */
+async function prepareCluster(): Promise<void> {
   const { machines, nodes } = plan;
   const api = connectKubernetes({ kubeconfig: layout.kubeconfig });
   if (machines) await relayOutside(plan.apiPort);
   await apiServing(layout.kubeconfig);
   report({ type: 'progress', text: `Waiting for the ${machines ? 'real' : 'simulated'} nodes…` });
   await (machines ? loadOwnImages(layout, machines.busybox, nodes) : registerNodes(api, nodes));
-  await podsAdmitted(api);
-  await nodesSchedulable(api, nodes.length);
-  if (machines && nodes[0]) await containersRun(api, nodes[0]);
+  await waitForPodAdmission(api);
+  await waitForNodes(api, nodes.length);
+  if (machines && nodes[0]) await runTestContainer(api, nodes[0]);
 }
 
-async function keepTemporal(): Promise<TemporalServer> {
+async function keepTemporalRunning(): Promise<TemporalServer> {
   const directory = layout.path('temporal');
   const first = await startTemporal({ directory, logFile: layout.log('temporal') });
   let running: TemporalServer | undefined = first;
@@ -60,8 +64,21 @@ async function keepTemporal(): Promise<TemporalServer> {
     running ??= await startTemporal({ directory, logFile: layout.log('temporal'), ...first.ports });
     await running.exited;
     running = undefined;
-  }).catch((error: unknown) => end(error, 'other'));
+  }).catch((error: unknown) => shutDown(error, 'other'));
   return first;
+}
+
+function workerService({ env }: Sandbox): Service {
+  const argv = [process.execPath, packagePath('dist', 'cli', 'main.js'), 'worker'] as const;
+  return { name: 'worker', argv, env: { ...process.env, ...env } };
+}
+
+async function waitForWorker({ env }: Sandbox): Promise<void> {
+  const connection = Connection.lazy({ address: env.TEMPORAL_ADDRESS });
+  const queue = { namespace: 'default', taskQueue: { name: 'haulout' } };
+  const polled = async (): Promise<boolean> =>
+    (await connection.workflowService.describeTaskQueue(queue)).pollers.length > 0;
+  await waitFor('the worker', polled).finally(() => connection.close());
 }
 
 function describe({ address, uiUrl }: TemporalServer): Sandbox {
@@ -83,15 +100,15 @@ function describe({ address, uiUrl }: TemporalServer): Sandbox {
 }
 
 async function start(): Promise<void> {
-  const clusterFailed = (error: unknown): void => end(error, 'cluster');
+  const clusterFailed = (error: unknown): void => shutDown(error, 'cluster');
   runCluster().catch(clusterFailed);
-  const [temporal] = await Promise.all([keepTemporal(), clusterReady().catch(clusterFailed)]);
+  const [temporal] = await Promise.all([keepTemporalRunning(), prepareCluster().catch(clusterFailed)]);
   if (ending) return;
   const sandbox = describe(temporal);
   if (plan.worker) {
     report({ type: 'progress', text: 'Starting the worker…' });
-    keepRunning(layout, worker(sandbox)).catch((error: unknown) => end(error, 'other'));
-    await workerPolling(sandbox);
+    keepRunning(layout, workerService(sandbox)).catch((error: unknown) => shutDown(error, 'other'));
+    await waitForWorker(sandbox);
   }
   writeFileSync(`${layout.description}.new`, JSON.stringify(sandbox, null, 2));
   renameSync(`${layout.description}.new`, layout.description);
@@ -99,13 +116,13 @@ async function start(): Promise<void> {
 }
 
 function launcherLeft(): void {
-  if (!hasStarted(layout)) end('The start was interrupted.', 'other');
+  if (!hasStarted(layout)) shutDown('The start was interrupted.', 'other');
 }
 
 process.title = SUPERVISOR_TITLE;
 setInterval(() => {
-  if (!existsSync(layout.plan)) end('Its home was deleted.', 'other');
+  if (!existsSync(layout.plan)) shutDown('Its home was deleted.', 'other');
 }, 2000);
-process.on('SIGTERM', () => end('The sandbox was told to end.', 'other')).on('disconnect', launcherLeft);
-if (process.connected) await start().catch((error: unknown) => end(error, 'other'));
+process.on('SIGTERM', () => shutDown('The sandbox was told to end.', 'other')).on('disconnect', launcherLeft);
+if (process.connected) await start().catch((error: unknown) => shutDown(error, 'other'));
 else launcherLeft();

@@ -41,23 +41,28 @@ const DYNAMIC_SETTINGS = [
 ];
 // A graceful stop waits for seconds on peers and pollers. All state is in the database by then, so it may be cut short.
 const STOP_MS = 1000;
-/** Temporal picks its inner ports before it listens on them, and exits where another program took one meanwhile. */
-const STARTS = 3;
+/** A start is tried again, since Temporal exits if another program takes a port that it has picked but not bound. */
+const MAX_STARTS = 3;
 
 function serverEnvironment(): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'));
   return { ...Object.fromEntries(kept), TEMPORAL_VERSION_CHECK_DISABLED: '1' };
 }
 
-/** Later versions' UI fetches a news feed, and earlier ones refuse the flag against it. */
-async function noNews(temporal: string): Promise<string[]> {
+/** The flag that stops the UI from fetching a news feed, for the versions that know it. */
+async function newsFeedFlags(temporal: string): Promise<string[]> {
   const flag = '--ui-disable-news-fetch';
   const { stdout } = await capture([temporal, 'server', 'start-dev', '--help'], { env: serverEnvironment() });
   return stdout.includes(flag) ? [flag] : [];
 }
 
-/** A query passes only once the namespace and its attributes have reached the server's caches. */
-async function serving(address: string, uiUrl: string, attributes: string[], signal: AbortSignal): Promise<void> {
+/** Waits for the UI, and until a query passes, which shows that the namespace and its attributes are ready. */
+async function waitUntilServing(
+  address: string,
+  uiUrl: string,
+  attributes: string[],
+  signal: AbortSignal,
+): Promise<void> {
   await waitFor('its UI', async () => (await fetch(uiUrl, { signal })).text(), { signal, everyMs: 50 });
   const query = attributes.map((name) => `${name} = "none"`).join(' AND ');
   await waitFor(
@@ -77,9 +82,9 @@ interface Launched extends Pick<TemporalServer, 'exited' | 'stop'> {
   ended: AbortSignal;
 }
 
+/** Starts the server through tether.ts, so that it ends with this process and frees its port. */
 function launch(argv: string[], cwd: string, logFile: string): Launched {
   const log = openSync(logFile, 'w');
-  // Left behind, it would keep its port from the next start.
   const tethered = [packagePath('dist/infra/temporal/tether.js'), ...argv];
   const child = spawn(process.execPath, tethered, { cwd, env: serverEnvironment(), stdio: ['pipe', log, log] });
   closeSync(log);
@@ -105,9 +110,9 @@ export async function startTemporal(options: TemporalOptions): Promise<TemporalS
   const cwd = resolve(options.directory);
   const { logFile = join(cwd, 'temporal.log') } = options;
   const args = [
-    // The name is relative because it becomes part of a URI, in which a path's ? or # would mean something else.
     'server',
     'start-dev',
+    // The name is relative because it becomes part of a URI, in which a path's ? or # would mean something else.
     '--db-filename',
     'temporal.db',
     '--disable-config-file',
@@ -118,7 +123,7 @@ export async function startTemporal(options: TemporalOptions): Promise<TemporalS
     String(port),
     '--ui-port',
     String(uiPort),
-    ...(await noNews(temporal)),
+    ...(await newsFeedFlags(temporal)),
     // As durable as the default, with far fewer writes.
     '--sqlite-pragma',
     'journal_mode=wal',
@@ -131,10 +136,10 @@ export async function startTemporal(options: TemporalOptions): Promise<TemporalS
     options.onProgress?.('Starting Temporal…');
     const { ended, exited, stop } = launch([temporal, ...args], cwd, logFile);
     try {
-      await serving(address, uiUrl, attributes, ended);
+      await waitUntilServing(address, uiUrl, attributes, ended);
       return { address, uiUrl, ports: { port, uiPort }, exited, stop };
     } catch (error) {
-      if (ended.aborted && start < STARTS) continue;
+      if (ended.aborted && start < MAX_STARTS) continue;
       await stop();
       const tail = lastLines(readFileSync(logFile, 'utf8'));
       throw new HauloutError('TemporalFailed', `Temporal did not start. ${messageOf(error)} From ${logFile}:\n${tail}`);

@@ -5,7 +5,7 @@ import { codeOf, HauloutError, messageOf } from '../../core/base/errors.js';
 
 export const LOOPBACK = '127.0.0.1';
 
-/** Below those that the kernel hands out, or any connection could take the port before its program listens. */
+/** A range below the ephemeral ports, so that no outgoing connection takes a port before its program listens. */
 const QUIET_PORTS = [15_000, 30_000] as const;
 const TRIES = 50;
 
@@ -15,7 +15,7 @@ export async function listen(server: Server, port = 0): Promise<number> {
   return (server.address() as AddressInfo).port;
 }
 
-/** A port for a program that can't pick its own: the wanted one if it is free, or else any where none is wanted. */
+/** Finds a free port for a program that can't pick its own. If one is wanted, it throws unless that one is free. */
 export async function freePort(wanted?: number): Promise<number> {
   for (let tried = 1; ; tried++) {
     const port = wanted ?? randomInt(...QUIET_PORTS);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../core/base/errors.js';
 
-export interface Patience {
+export interface WaitOptions {
   /** Default: two minutes, which allows for a loaded machine. */
   timeoutMs?: number;
   /** Default: 100 ms. */
@@ -13,7 +13,7 @@ export interface Patience {
 export async function waitFor<T>(
   what: string,
   probe: () => Promise<T | false | undefined> | T | false | undefined,
-  { timeoutMs = 120_000, everyMs = 100, signal }: Patience = {},
+  { timeoutMs = 120_000, everyMs = 100, signal }: WaitOptions = {},
 ): Promise<T> {
   const deadline = Date.now() + timeoutMs;
   for (;;) {

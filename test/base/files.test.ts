@@ -87,7 +87,7 @@ describe('the settings file', () => {
     expect(settings.profiles.p149).toEqual({ drain: { force: true } });
   });
 
-  test('is not passed over for being called haulout.yml', async () => {
+  test('is refused, not ignored, when it is called haulout.yml', async () => {
     saved('drain: {}', 'haulout.yml');
     // The command reads its settings before it connects, and these lead nowhere.
     const env = { KUBECONFIG: join(folder, 'absent') };

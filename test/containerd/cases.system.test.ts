@@ -30,7 +30,7 @@ for (const version of VERSIONS) {
     for (const [name, spec] of cases) {
       const outcome = spec.expect[version] ?? spec.expect[version[0]];
       test(`${name}: ${outcome}`, async () => {
-        await host.lay(name);
+        await host.reset(name);
         const files = host.tree();
         if (outcome === 'apply') await host.start();
         const before = outcome === 'apply' && (await host.status());

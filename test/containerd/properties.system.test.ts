@@ -64,7 +64,7 @@ for (const version of VERSIONS) {
       // One restart tries a whole batch, and a batch that is refused is halved.
       let loaded = 0;
       async function attempt(batch) {
-        await host.lay();
+        await host.reset();
         const { error } = await host.request(applying(Object.fromEntries(batch)));
         if (error) {
           expect(error.message).toMatch(/Nothing was changed\.$/);

@@ -135,7 +135,7 @@ describeAsRoot('containerd on a real node', () => {
     expect(await cluster.api.get(RUNTIME_CLASSES, { name: 'fourth' })).toMatchObject({ handler: 'fourth' });
   }, 400_000);
 
-  test('what no step can cure is found before the cordon, all together', async () => {
+  test('what no step can fix is found before the cordon, all together', async () => {
     const work = [{ runtime: { handlers: { gone: { ...HANDLER, binary: '/no/crun' } } } }];
     const mirrors = { 'a.test': [{ url: 'https://127.0.0.1:1', credentials: { secret: 'absent' } }] };
     const { type, message } = await (await maintain([...work, { registry: { mirrors } }])).failure();

@@ -43,7 +43,7 @@ for (const version of VERSIONS) {
     let host;
     withHost(version, (started) => (host = started));
     beforeAll(() => serveMirror(host));
-    beforeEach(() => host.lay());
+    beforeEach(() => host.reset());
 
     test('a pull goes through a mirror with a CA, a client certificate and a password; only config_path restarts', async () => {
       await host.start();

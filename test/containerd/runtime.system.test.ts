@@ -7,7 +7,7 @@ for (const version of VERSIONS) {
   describeOnHost(`handlers on containerd ${version}`, () => {
     let host;
     withHost(version, (started) => (host = started));
-    beforeEach(() => host.lay());
+    beforeEach(() => host.reset());
 
     test('they merge by name, a repeat writes and restarts nothing, and null removes', async () => {
       await host.start();
@@ -51,9 +51,9 @@ for (const version of VERSIONS) {
     test("containerd's own default file, and one with a password, take a handler and a mirror", async () => {
       const { stdout } = await host.run(['containerd', 'config', 'default']);
       const usual = stdout.replace(/^imports = .*/m, 'imports = ["/etc/containerd/conf.d/*.toml"]');
-      await host.lay('registry-password');
+      await host.reset('registry-password');
       for (const text of [usual, host.read(MAIN)]) {
-        await host.lay();
+        await host.reset();
         host.write(MAIN, text);
         expect((await host.request(APPLY)).error).toBeUndefined();
         const registry = { mirrors: { 'a.test:5000': ['https://127.0.0.1:1'] } };
@@ -79,7 +79,7 @@ for (const version of VERSIONS) {
 describeOnHost('refusals and findings', () => {
   let host;
   withHost('1.7', (started) => (host = started));
-  beforeEach(() => host.lay());
+  beforeEach(() => host.reset());
 
   test('a preflight reports every refusal together', async () => {
     host.write(DROP_IN, 'version = 2\n');
@@ -116,7 +116,7 @@ describeOnHost('refusals and findings', () => {
   });
 
   test("another file's handler is neither redefined nor removed, and a missing shim is refused", async () => {
-    await host.lay('gpu-full-copy-drop-in');
+    await host.reset('gpu-full-copy-drop-in');
     expect((await host.request(applying({ gpu: HANDLER }))).error.type).toBe('ForeignHandler');
     expect((await host.request(applying({ gpu: null }))).error.message).toContain('99-gpu.toml');
     const { error } = await host.request(applying({ kata: { type: 'io.containerd.kata.v2' } }));

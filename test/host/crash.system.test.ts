@@ -15,7 +15,7 @@ describeOnHost('a program that dies', () => {
   let host;
   withHost('1.7', (started) => (host = started));
   beforeEach(async () => {
-    await host.lay();
+    await host.reset();
     host.write('/run/spec.json', '{"process": 5}');
     await host.request(applying({ old: HANDLER }));
   });

@@ -12,7 +12,7 @@ describeOnHost('commands and reboots', () => {
   let host;
   withHost('1.7', (started) => (host = started));
   beforeEach(async () => {
-    await host.lay();
+    await host.reset();
     host.write('/run/count', '');
     host.write('/run/boot-id', 'first-boot');
   });

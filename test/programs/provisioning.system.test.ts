@@ -134,12 +134,12 @@ describe('PATH', () => {
   test.each([
     ['too old', () => program('temporal version 0.13.2 (Server 1.24.1, UI 2.28.0)')],
     ['broken', () => '#!/bin/sh\nexit 1\n'],
-  ])('is passed over where the program is %s', async (_, content) => {
+  ])('is skipped where the program is %s', async (_, content) => {
     putOnPath('temporal', content());
     expect((await ensurePrograms(['temporal'])).temporal).toContain(join(scratch, 'cache'));
   });
 
-  test('is passed over for a busybox that needs libraries', async () => {
+  test('is skipped for a busybox that needs libraries', async () => {
     symlinkSync('/bin/sh', join(scratch, 'bin', 'busybox'));
     await expect(ensurePrograms(['busybox'])).rejects.toThrow('Install a statically linked busybox');
   });

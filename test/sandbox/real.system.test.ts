@@ -66,7 +66,7 @@ asRoot('a sandbox with real nodes', () => {
     expect(await cluster.kubectl('logs', 'note')).toBe('packed');
   });
 
-  test('has a systemctl that tells a broken containerd, and leaves containers running', async () => {
+  test('has a systemctl that reports a broken containerd, and leaves containers running', async () => {
     await cluster.podUntil('server', isReady);
     const serverPid = async () => (await onNode('sh', '-c', 'grep -lx nc /proc/*/comm | head -1')).stdout;
     const before = await waitFor('the server', serverPid);

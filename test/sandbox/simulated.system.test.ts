@@ -34,7 +34,7 @@ onLinux('a sandbox with simulated nodes', () => {
     expect((await api.list(PODS, { fieldSelector: `spec.nodeName=${nodeName}` })).items).toEqual([]);
   });
 
-  test('plays a node that is created later, and no node without the label', async () => {
+  test('simulates a node that is created later, and no node without the label', async () => {
     await api.create(NODES, {}, { metadata: { name: 'foreign' } });
     await addNode('late', { capacity: { 'nvidia.com/gpu': '8' } });
     const { status } = await cluster.nodeUntil('late', (node) => isReady(node) && !node.spec.taints);
@@ -85,7 +85,7 @@ onLinux('a sandbox with simulated nodes', () => {
     expect(existsSync(file)).toBe(false);
   });
 
-  test('plays a dead machine, whose pods stay Terminating until it boots', async () => {
+  test('simulates a dead machine, whose pods stay Terminating until it boots', async () => {
     const power = (value) => annotate(NODES, { name: 'mortal' }, { 'haulout/simulated-power': value });
     await addNode('mortal');
     await cluster.createPod('stuck', 'mortal');

@@ -41,6 +41,7 @@ export function processesWith(file, text) {
   return readdirSync('/proc').filter((pid) => /^\d+$/.test(pid) && procFile(pid, file).includes(text));
 }
 
+/** Helpers for a sandbox's cluster: its API, kubectl, and waits for a node or a pod. */
 export function clusterOf(sandbox) {
   const api = connectKubernetes({ kubeconfig: sandbox.env.KUBECONFIG });
   const env = { ...sandbox.env, KUBECACHEDIR: join(sandbox.home, 'kubectl') };

@@ -1,4 +1,5 @@
-// The one-shot program of a host step's pod: one request in, one result out.
+// The host program, which a host step's pod runs once. It reads one request from its environment, performs it on the
+// node, and reports one result.
 import { writeFileSync } from 'node:fs';
 import { HauloutError, messageOf } from '../../core/base/errors.js';
 import { validate } from '../../core/base/input/validate.js';
@@ -17,6 +18,7 @@ function readRequest(): HostRequest {
   return validate(hostRequestSchema, request, 'The request');
 }
 
+/** Writes the result to the pod's termination message, which the worker reads, and to its log. */
 function report(result: HostResult): void {
   // The message comes first: it outlives a containerd that is down, and the log and the exit code may not.
   try {

@@ -1,8 +1,10 @@
+// The path of every host request: take the lock, check the journal, undo an interrupted change, run the operation, and
+// record its result. The pod and the "haulout host" commands both start here.
 import { codeOf, HauloutError, messageOf } from '../../core/base/errors.js';
 import { decideFencedRequest } from '../../core/host/journal.js';
 import type { HostRequest } from '../../core/host/request.js';
 import { type HostResult, refusal, resultOf } from '../../core/host/result.js';
-import { Machine, type Reach } from './machine/machine.js';
+import { Machine, type HostAccess } from './machine/machine.js';
 import { startTimeOf } from './machine/process.js';
 import { boot } from './operations/boot.js';
 import { runCommand } from './operations/command.js';
@@ -12,11 +14,10 @@ import { applyRegistry } from './operations/registry-apply.js';
 import { applyRuntime } from './operations/runtime-apply.js';
 import { checkRuntime } from './operations/runtime-check.js';
 import { restartRuntime } from './operations/runtime-restart.js';
-import { readJournal, updateJournal, updateStep } from './transaction/journal.js';
-import { withLock } from './transaction/lock.js';
+import { readJournal, updateJournal, updateStep, withLock } from './machine/journal.js';
 import { undoInterrupted } from './transaction/transaction.js';
 
-function operate(machine: Machine, request: HostRequest): Promise<HostResult> {
+function runOperation(machine: Machine, request: HostRequest): Promise<HostResult> {
   switch (request.operation) {
     case 'runtime-check':
       return checkRuntime(machine, request);
@@ -37,14 +38,21 @@ function operate(machine: Machine, request: HostRequest): Promise<HostResult> {
   }
 }
 
-/** A HauloutError is only ever thrown before a change. Anything else may have come at any point. */
+/**
+ * Turns an error into a result. A HauloutError is only ever thrown before a change, so it counts as a refusal. Any
+ * other error may have come at any point.
+ */
 export function failureOf(error: unknown): HostResult {
   if (error instanceof HauloutError) return refusal([{ type: error.type, message: error.message }]);
   const hint = codeOf(error) === 'EACCES' ? ' The host program needs root.' : '';
   return resultOf({ error: { type: 'HostError', message: `${messageOf(error)}.${hint}` } });
 }
 
-async function operateLocked(machine: Machine, request: HostRequest): Promise<HostResult> {
+/**
+ * Runs an operation under the journal. A request from a run has a fence (the Node's UID and the step number): a stale
+ * one is refused, and a repeated one gets the recorded result. The caller holds the lock.
+ */
+async function runJournaled(machine: Machine, request: HostRequest): Promise<HostResult> {
   const journal = readJournal(machine);
   const decision = request.fence ? decideFencedRequest(journal, request.fence, request.operation) : { journal };
   if ('result' in decision) return decision.result;
@@ -56,23 +64,24 @@ async function operateLocked(machine: Machine, request: HostRequest): Promise<Ho
 
   const mayRestart = 'restart' in request ? request.restart : request.operation !== 'boot';
   const undone = await undoInterrupted(machine, mayRestart);
-  const outcome = undone.error ? undone : await operate(machine, request);
+  const outcome = undone.error ? undone : await runOperation(machine, request);
   const result = { ...outcome, warnings: [...undone.warnings, ...outcome.warnings] };
-  // A run puts it on the Node, and would otherwise need a second pod for it.
+  // A run puts the configuration's digest on the Node, and would otherwise need a second pod to get it.
   if (request.fence && !result.error && /^(runtime|registry)-/.test(request.operation)) {
     result.digest = (await inspect(machine).catch(failureOf)).digest;
   }
-  // Only the next boot ID settles a reboot.
+  // A reboot that was only requested has no result yet. The next attempt learns it from the boot ID.
   const settled = request.operation !== 'reboot' || result.reboot === 'done' || result.reboot === 'not-required';
   if (request.fence && settled) updateStep(machine, { result });
   return result;
 }
 
-async function change(machine: Machine, request: HostRequest): Promise<HostResult> {
+/** Runs an operation that may change the host, while no other one does. */
+async function runUnderLock(machine: Machine, request: HostRequest): Promise<HostResult> {
   // As a hook of containerd's service, boot also runs inside the restart that the lock's holder is waiting for.
   const isHook = request.operation === 'boot';
   try {
-    return await withLock(machine, !isHook, () => operateLocked(machine, request));
+    return await withLock(machine, !isHook, () => runJournaled(machine, request));
   } catch (error) {
     if (isHook && error instanceof HauloutError && error.type === 'HostBusy')
       return resultOf({ warnings: [error.message] });
@@ -81,14 +90,14 @@ async function change(machine: Machine, request: HostRequest): Promise<HostResul
 }
 
 /** Carries out one request on this machine. A refusal or failure is in the result, and is never thrown. */
-export async function perform(request: HostRequest, reach: Reach): Promise<HostResult> {
-  const machine = new Machine(reach, request.settings);
+export async function perform(request: HostRequest, access: HostAccess): Promise<HostResult> {
+  const machine = new Machine(access, request.settings);
   const readOnly = request.preflight || request.operation === 'runtime-check' || request.operation === 'inspect';
   try {
     const bootId = machine.bootId();
     // A preflight also finds the damaged journal that would stop the step.
     if (request.preflight) readJournal(machine);
-    const work = readOnly ? operate(machine, request) : change(machine, request);
+    const work = readOnly ? runOperation(machine, request) : runUnderLock(machine, request);
     return { ...(await work.catch(failureOf)), bootId };
   } catch (error) {
     return failureOf(error);

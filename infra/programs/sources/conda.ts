@@ -5,6 +5,7 @@ import { run } from '../command.js';
 import { withLock } from '../lock.js';
 import { findOnPath } from '../search-path.js';
 
+/** Installs from conda-forge, with whichever of micromamba, mamba and conda is on PATH. */
 export const conda: Source = {
   name: 'conda-forge',
   offer: ({ conda: wanted }) =>

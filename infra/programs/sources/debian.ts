@@ -19,7 +19,7 @@ async function sourceLine(suite: string | undefined): Promise<string> {
   return `deb ${options}${mirror} ${suite ?? own} main\n`;
 }
 
-/** apt works in a scratch folder, so it needs no root and no earlier update, and leaves the machine's state alone. */
+/** Sets up an apt-get that works in a scratch folder, so that it needs no root and leaves the machine's state alone. */
 async function scratchApt(scratch: string, source: string): Promise<(...args: string[]) => Promise<string>> {
   await mkdir(join(scratch, 'lists', 'partial'), { recursive: true });
   await mkdir(join(scratch, 'empty'));
@@ -43,6 +43,7 @@ async function scratchApt(scratch: string, source: string): Promise<(...args: st
   return (...args) => run(['apt-get', '-qq', '-c', 'apt.conf', ...settings, ...args], { cwd: scratch });
 }
 
+/** Downloads a Debian package, and unpacks it without installing it. */
 export const debian: Source = {
   name: "Debian's packages",
   offer: ({ debian: wanted }) =>

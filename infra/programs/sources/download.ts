@@ -6,18 +6,19 @@ import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../../../core/base/errors.js';
 import type { Download, Progress } from '../bundle.js';
 
-const SILENCE_MS = 60_000;
+const IDLE_TIMEOUT_MS = 60_000;
 const REPORT_MS = 3000;
 
+/** The URL on HAULOUT_RELEASE_MIRROR, if that is set. */
 function mirrored(url: string): string {
   const mirror = process.env.HAULOUT_RELEASE_MIRROR;
   return mirror ? `${mirror.replace(/\/$/, '')}/${url.replace('https://', '')}` : url;
 }
 
-/** A slow download may take as long as it needs; only silence ends it. */
+/** Streams a download. It may take as long as it needs, but fails after a minute with no data. */
 async function* chunksOf(url: string, { onProgress }: Progress = {}): AsyncGenerator<Uint8Array> {
   const silence = new AbortController();
-  const timer = setTimeout(() => silence.abort(new Error('the server fell silent')), SILENCE_MS);
+  const timer = setTimeout(() => silence.abort(new Error('the server fell silent')), IDLE_TIMEOUT_MS);
   try {
     const response = await fetch(url, { signal: silence.signal });
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
@@ -33,7 +34,7 @@ async function* chunksOf(url: string, { onProgress }: Progress = {}): AsyncGener
       yield chunk;
     }
   } catch (error) {
-    // fetch keeps the telling part in the cause.
+    // fetch puts the useful message in the cause.
     const reason = messageOf((error as Error).cause ?? error) || messageOf(error);
     throw new Error(`${url} could not be downloaded: ${reason}`, { cause: error });
   } finally {
@@ -42,13 +43,14 @@ async function* chunksOf(url: string, { onProgress }: Progress = {}): AsyncGener
   }
 }
 
-/** Reads a lone digest, or the line for one file in the output of sha256sum, which may be signed around. */
+/** Finds a file's SHA-256 in a checksum file: a lone digest, or the output of sha256sum, which may be signed. */
 export function publishedDigest(checksums: string, file: string): string | undefined {
   if (/^[\da-f]{64}$/i.test(checksums.trim())) return checksums.trim().toLowerCase();
   const lines = [...checksums.matchAll(/^([\da-f]{64}) +\*?(\S+)\s*$/gim)];
   return lines.find(([, , name = '']) => posix.basename(name) === file)?.[1]?.toLowerCase();
 }
 
+/** Downloads a file, and throws unless it has the checksum that its makers published. */
 export async function downloadVerified(download: Download, path: string, progress: Progress): Promise<void> {
   const url = mirrored(download.url);
   const checksums = mirrored(download.checksums);

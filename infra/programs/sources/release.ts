@@ -4,6 +4,7 @@ import type { Source } from '../bundle.js';
 import { programPath } from '../search-path.js';
 import { downloadVerified } from './download.js';
 
+/** Downloads a release from the program's own makers. */
 export const release: Source = {
   name: "its makers' release",
   offer: ({ release: wanted }) =>

@@ -1,3 +1,4 @@
+// The cgroups of real nodes, on cgroup v1 and v2.
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -12,7 +13,7 @@ const words = (file: string): string[] => readFileSync(file, 'utf8').split(/\s+/
 
 export const hierarchyFolder = (controllers: string): string => controllers.replace(/^name=/, '');
 
-/** On v2 a cgroup that holds processes can't hand controllers down, so ours can't go below the caller's own. */
+/** The nearest v2 cgroup that delegates the needed controllers. The caller's own can't, since it holds processes. */
 function delegatingAncestor(root: string, own: string): string {
   for (let path = own; ; path = dirname(path)) {
     const control = join(root, path, 'cgroup.subtree_control');
@@ -22,7 +23,10 @@ function delegatingAncestor(root: string, own: string): string {
   }
 }
 
-/** `membership` is the text of /proc/self/cgroup. On v1 the nodes stay below the caller, whose limits still hold. */
+/**
+ * Chooses the sandbox's cgroup in each hierarchy. `membership` is the text of /proc/self/cgroup. On v1 the nodes stay
+ * below the caller, whose limits then still hold.
+ */
 export function planCgroups(home: string, membership: string, root = CGROUP_ROOT): Cgroup[] {
   const name = `haulout-${createHash('sha256').update(home).digest('hex').slice(0, 12)}`;
   const memberships = [...membership.matchAll(/^\d+:([^:]*):(.*)$/gm)].map(([, controllers = '', own = '/']) => ({
@@ -77,7 +81,7 @@ function removeTree(path: string): void {
   rmdirSync(path);
 }
 
-/** A cgroup stays busy for a moment after its last process was killed. */
+/** Removes cgroups with their children. It retries, since one stays busy for a moment after its last process ends. */
 export async function removeCgroups(paths: string[]): Promise<void> {
   const removed = (): boolean => {
     paths.forEach(removeTree);

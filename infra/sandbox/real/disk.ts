@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { shellWord } from '../../../core/base/escape.js';
 import { GATEWAY, nodeNetwork } from '../addresses.js';
 import { addUser } from '../credentials.js';
-import { canonical, type Layout, ownProgram } from '../layout.js';
+import { canonical, type Layout, sandboxProgram } from '../layout.js';
 import type { Machines, Plan } from '../plan.js';
 import { SANDBOX_IMAGE } from '../sandbox.js';
 
@@ -64,12 +64,13 @@ function kubeletConfig({ tls }: Layout): object {
   };
 }
 
-/** Also answers to the name reboot, which is a link to systemctl on a systemd machine. */
+/** The node's systemctl. It also answers to the name reboot, which is a link to systemctl on a systemd machine. */
 function systemctlScript(): string {
-  const program = ownProgram('real/systemctl').map(shellWord).join(' ');
+  const program = sandboxProgram('real/systemctl').map(shellWord).join(' ');
   return `#!/bin/sh\n[ "\${0##*/}" != reboot ] || set -- reboot\nexec ${program} "$@"\n`;
 }
 
+/** Writes a new node's files: the configuration of containerd, CNI and the kubelet, and links to its programs. */
 export function writeDisk(layout: Layout, plan: Plan & { machines: Machines }, node: string): void {
   const disk = diskOf(layout, node);
   const write = (path: string, content: string | object, mode = 0o644): void => {

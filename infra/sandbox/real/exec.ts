@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { HauloutError } from '../../../core/base/errors.js';
-import { type Argv, capture, type CommandOptions, exitCode, type Outcome } from '../../programs/command.js';
+import { type Argv, capture, type CommandOptions, exitCode, type CommandResult } from '../../programs/command.js';
 import { findOnPath } from '../../programs/search-path.js';
 import { Layout } from '../layout.js';
 import { findProcess } from '../processes.js';
@@ -9,13 +9,15 @@ import type { Sandbox } from '../sandbox.js';
 
 export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 export const NODE_NAMESPACES = ['--mount', '--uts', '--ipc', '--net', '--pid'];
-export const CONTAINERD_ANSWERS: Argv = ['ctr', '--connect-timeout', '1s', 'version'];
+export const PING_CONTAINERD: Argv = ['ctr', '--connect-timeout', '1s', 'version'];
 
+/** The process title of a node's init, by which its namespaces are found. */
 export const nodeTitle = (node: string): string => `haulout-${node}`;
 
 export type NodeHost = Pick<Sandbox, 'home' | 'kind' | 'nodes'>;
 
-function enter({ home, kind, nodes }: NodeHost, node: string, argv: readonly string[]): Argv {
+/** Wraps a command so that it runs in a real node's namespaces. */
+function nsenterCommand({ home, kind, nodes }: NodeHost, node: string, argv: readonly string[]): Argv {
   if (kind === 'simulated') {
     throw new HauloutError('SimulatedNode', `The sandbox's nodes are simulated, so no command can run on ${node}.`);
   }
@@ -37,13 +39,13 @@ export async function execOnNode(
   node: string,
   argv: readonly string[],
   { input }: Pick<CommandOptions, 'input'> = {},
-): Promise<Outcome> {
-  return capture(enter(sandbox, node, argv), { input, env: environment() });
+): Promise<CommandResult> {
+  return capture(nsenterCommand(sandbox, node, argv), { input, env: environment() });
 }
 
 /** Runs a command on a real node with this process's standard streams, and gives its exit code. */
 export async function attachToNode(sandbox: NodeHost, node: string, argv: readonly string[]): Promise<number> {
-  const [file, ...args] = enter(sandbox, node, argv);
+  const [file, ...args] = nsenterCommand(sandbox, node, argv);
   const child = spawn(file, args, { stdio: 'inherit', env: environment() });
   await once(child, 'exit');
   return exitCode(child.exitCode, child.signalCode);

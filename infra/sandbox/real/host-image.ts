@@ -10,7 +10,7 @@ import { capture } from '../../programs/command.js';
  * seconds. But a node shares the machine's files, and a host step's pod sees them below PID 1, so links will do.
  */
 export async function addHostProgram(rootfs: string): Promise<void> {
-  const within = async (path: string): Promise<string> => {
+  const prepareTarget = async (path: string): Promise<string> => {
     await mkdir(dirname(join(rootfs, path)), { recursive: true });
     return join(rootfs, path);
   };
@@ -18,10 +18,10 @@ export async function addHostProgram(rootfs: string): Promise<void> {
   const { stdout } = await capture(['ldd', process.execPath]);
   const libraries = [...stdout.matchAll(/(\/.*) \(0x/g)].map(([, path = '']) => path.split(' => ').at(-1) ?? '');
   for (const path of new Set([process.execPath, ...libraries])) {
-    await symlink(`/proc/1/root${await realpath(path)}`, await within(path));
+    await symlink(`/proc/1/root${await realpath(path)}`, await prepareTarget(path));
   }
   const search = shellWord([...new Set(libraries.map((path) => dirname(path)))].join(':'));
   const start = `#!/bin/sh\nLD_LIBRARY_PATH=${search} exec ${shellWord(process.execPath)} "$@"\n`;
-  await writeFile(await within('/usr/local/sbin/node'), start, { mode: 0o755, flag: 'wx' });
-  await copyFile(packagePath('dist', 'host-program.cjs'), await within(HOST_PROGRAM));
+  await writeFile(await prepareTarget('/usr/local/sbin/node'), start, { mode: 0o755, flag: 'wx' });
+  await copyFile(packagePath('dist', 'host-program.cjs'), await prepareTarget(HOST_PROGRAM));
 }

@@ -9,7 +9,7 @@ import { run } from '../../programs/command.js';
 import { waitFor } from '../../temporal/wait.js';
 import { Layout } from '../layout.js';
 import { HOST_IMAGE, SANDBOX_IMAGE } from '../sandbox.js';
-import { CONTAINERD_ANSWERS, execOnNode, type NodeHost, SYSTEM_PATH } from './exec.js';
+import { PING_CONTAINERD, execOnNode, type NodeHost, SYSTEM_PATH } from './exec.js';
 import { addHostProgram } from './host-image.js';
 
 /** Writes an archive in the format of `docker save`, with one layer. */
@@ -62,7 +62,7 @@ async function writeBusybox(rootfs: string, busybox: string): Promise<void> {
   }
 }
 
-/** Busybox, and the image of host steps. */
+/** Builds the busybox image and the image of host steps, and loads both on every node. */
 export async function loadOwnImages(layout: Layout, busybox: string, nodes: string[]): Promise<void> {
   const plain = layout.path('busybox');
   const host = layout.path('host-image');
@@ -70,10 +70,7 @@ export async function loadOwnImages(layout: Layout, busybox: string, nodes: stri
   await addHostProgram(host);
   const sandbox = { home: layout.home, kind: 'real', nodes } as const;
   for (const node of nodes) {
-    await waitFor(
-      `containerd on ${node}`,
-      async () => (await execOnNode(sandbox, node, CONTAINERD_ANSWERS)).code === 0,
-    );
+    await waitFor(`containerd on ${node}`, async () => (await execOnNode(sandbox, node, PING_CONTAINERD)).code === 0);
   }
   await Promise.all([loadImage(sandbox, SANDBOX_IMAGE, plain), loadImage(sandbox, HOST_IMAGE, host)]);
 }

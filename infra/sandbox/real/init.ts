@@ -9,10 +9,10 @@ import { readPlan } from '../plan.js';
 import { belongsTo, ownLayout } from '../processes.js';
 import { die, endedEarly, hasStarted } from '../service.js';
 import { CONTAINERD_SOCKET, diskOf } from './disk.js';
-import { CONTAINERD_ANSWERS, nodeTitle, SYSTEM_PATH } from './exec.js';
+import { PING_CONTAINERD, nodeTitle, SYSTEM_PATH } from './exec.js';
 import { mountNode } from './mounts.js';
 import { Unit } from './unit.js';
-import { systemctl, SYSTEMCTL_SOCKET } from './verbs.js';
+import { systemctl, SYSTEMCTL_SOCKET } from './systemctl-server.js';
 
 const layout = ownLayout();
 const node = process.argv[2] ?? '';
@@ -30,7 +30,7 @@ function unit(argv: Argv, serves?: () => Promise<boolean>): [string, Unit] {
 
 const units = new Map([
   // ctr is slow to notice a socket that appears while it waits.
-  unit(['containerd'], async () => existsSync(CONTAINERD_SOCKET) && (await capture(CONTAINERD_ANSWERS)).code === 0),
+  unit(['containerd'], async () => existsSync(CONTAINERD_SOCKET) && (await capture(PING_CONTAINERD)).code === 0),
   unit([
     'kubelet',
     '--config=/var/lib/kubelet/config.yaml',
@@ -39,6 +39,7 @@ const units = new Map([
   ]),
 ]);
 
+/** Serves one call of the node's systemctl. */
 async function answer(socket: Socket): Promise<void> {
   const args = (await json(socket.iterator({ destroyOnReturn: false }))) as string[];
   const { reboot, ...outcome } = await systemctl(units, args);

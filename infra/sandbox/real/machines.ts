@@ -7,12 +7,12 @@ import { capture } from '../../programs/command.js';
 import { type ContainerdVersion, ensureContainerd, ensurePrograms, type Progress } from '../../programs/index.js';
 import { findOnPath } from '../../programs/search-path.js';
 import { canonical, type Layout } from '../layout.js';
-import { MOST_REAL_NODES } from '../limits.js';
+import { MAX_REAL_NODES } from '../limits.js';
 import type { Machines } from '../plan.js';
 import { planCgroups } from './cgroups.js';
 import { NODE_NAMESPACES } from './exec.js';
 
-/** A node has its own of each, so it can't see what the machine keeps there. */
+/** Folders of which a node has its own, so that it can't see what the machine keeps there. */
 const HIDDEN = ['/run/', '/var/lib/', '/var/log/'];
 
 export function chosenContainerd(): ContainerdVersion {
@@ -42,7 +42,7 @@ export async function prepareMachines(
   version: ContainerdVersion,
   progress: Progress,
 ): Promise<Machines> {
-  if (count > MOST_REAL_NODES) throw new Error(`at most ${MOST_REAL_NODES} nodes can be real.`);
+  if (count > MAX_REAL_NODES) throw new Error(`at most ${MAX_REAL_NODES} nodes can be real.`);
   await checkNamespaces();
   const cgroups = planCgroups(layout.home, readFileSync('/proc/self/cgroup', 'utf8'));
   const { busybox, bridge, kubelet, runc } = await ensurePrograms(['busybox', 'bridge', 'kubelet', 'runc'], progress);

@@ -8,7 +8,9 @@ import { NODE_PROGRAMS } from './disk.js';
 
 const NODE_RUNTIME = '/run/haulout-sandbox';
 
-/** The kubelet would write these settings, which belong to the whole machine. It finds them already set. */
+/**
+ * Kernel settings that the kubelet would write, for the whole machine. Files are mounted over them with these values.
+ */
 const KERNEL_SETTINGS = {
   'vm/overcommit_memory': '1',
   'vm/panic_on_oom': '0',
@@ -58,7 +60,7 @@ function mountV1(controllers: string): void {
     for (const name of controllers.split(',')) symlinkSync(folder, join(CGROUP_ROOT, name));
 }
 
-/** Mounted anew, /sys shows the node's own network and cgroups. */
+/** Mounts /sys anew, so that it shows the node's own network and cgroups. */
 function mountSys(cgroups: Cgroup[]): void {
   execFileSync('umount', ['--no-mtab', '--lazy', '/sys'], { stdio: 'pipe' });
   mount(['-t', 'sysfs', 'sysfs', '/sys']);

@@ -3,7 +3,9 @@ import { writeFileSync } from 'node:fs';
 import { API_SERVICE, GATEWAY, nodeNetwork } from '../addresses.js';
 import type { Machines } from '../plan.js';
 
-/** Uses busybox's ip, since many machines have no other. With `pid`, in that process's network. */
+/**
+ * Runs `ip` commands, in the network namespace of `pid` if given. It uses busybox's, since many machines have no other.
+ */
 function ip({ busybox }: Machines, commands: string[], pid?: number): void {
   for (const command of commands) {
     const args = ['ip', ...command.split(' ')];
@@ -12,7 +14,7 @@ function ip({ busybox }: Machines, commands: string[], pid?: number): void {
   }
 }
 
-/** The switch and router between the nodes. It has no link to the machine's network. */
+/** Builds the switch and router between the nodes. It has no link to the machine's network. */
 export function buildNetwork(machines: Machines): void {
   if (process.pid !== 1) throw new Error("The sandbox's network is built only in namespaces of its own.");
   ip(machines, [

@@ -1,4 +1,5 @@
-// A socket file can be reached from any network namespace, so it carries the API out of the sandbox's own.
+// Carries connections to the API server out of the sandbox's network namespace, through a socket file, which can be
+// reached from any namespace.
 import { connect, createServer, type NetConnectOpts, type Server } from 'node:net';
 import { listen, LOOPBACK } from '../../temporal/ports.js';
 import { API_SERVICE } from '../addresses.js';
@@ -7,6 +8,7 @@ import { API_SERVICE } from '../addresses.js';
 const SOCKET = { path: 'api.sock' };
 const OPTIONS = { allowHalfOpen: true, noDelay: true };
 
+/** A server that passes each connection on to the target. */
 export function relayTo(target: NetConnectOpts): Server {
   return createServer(OPTIONS, (near) => {
     const far = connect({ ...OPTIONS, ...target });
@@ -16,10 +18,12 @@ export function relayTo(target: NetConnectOpts): Server {
   });
 }
 
+/** The machine's end: from the API's port on loopback to the socket file. */
 export async function relayOutside(apiPort: number): Promise<void> {
   await listen(relayTo(SOCKET), apiPort);
 }
 
+/** The sandbox's end: from the socket file, and from the Service `kubernetes`, to the API server. */
 export function relayInside(apiPort: number): void {
   const api = { host: LOOPBACK, port: apiPort };
   relayTo(api).listen(SOCKET);

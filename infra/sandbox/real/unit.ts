@@ -27,9 +27,9 @@ export class Unit {
     return this.wanted ? 'activating' : 'inactive';
   }
 
-  /** Tells whether it came up. */
+  /** Starts the unit, and returns whether it came up. */
   start(): Promise<boolean> {
-    return this.inTurn(async () => {
+    return this.enqueue(async () => {
       this.wanted = true;
       const started = this.running ?? this.spawn();
       const { serves } = this.options;
@@ -40,7 +40,7 @@ export class Unit {
   }
 
   stop(): Promise<void> {
-    return this.inTurn(async () => {
+    return this.enqueue(async () => {
       this.wanted = false;
       clearTimeout(this.restart);
       if (!this.running) return;
@@ -52,7 +52,8 @@ export class Unit {
     });
   }
 
-  private inTurn<T>(job: () => Promise<T>): Promise<T> {
+  /** Runs starts and stops one after another. */
+  private enqueue<T>(job: () => Promise<T>): Promise<T> {
     const result = this.jobs.then(job);
     this.jobs = result.catch(() => undefined);
     return result;

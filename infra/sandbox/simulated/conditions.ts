@@ -6,7 +6,7 @@ export interface Condition {
   lastTransitionTime?: string;
 }
 
-/** Kubernetes keeps whole seconds. */
+/** A time as Kubernetes stores it, in whole seconds. */
 export const timestamp = (ms: number): string => new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
 
 export function conditionOf(conditions: Condition[] | undefined, type: string): Condition | undefined {

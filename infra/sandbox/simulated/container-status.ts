@@ -17,7 +17,7 @@ const CRASH_LOOP = { waiting: { reason: 'CrashLoopBackOff', message: 'Simulated:
 
 const runsToCompletion = (pod: KubePod): boolean => (pod.spec?.restartPolicy ?? 'Always') !== 'Always';
 
-/** A container that always restarts is a server, and runs whatever its command is. */
+/** What a container's command would do. One that always restarts is taken for a server, and never ends. */
 export function scriptOf(pod: KubePod, { command = [], args = [] }: Wire<V1Container>): Script {
   const script = readCommand([...command, ...args]);
   return runsToCompletion(pod)

@@ -1,12 +1,11 @@
-// The process that plays the kubelet of every Node labelled as simulated. All that it knows is in the API.
+// The process that acts as the kubelet of every Node labelled as simulated. It keeps no state outside the API.
 import { connectKubernetes } from '../../../activities/clients/kubernetes/api.js';
 import { Informer } from '../../../activities/clients/kubernetes/informer.js';
 import { NODES, PODS, type Resource } from '../../../activities/clients/kubernetes/resources.js';
 import type { Stored } from '../../../core/base/kubernetes/objects.js';
 import { run } from '../../programs/command.js';
 import { listen } from '../../temporal/ports.js';
-import { heartbeatOf } from '../heartbeat.js';
-import { readPlan } from '../plan.js';
+import { heartbeatOf, readPlan } from '../plan.js';
 import { ownLayout } from '../processes.js';
 import { die } from '../service.js';
 import { SIMULATED_LABEL } from './keys.js';
@@ -18,21 +17,22 @@ const layout = ownLayout();
 const plan = readPlan(layout);
 const api = connectKubernetes({ kubeconfig: layout.kubeconfig });
 
+/** Lists a resource and passes each object, and then each change, to the observer. Resolves after the list. */
 async function follow<T extends Stored<object>>(
   resource: Resource<T>,
   selectors: { labelSelector?: string; fieldSelector?: string },
   observer: { observe(object: T, deleted: boolean): void },
 ): Promise<{ ended: Promise<void> }> {
-  const mirror = await Informer.load(api, resource, {
+  const informer = await Informer.load(api, resource, {
     ...selectors,
     trim: (object) => ({ ...object, metadata: { ...object.metadata, managedFields: undefined } }),
     onChange: (object, deleted) => observer.observe(object, deleted),
   });
-  for (const object of mirror.items) observer.observe(object, false);
-  return { ended: mirror.follow() };
+  for (const object of informer.items) observer.observe(object, false);
+  return { ended: informer.follow() };
 }
 
-async function play(): Promise<void> {
+async function simulateKubelets(): Promise<void> {
   const version = (await run([plan.programs['kube-apiserver'], '--version'])).replace('Kubernetes', '').trim();
   const pods = new SimulatedPods(api, (name) => nodes.get(name));
   const kubelet = { version, port: plan.simulatorPort };
@@ -44,4 +44,4 @@ async function play(): Promise<void> {
   await Promise.all([podWatch.ended, nodeWatch.ended]);
 }
 
-await play().catch(die);
+await simulateKubelets().catch(die);

@@ -5,6 +5,7 @@ import { LOOPBACK } from '../../temporal/ports.js';
 import { type Condition, conditionOf, timestamp, withConditions } from './conditions.js';
 import { POWER_ANNOTATION } from './keys.js';
 
+/** What a simulated node reports about its kubelet. */
 export interface Kubelet {
   version: string;
   /** Where the API server asks for logs. */

@@ -1,25 +1,27 @@
+import pLimit from 'p-limit';
 import type { KubernetesApi } from '../../../activities/clients/kubernetes/api.js';
 import { ignoringStatus } from '../../../activities/clients/kubernetes/errors.js';
 import { NODES, resource } from '../../../activities/clients/kubernetes/resources.js';
 import type { KubeNode } from '../../../core/base/kubernetes/objects.js';
-import type { Heartbeat } from '../heartbeat.js';
+import type { Heartbeat } from '../plan.js';
+import { SIMULATED_LABEL } from './keys.js';
 import { isOff, type Kubelet, nodePatch } from './node-status.js';
-import { Queue } from './queue.js';
+import { WorkQueue } from './queue.js';
 
 const LEASES = resource<object>('coordination.k8s.io/v1', 'leases');
 
 /** Keeps the status and the Lease of every simulated node. */
 export class SimulatedNodes {
   private readonly nodes = new Map<string, KubeNode>();
-  private readonly statuses = new Queue(8, (name) => this.report(name));
-  // Apart from the rest, so that a burst of work can't make live nodes look dead.
-  private readonly leases = new Queue(8, (name) => this.renew(name));
+  private readonly statuses = new WorkQueue(8, (name) => this.report(name));
+  // Leases have their own queue, so that a burst of work can't make live nodes look dead.
+  private readonly leases = new WorkQueue(8, (name) => this.renew(name));
 
   constructor(
     private readonly api: KubernetesApi,
     private readonly kubelet: Kubelet,
     private readonly heartbeat: Heartbeat,
-    /** A node has appeared, or was switched on or off. */
+    /** Called when a node has appeared, or was switched on or off. */
     private readonly onPower: (name: string) => void,
   ) {}
 
@@ -65,4 +67,12 @@ export class SimulatedNodes {
     // The jitter spreads out nodes that were registered together.
     return Date.now() + this.heartbeat.every * 1000 * (0.8 + 0.4 * Math.random());
   }
+}
+
+const CONCURRENT_CREATES = 16;
+
+/** Creates the Node objects of simulated nodes. */
+export async function registerNodes(api: KubernetesApi, names: string[]): Promise<void> {
+  const labels = { [SIMULATED_LABEL]: 'true' };
+  await pLimit(CONCURRENT_CREATES).map(names, (name) => api.create(NODES, {}, { metadata: { name, labels } }));
 }

@@ -5,7 +5,7 @@ import { type Clock, type ContainerStatus, containerStatus } from './container-s
 
 type PodStatus = NonNullable<KubePod['status']>;
 
-const condition = (type: string, holds: boolean): Condition => ({ type, status: holds ? 'True' : 'False' });
+const condition = (type: string, isTrue: boolean): Condition => ({ type, status: isTrue ? 'True' : 'False' });
 
 function phaseOf(containers: ContainerStatus[]): string {
   const codes = containers.map(({ state }) => state?.terminated?.exitCode);
@@ -13,8 +13,8 @@ function phaseOf(containers: ContainerStatus[]): string {
   return codes.every((code) => code === 0) ? 'Succeeded' : 'Failed';
 }
 
-/** Leaves out times, which would make every status look new. */
-function gist({ phase, conditions, containerStatuses = [] }: PodStatus = {}): string {
+/** The parts of a status that show whether it has changed. Times are left out, or every status would look new. */
+function comparable({ phase, conditions, containerStatuses = [] }: PodStatus = {}): string {
   const containers = containerStatuses.map(({ ready, restartCount, state }) => [
     ready,
     restartCount,
@@ -48,19 +48,19 @@ export function runningStatus(pod: KubePod, clock: Clock, podIP: string): { stat
     containerStatuses,
   };
   const changesAt = Math.min(...containers.map((container) => container.changesAt));
-  return gist(status) === gist(pod.status) ? { changesAt } : { status, changesAt };
+  return comparable(status) === comparable(pod.status) ? { changesAt } : { status, changesAt };
 }
 
 function unready(pod: KubePod, now: number): PodStatus {
   return { conditions: withConditions(pod.status?.conditions, [condition('Ready', false)], now) };
 }
 
-/** What the node controller does for a dead node's pods, but only when it was the one to find the node dead. */
-export function strandedStatus(pod: KubePod, now: number): PodStatus | undefined {
+/** Marks a dead node's pod not Ready. The node controller does so only if it was the one to find the node dead. */
+export function deadNodeStatus(pod: KubePod, now: number): PodStatus | undefined {
   return isReady(pod) ? unready(pod, now) : undefined;
 }
 
-/** A finalizer keeps a deleted pod in sight, and its owner, such as a Job, waits to see it end. */
+/** Marks a deleted pod Failed if a finalizer keeps it in the API, since its owner, such as a Job, waits for its end. */
 export function killedStatus(pod: KubePod, now: number): PodStatus | undefined {
   if (isFinished(pod) || !pod.metadata.finalizers?.length) return undefined;
   const state = { terminated: { exitCode: 137, reason: 'Error', finishedAt: timestamp(now) } };

@@ -3,21 +3,21 @@ import { PODS } from '../../../activities/clients/kubernetes/resources.js';
 import { type KubeNode, type KubePod, nameOf } from '../../../core/base/kubernetes/objects.js';
 import { simulatedPodAddress } from '../addresses.js';
 import { isOff } from './node-status.js';
-import { killedStatus, runningStatus, strandedStatus } from './pod-status.js';
-import { Queue } from './queue.js';
+import { killedStatus, runningStatus, deadNodeStatus } from './pod-status.js';
+import { WorkQueue } from './queue.js';
 
-export interface Played {
+export interface SimulatedPod {
   pod: KubePod;
-  /** In ms. The pod's own startTime has only seconds. */
+  /** When it started, in ms. The pod's own startTime has only seconds. */
   started?: number;
 }
 
 /** Runs the pods that are bound to simulated nodes. */
 export class SimulatedPods {
-  private readonly pods = new Map<string, Played>();
+  private readonly pods = new Map<string, SimulatedPod>();
   private readonly addresses = new Set<string>();
   private serial = 0;
-  private readonly queue = new Queue(16, (key) => this.sync(key));
+  private readonly queue = new WorkQueue(16, (key) => this.sync(key));
 
   constructor(
     private readonly api: KubernetesApi,
@@ -25,7 +25,7 @@ export class SimulatedPods {
   ) {}
 
   /** By `namespace/name`. */
-  get(key: string): Played | undefined {
+  get(key: string): SimulatedPod | undefined {
     return this.pods.get(key);
   }
 
@@ -67,19 +67,20 @@ export class SimulatedPods {
     await this.api.delete(PODS, { namespace, name }, { gracePeriodSeconds: 0, preconditions: { uid } });
   }
 
+  /** Brings a pod's status up to date, and gives the time at which it changes next. */
   private async sync(key: string): Promise<number> {
-    const played = this.pods.get(key);
-    const node = this.nodeNamed(played?.pod.spec?.nodeName ?? '');
-    if (!played || !node) return Infinity;
-    const { pod } = played;
+    const simulated = this.pods.get(key);
+    const node = this.nodeNamed(simulated?.pod.spec?.nodeName ?? '');
+    if (!simulated || !node) return Infinity;
+    const { pod } = simulated;
     const now = Date.now();
     if (isOff(node) || pod.metadata.deletionTimestamp) {
-      await (isOff(node) ? this.write(pod, strandedStatus(pod, now)) : this.finishDeletion(pod));
+      await (isOff(node) ? this.write(pod, deadNodeStatus(pod, now)) : this.finishDeletion(pod));
       return Infinity;
     }
-    played.started ??= pod.status?.startTime ? Date.parse(pod.status.startTime) : now;
+    simulated.started ??= pod.status?.startTime ? Date.parse(pod.status.startTime) : now;
     const address = pod.status?.podIP ?? this.freeAddress();
-    const { status, changesAt } = runningStatus(pod, { started: played.started, now }, address);
+    const { status, changesAt } = runningStatus(pod, { started: simulated.started, now }, address);
     await this.write(pod, status);
     return changesAt;
   }

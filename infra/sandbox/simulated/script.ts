@@ -1,4 +1,4 @@
-// Reads a container's command. Nothing here executes anything.
+// Predicts what a container's command would do, for a small subset of the shell. Nothing here executes anything.
 
 /** What a command would do. One that never ends takes Infinity seconds. */
 export interface Script {
@@ -18,7 +18,7 @@ const TOKEN = /[ \t]*(?:(&&|\|\||[;\n])|(1?>&2)|((?:'[^']*'|"[^"$`\\]*"|[^\s'"$`
 
 const programOf = (word = ''): string => word.slice(word.lastIndexOf('/') + 1);
 
-/** Undefined for any syntax beyond words, quotes, `>&2`, `;`, `&&` and `||`. */
+/** Splits a script into simple commands. Gives undefined for any syntax beyond words, quotes, >&2, ;, && and ||. */
 function parseShell(source: string): Step[] | undefined {
   const steps: Step[] = [{ joiner: ';', words: [] }];
   let read = 0;
@@ -37,8 +37,8 @@ function sleepSeconds(duration: string): number | undefined {
   return number === undefined ? undefined : Number(number) * (UNIT_SECONDS[unit] ?? 1);
 }
 
-/** Adds one simple command to the script, and tells what comes next. */
-function perform(script: Script, [program, ...args]: string[]): 'next' | 'exit' | 'unknown' {
+/** Adds one simple command to the script, and returns what comes next. */
+function simulateCommand(script: Script, [program, ...args]: string[]): 'next' | 'exit' | 'unknown' {
   const name = programOf(program);
   const [only = ''] = args;
   if (name === 'exit' && args.length <= 1 && /^\d{0,9}$/.test(only)) {
@@ -53,11 +53,11 @@ function perform(script: Script, [program, ...args]: string[]): 'next' | 'exit' 
   return 'next';
 }
 
-function play(steps: Step[], stopOnFailure: boolean): Script | undefined {
+function simulateSteps(steps: Step[], stopOnFailure: boolean): Script | undefined {
   const script: Script = { seconds: 0, exitCode: 0, output: [], understood: true };
   for (const [index, { joiner, words }] of steps.entries()) {
     if (joiner === (script.exitCode === 0 ? '||' : '&&')) continue;
-    const next = perform(script, words);
+    const next = simulateCommand(script, words);
     if (next === 'unknown') return undefined;
     const tested = ['&&', '||'].includes(steps[index + 1]?.joiner ?? '');
     if (next === 'exit' || (stopOnFailure && script.exitCode !== 0 && !tested)) break;
@@ -65,11 +65,12 @@ function play(steps: Step[], stopOnFailure: boolean): Script | undefined {
   return script;
 }
 
+/** Predicts a command's duration, output and exit code. No command means a server that never ends. */
 export function readCommand(argv: string[]): Script {
   if (argv.length === 0) return { seconds: Infinity, exitCode: 0, output: [], understood: true };
   const [program, flags = '', source = ''] = argv;
   const shell = ['sh', 'ash', 'bash'].includes(programOf(program)) && ['-c', '-ec', '-ce'].includes(flags);
   const steps = shell ? parseShell(source) : [{ joiner: ';', words: argv }];
-  const script = steps && play(steps, shell && flags.includes('e'));
+  const script = steps && simulateSteps(steps, shell && flags.includes('e'));
   return script ?? { seconds: 0, exitCode: 0, output: [{ second: 0, line: NOT_RUN }], understood: false };
 }

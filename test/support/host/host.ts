@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { packagePath } from '../../../activities/clients/files/package.js';
 import { ensureContainerd, ensurePrograms } from '../../../infra/programs/index.js';
 import { callGrpc } from '../../../workers/host/containerd/grpc.js';
-import { poll } from '../../../workers/host/machine/poll.js';
+import { poll } from '../../../workers/host/machine/process.js';
 
 export { DROP_IN, HANDLER } from '../machine.js';
 
@@ -16,18 +16,22 @@ export const JOURNAL = '/var/lib/haulout/journal.json';
 export const CRI = 'plugins."io.containerd.grpc.v1.cri"';
 const ORDINARY = 'systemd-cgroup-and-sandbox-image';
 
+/** A file beside this one: the scripts that a test host is made of. */
 export const rigPath = (name) => packagePath('test/support/host', name);
 export const casePath = (...parts) => packagePath('test/fixtures/containerd', ...parts);
+/** The request that applies these runtime handlers. */
 export const applying = (handlers, more = {}) => ({ operation: 'runtime-apply', runtime: { handlers }, ...more });
 const CRI_PROTO = fs.readFileSync(rigPath('cri.proto'), 'utf8');
 
-const able = process.getuid?.() === 0 && spawnSync('unshare', ['-mnpf', 'true']).status === 0;
+const canMakeNamespaces = process.getuid?.() === 0 && spawnSync('unshare', ['-mnpf', 'true']).status === 0;
 
+/** A describe block that is skipped where test hosts cannot be started. */
 export function describeOnHost(name, body) {
-  if (able) describe(name, body);
+  if (canMakeNamespaces) describe(name, body);
   else describe.skip(`${name} (skipped: needs root on Linux, with namespaces)`, body);
 }
 
+/** Waits for a truthy answer, and gives it. */
 export async function until(what, ask) {
   const answer = await poll(90, async () => (await ask()) || undefined);
   if (!answer) throw new Error(`Timed out waiting for ${what}`);
@@ -82,7 +86,7 @@ class TestHost {
   }
 
   /** Stops containerd and puts a case's files in place, on an otherwise fresh machine. */
-  async lay(name = ORDINARY) {
+  async reset(name = ORDINARY) {
     await this.run(['systemctl', 'stop', 'containerd']);
     await this.run([
       'sh',

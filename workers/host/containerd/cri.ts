@@ -52,7 +52,7 @@ export type CriStatus = { running: Table } | { running?: undefined; cause: strin
 
 /** Calls containerd on its socket. An error keeps gRPC's `code`, and gets a message that is fit for users. */
 async function callContainerd<Reply>({ files, settings }: Machine, call: GrpcCall): Promise<Reply> {
-  return callGrpc<Reply>(files.local(settings.socket), call).catch((error: unknown) => {
+  return callGrpc<Reply>(files.localPath(settings.socket), call).catch((error: unknown) => {
     const { code, details } = error as ServiceError;
     const noAnswer = code === GrpcStatus.UNAVAILABLE || code === GrpcStatus.DEADLINE_EXCEEDED;
     const systemError = /\bE[A-Z]{4,}\b/.exec(details)?.[0];

@@ -1,3 +1,4 @@
+// Plans a change to Haulout's drop-in, the one file of containerd's configuration that it writes.
 import { foreignHandlers, readBackProblems } from '../../../core/containerd/change-rules.js';
 import { differences } from '../../../core/containerd/difference.js';
 import { hasStaleCopy, renderDropIn } from '../../../core/containerd/drop-in.js';
@@ -8,10 +9,11 @@ import { othersFiles, type Snapshot } from '../../../core/containerd/snapshot.js
 import type { Table } from '../../../core/containerd/toml.js';
 import type { Machine } from '../machine/machine.js';
 import { type Dump, dumpFiles } from './dump.js';
-import { fatalSettings } from './needs.js';
+import { fatalSettings } from './problems.js';
 import { emptyPlan, type FileChange, type Plan } from './plan.js';
-import { savedPath } from './read.js';
+import { savedPath } from './snapshot.js';
 
+/** The writes that bring the drop-in, and the saved copy of its handlers, up to date. */
 function fileChanges(
   machine: Machine,
   { dropIn, release }: Snapshot,
@@ -30,7 +32,13 @@ function fileChanges(
   ];
 }
 
-async function tryOut(machine: Machine, snapshot: Snapshot, base: Table, text: string | undefined): Promise<Dump> {
+/** The configuration that containerd would have if the drop-in held this text. */
+async function dumpWithDropIn(
+  machine: Machine,
+  snapshot: Snapshot,
+  base: Table,
+  text: string | undefined,
+): Promise<Dump> {
   const { dropIn, effective } = snapshot;
   if (text === undefined) return { table: base };
   if (text === dropIn.text && effective && dropIn.importedBy) return { table: effective };
@@ -52,7 +60,7 @@ export async function planDropIn(
   if (!base || broken.length > 0) return emptyPlan([...broken, ...placement]);
 
   const text = renderDropIn(snapshot, base, saved);
-  const dump = await tryOut(machine, snapshot, base, text);
+  const dump = await dumpWithDropIn(machine, snapshot, base, text);
   if (!dump.table) {
     return emptyPlan([...placement, { type: 'BrokenConfig', message: `The new ${dropIn.path} ${dump.problem}.` }]);
   }

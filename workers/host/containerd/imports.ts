@@ -1,3 +1,4 @@
+// Finds and reads the files of containerd's configuration.
 import { dirname, join, resolve } from 'node:path';
 import { codeOf, messageOf } from '../../../core/base/errors.js';
 import { matchesGlob } from '../../../core/containerd/glob.js';
@@ -6,6 +7,7 @@ import type { ConfigFile } from '../../../core/containerd/snapshot.js';
 import { listAt, parseToml } from '../../../core/containerd/toml.js';
 import type { HostFiles } from '../machine/files.js';
 
+/** Reads and parses one TOML file. What goes wrong is in the result's `problem`, and is not thrown. */
 export function readConfigFile(files: HostFiles, path: string): ConfigFile {
   try {
     if (!files.stat(path)) return { path, problem: 'is imported but does not exist' };
@@ -16,8 +18,8 @@ export function readConfigFile(files: HostFiles, path: string): ConfigFile {
   }
 }
 
-/** Go's filepath.Glob, as if the file `assumed` existed. */
-function expand(files: HostFiles, pattern: string, assumed: string): string[] {
+/** Expands a pattern as Go's filepath.Glob does, as if the file `assumed` existed. */
+function expandGlob(files: HostFiles, pattern: string, assumed: string): string[] {
   const entries = (folder: string): string[] => {
     const prefix = join(folder, '/');
     const toAssumed = assumed.startsWith(prefix) ? assumed.slice(prefix.length).split('/', 1) : [];
@@ -49,7 +51,7 @@ export function followImports(
       const isGlob = entry.includes('*');
       const absolute = resolve(isGlob && !globsBesideFile(release) ? '/' : dirname(path), entry);
       imports.push(absolute);
-      for (const next of isGlob ? expand(files, absolute, dropInPath) : [absolute]) pending.add(next);
+      for (const next of isGlob ? expandGlob(files, absolute, dropInPath) : [absolute]) pending.add(next);
     }
   }
   return { files: loaded, imports };

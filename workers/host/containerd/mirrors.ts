@@ -1,3 +1,4 @@
+// Plans a change to the hosts.toml of a registry, which lists its mirrors.
 import { X509Certificate } from 'node:crypto';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
@@ -16,9 +17,12 @@ import type { Mirror } from '../../../core/containerd/registry-schema.js';
 import { parseToml, type Table } from '../../../core/containerd/toml.js';
 import type { HostFiles } from '../machine/files.js';
 import { emptyPlan, type FileChange, type Plan } from './plan.js';
-import { ownership } from './read.js';
+import { readOwnership } from './snapshot.js';
 
-/** A certificate that containerd cannot load fails every pull from the registry, the origin's too. */
+/**
+ * Reads a mirror's certificates and password from their files, and checks them. A certificate that containerd cannot
+ * load would fail every pull from the registry, even from the origin.
+ */
 function loadMirror({ ca, client, credentials, ...fields }: Mirror): LoadedMirror {
   const mirror: LoadedMirror = fields;
   const pem = (paths: string[], what: string, check: (text: string) => unknown): string => {
@@ -55,7 +59,7 @@ export function planMirrors(files: HostFiles, root: MirrorRoot, registry: string
   const folder = candidates(root.folder).find((path) => files.stat(path)) ?? join(root.folder, registry);
   const refusals: Finding[] = [folder, ...(mirrors ? root.others.flatMap(candidates) : [])]
     .map((path) => join(path, HOSTS_FILE))
-    .filter((path) => ownership(files, path).state === 'foreign')
+    .filter((path) => readOwnership(files, path).state === 'foreign')
     .map((path) => ({ type: 'ForeignHostsFile', message: `${path} was not written by Haulout.` }));
   const loaded = (mirrors ?? []).flatMap((mirror) => {
     try {

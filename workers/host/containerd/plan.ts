@@ -8,10 +8,13 @@ export interface FileChange {
   mode: number;
 }
 
+/** What an operation would do to containerd's files. It is worked out before anything is written. */
 export interface Plan {
+  /** Why it must not be applied. */
   refusals: Finding[];
   warnings: string[];
   changes: FileChange[];
+  /** The changed settings, as lines for users. */
   differences: string[];
   /** containerd's effective configuration after the changes, where they bear on it and no refusal hides it. */
   after?: Table;

@@ -14,7 +14,7 @@ function unlessMissing<T>(read: () => T): T | undefined {
   }
 }
 
-function flush(local: string): void {
+function fsyncPath(local: string): void {
   const descriptor = fs.openSync(local, 'r');
   try {
     fs.fsyncSync(descriptor);
@@ -27,7 +27,7 @@ function flush(local: string): void {
 export class HostFiles {
   constructor(private readonly root: string) {}
 
-  /** Follows links by hand, since the kernel would resolve an absolute one against this process's own root. */
+  /** Resolves the links in a path. The kernel would resolve an absolute link against this process's own root. */
   realPath(path: string): string {
     const parts = path.split('/');
     let resolved = '/';
@@ -47,25 +47,25 @@ export class HostFiles {
   }
 
   /** The path by which this process reaches a file. */
-  local(path: string): string {
+  localPath(path: string): string {
     return this.root + this.realPath(path);
   }
 
-  /** The same for a folder's entry itself, even if it is a link. */
-  private entry(path: string): string {
-    return join(this.local(dirname(path)), basename(path));
+  /** Like localPath, but does not follow a link in the last part. */
+  private localEntryPath(path: string): string {
+    return join(this.localPath(dirname(path)), basename(path));
   }
 
   stat(path: string): fs.Stats | undefined {
-    return unlessMissing(() => fs.statSync(this.local(path)));
+    return unlessMissing(() => fs.statSync(this.localPath(path)));
   }
 
   lstat(path: string): fs.Stats | undefined {
-    return unlessMissing(() => fs.lstatSync(this.entry(path)));
+    return unlessMissing(() => fs.lstatSync(this.localEntryPath(path)));
   }
 
   bytes(path: string): Buffer | undefined {
-    return unlessMissing(() => fs.readFileSync(this.local(path)));
+    return unlessMissing(() => fs.readFileSync(this.localPath(path)));
   }
 
   read(path: string): string | undefined {
@@ -73,36 +73,36 @@ export class HostFiles {
   }
 
   list(folder: string): string[] {
-    return (unlessMissing(() => fs.readdirSync(this.local(folder))) ?? []).sort();
+    return (unlessMissing(() => fs.readdirSync(this.localPath(folder))) ?? []).sort();
   }
 
   makeFolder(folder: string, mode = 0o755): void {
     if (this.stat(folder)) return;
     this.makeFolder(dirname(folder));
-    fs.mkdirSync(this.local(folder), { mode, recursive: true });
-    flush(this.local(dirname(folder)));
+    fs.mkdirSync(this.localPath(folder), { mode, recursive: true });
+    fsyncPath(this.localPath(dirname(folder)));
   }
 
-  /** Whole or not at all, and on the disk when it returns. */
+  /** Writes a file atomically. It is on the disk when this returns. */
   write(path: string, content: string | Buffer, mode = 0o600): void {
     this.makeFolder(dirname(path));
-    const temporary = this.entry(path + TEMPORARY_SUFFIX);
+    const temporary = this.localEntryPath(path + TEMPORARY_SUFFIX);
     fs.rmSync(temporary, { force: true });
     fs.writeFileSync(temporary, content, { mode, flag: 'wx' });
     fs.chmodSync(temporary, mode);
-    flush(temporary);
+    fsyncPath(temporary);
     this.rename(path + TEMPORARY_SUFFIX, path);
   }
 
   rename(from: string, to: string): void {
-    fs.renameSync(this.entry(from), this.entry(to));
-    flush(this.local(dirname(to)));
+    fs.renameSync(this.localEntryPath(from), this.localEntryPath(to));
+    fsyncPath(this.localPath(dirname(to)));
   }
 
   /** Removes a file, or a folder with all that is in it. */
   remove(path: string): void {
     if (!this.lstat(path)) return;
-    fs.rmSync(this.entry(path), { recursive: true });
-    flush(this.local(dirname(path)));
+    fs.rmSync(this.localEntryPath(path), { recursive: true });
+    fsyncPath(this.localPath(dirname(path)));
   }
 }

@@ -3,15 +3,19 @@ import { resolve } from 'node:path';
 import { type Finding, HauloutError } from '../../../core/base/errors.js';
 import type { MachineSettings } from '../../../core/host/settings.js';
 import { HostFiles } from './files.js';
-import { type Exit, exitOf } from './process.js';
+import { type Exit, waitForExit } from './process.js';
 
-/** `direct`: this process is on the host. `pod`: it shares only the host's process IDs, and goes through PID 1. */
-export type Reach = 'direct' | 'pod';
+/**
+ * How this process gets at the host. `direct`: it runs there. `pod`: it shares only the host's PID namespace, and
+ * reaches files and programs through PID 1.
+ */
+export type HostAccess = 'direct' | 'pod';
 
 const USUAL_PATH = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin', '/opt/bin'];
 const ownPath = (): string[] => (process.env.PATH ?? '').split(':').filter((folder) => folder.startsWith('/'));
 
-function findProgram(files: HostFiles, name: string, folders: string[]): string | undefined {
+/** Finds a program as a shell would, in these folders, and gives its absolute path. */
+function findExecutable(files: HostFiles, name: string, folders: string[]): string | undefined {
   return (name.includes('/') ? ['/'] : folders)
     .map((folder) => (name.startsWith('/') ? name : resolve(folder, name)))
     .find((path) => {
@@ -32,41 +36,45 @@ const notFound = (name: string): Finding => ({
 /** The machine that a request is about: its files, its programs and its settings. */
 export class Machine {
   readonly files: HostFiles;
-  readonly path: string[];
+  /** The folders in which the host's programs are looked for. */
+  readonly searchPath: string[];
 
   constructor(
-    readonly reach: Reach,
+    readonly access: HostAccess,
     readonly settings: MachineSettings,
   ) {
-    this.files = new HostFiles(reach === 'pod' ? '/proc/1/root' : '');
-    this.path = [...settings.path, ...(reach === 'pod' ? [] : ownPath()), ...USUAL_PATH];
+    this.files = new HostFiles(access === 'pod' ? '/proc/1/root' : '');
+    this.searchPath = [...settings.path, ...(access === 'pod' ? [] : ownPath()), ...USUAL_PATH];
   }
 
-  find(name: string, moreFolders: string[] = []): string | undefined {
-    return findProgram(this.files, name, [...this.path, ...moreFolders]);
+  findProgram(name: string, moreFolders: string[] = []): string | undefined {
+    return findExecutable(this.files, name, [...this.searchPath, ...moreFolders]);
   }
 
-  missing(...names: (string | undefined)[]): Finding[] {
-    return names.flatMap((name = '') => (this.find(name) ? [] : [notFound(name)]));
+  /** One finding for each of these programs that the host lacks. */
+  missingPrograms(...names: (string | undefined)[]): Finding[] {
+    return names.flatMap((name = '') => (this.findProgram(name) ? [] : [notFound(name)]));
   }
 
   /** Starts a host's program in a session of its own, in `/`, where a service manager starts containerd too. */
   start([name = '', ...args]: string[], stdio: StdioOptions, env: Record<string, string> = {}): ChildProcess {
     // By its full path, or busybox's nsenter would prefer its own `reboot` or `sh` to the host's.
-    const program = this.find(name);
+    const program = this.findProgram(name);
     if (!program) throw new HauloutError('MissingProgram', notFound(name).message);
-    const inherited = this.reach === 'pod' ? { HOME: '/root' } : process.env;
-    const options = { stdio, cwd: '/', detached: true, env: { ...inherited, PATH: this.path.join(':'), ...env } };
-    if (this.reach === 'direct') return spawn(program, args, options);
-    const nsenter = findProgram(new HostFiles(''), 'nsenter', [...ownPath(), ...USUAL_PATH]);
+    const inherited = this.access === 'pod' ? { HOME: '/root' } : process.env;
+    const options = { stdio, cwd: '/', detached: true, env: { ...inherited, PATH: this.searchPath.join(':'), ...env } };
+    if (this.access === 'direct') return spawn(program, args, options);
+    const nsenter = findExecutable(new HostFiles(''), 'nsenter', [...ownPath(), ...USUAL_PATH]);
     if (!nsenter) throw new HauloutError('MissingProgram', "The host program's image has no nsenter.");
     return spawn(nsenter, ['-t', '1', '-m', '-u', '-i', '-n', '--', program, ...args], options);
   }
 
+  /** Runs a host's program to its end, and collects its output. */
   run(argv: string[], timeoutSeconds = 60): Promise<Exit> {
-    return exitOf(this.start(argv, ['ignore', 'pipe', 'pipe']), timeoutSeconds);
+    return waitForExit(this.start(argv, ['ignore', 'pipe', 'pipe']), timeoutSeconds);
   }
 
+  /** A path in Haulout's state folder on the host. */
   statePath(...parts: string[]): string {
     return resolve(this.settings.stateDir, ...parts);
   }

@@ -1,6 +1,9 @@
+// Waiting for the host's processes, and describing how they ended.
 import type { ChildProcess } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 
+/** How a process ended, and what it printed. */
 export interface Exit {
   /** null where a signal ended it. */
   code: number | null;
@@ -24,7 +27,7 @@ function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
 }
 
 /** Waits for a process that leads its own group, and ends the whole group on a timeout. */
-export function exitOf(child: ChildProcess, timeoutSeconds: number): Promise<Exit> {
+export function waitForExit(child: ChildProcess, timeoutSeconds: number): Promise<Exit> {
   const exit: Exit = { code: null, timedOut: false, stdout: '', tail: '' };
   const keep = (text: string): void => {
     exit.tail = (exit.tail + text).slice(-TAIL_CHARACTERS);
@@ -62,14 +65,15 @@ export function exitOf(child: ChildProcess, timeoutSeconds: number): Promise<Exi
   });
 }
 
+/** The last line of a program's output, cut to fit in a message. */
 export const lastLine = (text: string): string => text.trim().split('\n').at(-1)?.slice(-600) ?? '';
 
-export function howItEnded({ code, timedOut }: Exit): string {
+export function describeExit({ code, timedOut }: Exit): string {
   if (timedOut) return 'ran out of time';
   return code === null ? 'was killed' : `ended with exit code ${code}`;
 }
 
-/** With its ID, this tells a live process from a later one that was given the same ID. */
+/** When a live process started. Together with its ID, this identifies it even after the ID is reused. */
 export function startTimeOf(pid: number): string | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
@@ -77,5 +81,18 @@ export function startTimeOf(pid: number): string | undefined {
     return fields[0] === 'Z' ? undefined : fields[19];
   } catch {
     return undefined;
+  }
+}
+
+/** Calls `ask` until it gives a value, or gives undefined when the time is up. */
+export async function poll<T>(
+  seconds: number,
+  ask: () => Promise<T | undefined> | T | undefined,
+): Promise<T | undefined> {
+  const deadline = performance.now() + seconds * 1000;
+  for (let pause = 10; ; pause = Math.min(pause * 2, 100)) {
+    const answer = await ask();
+    if (answer !== undefined || performance.now() >= deadline) return answer;
+    await sleep(pause);
   }
 }

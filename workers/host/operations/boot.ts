@@ -5,12 +5,12 @@ import type { Snapshot } from '../../../core/containerd/snapshot.js';
 import type { RequestFor } from '../../../core/host/request.js';
 import { type HostResult, refusal, resultOf } from '../../../core/host/result.js';
 import { planDropIn } from '../containerd/drop-in.js';
-import { missingBinaries } from '../containerd/needs.js';
-import { readSnapshot } from '../containerd/read.js';
+import { missingBinaries } from '../containerd/problems.js';
+import { readSnapshot } from '../containerd/snapshot.js';
 import type { Machine } from '../machine/machine.js';
 import { writeChanges } from '../transaction/transaction.js';
 
-/** A free name that containerd does not import: beside the file, or else beside the main file. */
+/** A free name to move someone else's drop-in to, which containerd does not import. */
 function asidePath({ files }: Machine, { dropIn, imports, mainPath }: Snapshot): string {
   for (let count = 1; ; count++) {
     const beside = `${dropIn.path}.foreign-${count}`;
@@ -19,7 +19,9 @@ function asidePath({ files }: Machine, { dropIn, imports, mainPath }: Snapshot):
   }
 }
 
-/** Writes the saved handlers again. containerd is not running yet, so there is nothing to restart or roll back. */
+/**
+ * Writes the drop-in again from the saved handlers, before containerd starts. There is nothing to restart or roll back.
+ */
 export async function boot(machine: Machine, { preflight }: RequestFor<'boot'>): Promise<HostResult> {
   const snapshot = await readSnapshot(machine);
   const { saved, dropIn } = snapshot;

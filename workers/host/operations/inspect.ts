@@ -3,10 +3,13 @@ import { brokenFiles } from '../../../core/containerd/file-rules.js';
 import { settingText } from '../../../core/containerd/redact.js';
 import { settingsOf } from '../../../core/containerd/toml.js';
 import { type HostResult, resultOf } from '../../../core/host/result.js';
-import { readSnapshot } from '../containerd/read.js';
+import { readSnapshot } from '../containerd/snapshot.js';
 import type { Machine } from '../machine/machine.js';
 
-/** Secrets stay out of the digest, which ends up in histories where it could be guessed against. */
+/**
+ * Gives a digest of containerd's effective configuration. Secrets are left out of it, since it ends up in histories,
+ * where guesses could be tested against it.
+ */
 export async function inspect(machine: Machine): Promise<HostResult> {
   const snapshot = await readSnapshot(machine);
   if (!snapshot.effective) return resultOf({ findings: brokenFiles(snapshot, snapshot.files) });

@@ -6,23 +6,27 @@ import type { Snapshot } from '../../../core/containerd/snapshot.js';
 import type { RequestFor } from '../../../core/host/request.js';
 import { type HostResult, refusal } from '../../../core/host/result.js';
 import { criStatus } from '../containerd/cri.js';
+import { cgroupDriverSwitch, configPathLoaded } from '../containerd/daemon.js';
 import { planDropIn } from '../containerd/drop-in.js';
-import { cgroupDriverSwitch, configPathLoaded } from '../containerd/loaded.js';
 import { planMirrors } from '../containerd/mirrors.js';
-import { brokenConfig } from '../containerd/needs.js';
+import { brokenConfig } from '../containerd/problems.js';
 import { emptyPlan, joinPlans, type Plan } from '../containerd/plan.js';
-import { readSnapshot } from '../containerd/read.js';
+import { readSnapshot } from '../containerd/snapshot.js';
 import type { Machine } from '../machine/machine.js';
-import { carryOut } from '../transaction/carry-out.js';
+import { applyPlan } from '../transaction/transaction.js';
 
+/** Plans the drop-in's config_path, which points containerd at the mirrors' folder, unless one is set already. */
 async function planConfigPath(machine: Machine, snapshot: Snapshot, root: MirrorRoot): Promise<Plan> {
   if (root.configured) return { ...emptyPlan(), after: snapshot.effective };
   const plan = await planDropIn(machine, snapshot, { ...snapshot.saved, configPath: root.folder });
   return { ...plan, refusals: [...foreignDropIn(snapshot), ...plan.refusals] };
 }
 
-/** The mirrors are written all the same, since pulls read them whatever state the main configuration is in. */
-function despiteBroken(result: HostResult, broken: Finding[], root: MirrorRoot, restartOwed: boolean): HostResult {
+/**
+ * Fails a result because containerd's configuration is broken. The mirrors were written all the same, since pulls read
+ * them whatever state that is in.
+ */
+function reportBrokenConfig(result: HostResult, broken: Finding[], root: MirrorRoot, restartOwed: boolean): HostResult {
   const restart = restartOwed
     ? 'A restart is still owed before pulls use them: repair the configuration and apply again.'
     : 'They need no restart, but repair the configuration before anything else restarts it.';
@@ -33,6 +37,7 @@ function despiteBroken(result: HostResult, broken: Finding[], root: MirrorRoot, 
   return { ...result, error, findings, restartOwed };
 }
 
+/** Writes the mirrors of each registry. containerd restarts only if it has not loaded a config_path yet. */
 export async function applyRegistry(machine: Machine, request: RequestFor<'registry-apply'>): Promise<HostResult> {
   const { files } = machine;
   const snapshot = await readSnapshot(machine);
@@ -43,22 +48,22 @@ export async function applyRegistry(machine: Machine, request: RequestFor<'regis
   const { running } = await criStatus(machine);
   const unloaded =
     running !== undefined && snapshot.effective !== undefined && !configPathLoaded(machine, snapshot, running);
-  const owed = entries.some(([, mirrors]) => mirrors) && (!root.configured || unloaded);
+  const restartOwed = entries.some(([, mirrors]) => mirrors) && (!root.configured || unloaded);
 
-  const needsRestart = owed && broken.length === 0;
+  const needsRestart = restartOwed && broken.length === 0;
   const plan = joinPlans(needsRestart ? [await planConfigPath(machine, snapshot, root), ...plans] : plans);
   if (needsRestart && request.restart) plan.refusals.push(...cgroupDriverSwitch(snapshot, plan.after, running));
   if (request.preflight || plan.refusals.length > 0) plan.refusals.push(...broken);
-  const result = await carryOut(machine, snapshot, plan, {
+  const result = await applyPlan(machine, snapshot, plan, {
     preflight: request.preflight,
     needsRestart,
     mayRestart: request.restart,
   });
   if (result.error || request.preflight) return result;
 
-  // An empty folder would still keep _default from its registry.
+  // Empty folders are removed, or they would still stop _default from applying to their registry.
   for (const folder of plans.flatMap(({ changes }) => changes.map(({ path }) => dirname(path)))) {
     if (files.lstat(folder)?.isDirectory() && files.list(folder).length === 0) files.remove(folder);
   }
-  return broken.length > 0 ? despiteBroken(result, broken, root, owed) : result;
+  return broken.length > 0 ? reportBrokenConfig(result, broken, root, restartOwed) : result;
 }

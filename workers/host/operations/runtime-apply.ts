@@ -8,13 +8,14 @@ import { mergeHandlers } from '../../../core/containerd/saved.js';
 import type { RequestFor } from '../../../core/host/request.js';
 import type { HostResult } from '../../../core/host/result.js';
 import { criStatus, runningPods } from '../containerd/cri.js';
+import { cgroupDriverSwitch, usableHandlers } from '../containerd/daemon.js';
 import { planDropIn } from '../containerd/drop-in.js';
-import { cgroupDriverSwitch, usableHandlers } from '../containerd/loaded.js';
-import { missingBinaries } from '../containerd/needs.js';
-import { readSnapshot } from '../containerd/read.js';
+import { missingBinaries } from '../containerd/problems.js';
+import { readSnapshot } from '../containerd/snapshot.js';
 import type { Machine } from '../machine/machine.js';
-import { carryOut } from '../transaction/carry-out.js';
+import { applyPlan } from '../transaction/transaction.js';
 
+/** Refuses to remove a handler that a running pod uses. */
 async function handlersInUse(machine: Machine, removed: string[]): Promise<Finding[]> {
   const pods = removed.length > 0 ? await runningPods(machine) : [];
   return removed.flatMap((name) => {
@@ -24,6 +25,7 @@ async function handlersInUse(machine: Machine, removed: string[]): Promise<Findi
   });
 }
 
+/** Adds, changes or removes runtime handlers in the drop-in, and restarts containerd if that is needed and allowed. */
 export async function applyRuntime(machine: Machine, request: RequestFor<'runtime-apply'>): Promise<HostResult> {
   const snapshot = await readSnapshot(machine);
   const requested = Object.keys(request.runtime.handlers);
@@ -58,8 +60,8 @@ export async function applyRuntime(machine: Machine, request: RequestFor<'runtim
     warnings.push(`CRI does not answer, so it is unknown whether pods use ${removed.join(', ')}.`);
   }
 
-  const manner = { preflight: request.preflight, needsRestart, mayRestart: request.restart };
-  const result = await carryOut(machine, snapshot, { ...plan, refusals, warnings }, manner);
-  const now = result.error || request.preflight ? undefined : (await criStatus(machine)).running;
-  return now ? { ...result, handlers: usableHandlers(machine, saved, after, now) } : result;
+  const options = { preflight: request.preflight, needsRestart, mayRestart: request.restart };
+  const result = await applyPlan(machine, snapshot, { ...plan, refusals, warnings }, options);
+  const runningAfter = result.error || request.preflight ? undefined : (await criStatus(machine)).running;
+  return runningAfter ? { ...result, handlers: usableHandlers(machine, saved, after, runningAfter) } : result;
 }

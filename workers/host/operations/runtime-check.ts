@@ -15,13 +15,14 @@ import { type Key, keyText, type Table } from '../../../core/containerd/toml.js'
 import type { RequestFor } from '../../../core/host/request.js';
 import { type HostResult, resultOf } from '../../../core/host/result.js';
 import { criStatus } from '../containerd/cri.js';
+import { configPathLoaded, usableHandlers } from '../containerd/daemon.js';
 import { readConfigFile } from '../containerd/imports.js';
-import { configPathLoaded, usableHandlers } from '../containerd/loaded.js';
-import { brokenConfig, missingBinaries } from '../containerd/needs.js';
-import { readSnapshot } from '../containerd/read.js';
+import { brokenConfig, missingBinaries } from '../containerd/problems.js';
+import { readSnapshot } from '../containerd/snapshot.js';
 import type { Machine } from '../machine/machine.js';
-import { readJournal } from '../transaction/journal.js';
+import { readJournal } from '../machine/journal.js';
 
+/** Reports the settings that are on the disk but not in the running daemon. */
 function notLoaded(machine: Machine, snapshot: Snapshot, running: Table): Finding[] {
   if (!snapshot.effective) return [];
   const keys: Key[] = [
@@ -45,6 +46,7 @@ function brokenHostsFiles({ files }: Machine, snapshot: Snapshot): Finding[] {
     });
 }
 
+/** Reports every problem of containerd's configuration, and how it differs from the request. It changes nothing. */
 export async function checkRuntime(machine: Machine, request: RequestFor<'runtime-check'>): Promise<HostResult> {
   const snapshot = await readSnapshot(machine);
   const wanted = request.runtime?.handlers ?? {};

@@ -1,16 +1,17 @@
 import type { RequestFor } from '../../../core/host/request.js';
 import type { HostResult } from '../../../core/host/result.js';
-import { brokenConfig } from '../containerd/needs.js';
+import { brokenConfig } from '../containerd/problems.js';
 import { emptyPlan } from '../containerd/plan.js';
-import { readSnapshot } from '../containerd/read.js';
+import { readSnapshot } from '../containerd/snapshot.js';
 import type { Machine } from '../machine/machine.js';
-import { carryOut } from '../transaction/carry-out.js';
+import { applyPlan } from '../transaction/transaction.js';
 
+/** Restarts containerd on its files as they are, unless they are broken. */
 export async function restartRuntime(
   machine: Machine,
   { preflight }: RequestFor<'runtime-restart'>,
 ): Promise<HostResult> {
   const snapshot = await readSnapshot(machine);
   const plan = { ...emptyPlan(brokenConfig(machine, snapshot)), after: snapshot.effective };
-  return carryOut(machine, snapshot, plan, { preflight, needsRestart: true, mayRestart: true });
+  return applyPlan(machine, snapshot, plan, { preflight, needsRestart: true, mayRestart: true });
 }

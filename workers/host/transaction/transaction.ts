@@ -1,21 +1,23 @@
+// Changes containerd's files so that a failure at any point is rolled back: save the old files (undo.ts), start a
+// watchdog (watchdog.ts), write, restart and verify. The journal's `unverified` field marks an open transaction.
 import { randomUUID } from 'node:crypto';
 import { type Finding, messageOf } from '../../../core/base/errors.js';
 import { hideSecrets } from '../../../core/base/secrets.js';
 import { changedKeys, listKeys } from '../../../core/containerd/difference.js';
 import { secretsOf, type Snapshot } from '../../../core/containerd/snapshot.js';
 import type { Table } from '../../../core/containerd/toml.js';
-import { type HostResult, resultOf } from '../../../core/host/result.js';
+import { type HostResult, refusal, resultOf } from '../../../core/host/result.js';
 import { criStatus } from '../containerd/cri.js';
-import { daemonStart, restartAndVerify, verifyCri } from '../containerd/daemon.js';
+import { daemonStartTime, expectLoaded, restartAndVerify, verifyCri } from '../containerd/daemon.js';
 import { dumpConfig } from '../containerd/dump.js';
-import { expectLoaded } from '../containerd/loaded.js';
-import type { FileChange } from '../containerd/plan.js';
+import type { FileChange, Plan } from '../containerd/plan.js';
 import type { Machine } from '../machine/machine.js';
-import { readJournal, updateJournal } from './journal.js';
-import { recordRestart, recordUndo, runUndo, UNDO_PROGRAMS, undoOwesRestart, undoPath } from './undo.js';
-import { armWatchdog } from './watchdog.js';
+import { readJournal, updateJournal } from '../machine/journal.js';
+import { recordRestart, recordUndo, runUndo, UNDO_PROGRAMS, undoNeedsRestart, undoPath } from './undo.js';
+import { startWatchdog } from './watchdog.js';
 
-export interface Transaction {
+/** The files to change, and whether to restart containerd on them. */
+interface Transaction {
   snapshot: Snapshot;
   changes: FileChange[];
   /** The effective configuration that the changes must lead to, where they bear on it. */
@@ -23,10 +25,12 @@ export interface Transaction {
   restart: boolean;
 }
 
-export function missingPrograms(machine: Machine, restart: boolean): Finding[] {
-  return machine.missing(...UNDO_PROGRAMS, ...(restart ? machine.settings.restartCommand.slice(0, 1) : []));
+/** The programs that a transaction needs and the host lacks. */
+function missingPrograms(machine: Machine, restart: boolean): Finding[] {
+  return machine.missingPrograms(...UNDO_PROGRAMS, ...(restart ? machine.settings.restartCommand.slice(0, 1) : []));
 }
 
+/** Writes or removes each file, with no way back. */
 export function writeChanges(machine: Machine, changes: FileChange[]): void {
   for (const { path, text, mode } of changes) {
     if (text === undefined) machine.files.remove(path);
@@ -34,12 +38,14 @@ export function writeChanges(machine: Machine, changes: FileChange[]): void {
   }
 }
 
-function disarm(machine: Machine): void {
+/** Marks the transaction as over, which ends its watchdog, and deletes the saved files. */
+function closeTransaction(machine: Machine): void {
   updateJournal(machine, { unverified: undefined });
   machine.files.remove(undoPath(machine));
 }
 
-async function change(
+/** Writes the files, checks that containerd reads them as planned, and restarts it. Gives the failure, if any. */
+async function writeAndVerify(
   machine: Machine,
   { snapshot, changes, after, restart }: Transaction,
 ): Promise<string | undefined> {
@@ -47,68 +53,104 @@ async function change(
   if (!after) return undefined;
   const dump = await dumpConfig(machine, snapshot.mainPath, snapshot.files);
   if (!dump.table) return `${snapshot.mainPath} ${dump.problem}`;
-  const surprises = changedKeys(after, dump.table);
-  if (surprises.length > 0) return `containerd reads ${listKeys(surprises)} otherwise than planned`;
+  const unplanned = changedKeys(after, dump.table);
+  if (unplanned.length > 0) return `containerd reads ${listKeys(unplanned)} otherwise than planned`;
   if (!restart) return undefined;
   recordRestart(machine);
   return restartAndVerify(machine, expectLoaded(after));
 }
 
-/** Any CRI that answers will do: a restart command that does not work may never have stopped the old daemon. */
+/**
+ * Restarts containerd after its files were restored. Gives the failure, if any. Any CRI that answers will do, since a
+ * broken restart command may never have stopped the old daemon.
+ */
 async function restartOnOldFiles(machine: Machine): Promise<string | undefined> {
   const anything = (): undefined => undefined;
-  const earlier = daemonStart(machine);
+  const earlier = daemonStartTime(machine);
   const failure =
     (await runUndo(machine, 'restart')) ??
     (await verifyCri(machine, anything, machine.settings.restartTimeoutSeconds, earlier));
   return failure === undefined || (await criStatus(machine)).running ? undefined : failure;
 }
 
-/** Gives the failure, if any. The undo stays on record for as long as the old files are not back. */
+/**
+ * Restores the old files, and restarts containerd if it may have read the new ones. Gives the failure, if any. The
+ * transaction stays open for as long as the old files are not back.
+ */
 async function rollBack(machine: Machine, restart: boolean): Promise<string | undefined> {
   const unrestored = await runUndo(machine, 'files');
   if (unrestored !== undefined) return unrestored;
-  const failure = restart && undoOwesRestart(machine) ? await restartOnOldFiles(machine) : undefined;
-  disarm(machine);
+  const failure = restart && undoNeedsRestart(machine) ? await restartOnOldFiles(machine) : undefined;
+  closeTransaction(machine);
   return failure;
 }
 
-/** Writes, restarts and verifies, or rolls back. Gives a result only where it failed. Only under the lock. */
-export async function transact(machine: Machine, transaction: Transaction): Promise<HostResult | undefined> {
+/** Writes, restarts and verifies, or else rolls back. Gives a result only if it failed. The caller holds the lock. */
+async function runTransaction(machine: Machine, transaction: Transaction): Promise<HostResult | undefined> {
   const { snapshot, changes } = transaction;
   const id = randomUUID();
   recordUndo(machine, changes);
   updateJournal(machine, { unverified: id });
-  await armWatchdog(machine, id).catch((error: unknown) => {
-    disarm(machine);
+  await startWatchdog(machine, id).catch((error: unknown) => {
+    closeTransaction(machine);
     throw error;
   });
 
-  const failure = await change(machine, transaction).catch(messageOf);
+  const failure = await writeAndVerify(machine, transaction).catch(messageOf);
   if (failure === undefined) {
-    disarm(machine);
+    closeTransaction(machine);
     return undefined;
   }
-  const restarted = undoOwesRestart(machine);
-  const second = await rollBack(machine, true).catch(messageOf);
+  const restarted = undoNeedsRestart(machine);
+  const rollbackFailure = await rollBack(machine, true).catch(messageOf);
   const hide = (text: string): string => hideSecrets(text, secretsOf(snapshot.files));
   const fail = (type: string, message: string): HostResult => resultOf({ error: { type, message }, restarted });
   if (changes[0] === undefined) {
-    const state = second === undefined ? 'CRI answers now.' : 'CRI is down, and the node needs a person.';
+    const state = rollbackFailure === undefined ? 'CRI answers now.' : 'CRI is down, and the node needs a person.';
     return fail('RestartFailed', `The restart of containerd failed: ${hide(failure)}. No file was changed. ${state}`);
   }
   const cause = `The change to ${changes[0].path} failed: ${hide(failure)}.`;
-  if (second !== undefined) {
-    return fail('RollbackFailed', `${cause} So did the rollback: ${hide(second)}. The node needs a person.`);
+  if (rollbackFailure !== undefined) {
+    return fail('RollbackFailed', `${cause} So did the rollback: ${hide(rollbackFailure)}. The node needs a person.`);
   }
   return fail('RolledBack', `${cause} The old files are back${restarted ? ', and CRI answers again' : ''}.`);
 }
 
-/** Undoes a change whose program died, as far as its watchdog has not. Only under the lock. */
+/** Rolls back a transaction whose program died, as far as its watchdog has not. The caller holds the lock. */
 export async function undoInterrupted(machine: Machine, restart: boolean): Promise<HostResult> {
   if (readJournal(machine).unverified === undefined) return resultOf();
   const failure = await rollBack(machine, restart);
   if (failure === undefined) return resultOf({ warnings: ['An earlier change was interrupted, and has been undone.'] });
   const message = `An earlier change was interrupted, and its rollback failed: ${failure}. The node needs a person.`;
   return resultOf({ error: { type: 'RollbackFailed', message } });
+}
+
+interface ApplyOptions {
+  /** Only report what would change. */
+  preflight: boolean;
+  /** The plan takes effect only after containerd restarts. */
+  needsRestart: boolean;
+  /** The request allows that restart. */
+  mayRestart: boolean;
+}
+
+/** Applies a plan in a transaction. A plan with refusals changes nothing, and a preflight only reports it. */
+export async function applyPlan(
+  machine: Machine,
+  snapshot: Snapshot,
+  plan: Plan,
+  options: ApplyOptions,
+): Promise<HostResult> {
+  const { changes, after, warnings, differences } = plan;
+  const restart = options.needsRestart && options.mayRestart;
+  const hasWork = restart || changes.length > 0;
+  const refusals = [...plan.refusals, ...(hasWork ? missingPrograms(machine, restart) : [])];
+  if (refusals.length > 0) return refusal(refusals);
+
+  const failed =
+    hasWork && !options.preflight ? await runTransaction(machine, { snapshot, changes, after, restart }) : undefined;
+  if (failed) return { ...failed, warnings };
+  const files = changes.map(({ path }) => path);
+  const restartOwed = options.needsRestart && !restart;
+  return resultOf({ changed: files.length > 0, restarted: restart, restartOwed, files, differences, warnings });
 }

@@ -1,18 +1,20 @@
+// The undo of a transaction: copies of the old files, and a shell script on the host that puts them back.
 import { createHash } from 'node:crypto';
 import { dirname } from 'node:path';
 import { shellWord } from '../../../core/base/escape.js';
 import type { FileChange } from '../containerd/plan.js';
 import { TEMPORARY_SUFFIX } from '../machine/files.js';
 import type { Machine } from '../machine/machine.js';
-import { howItEnded, lastLine } from '../machine/process.js';
+import { describeExit, lastLine } from '../machine/process.js';
 
 /** What the undo script and the watchdog need of the host. */
 export const UNDO_PROGRAMS = ['sh', 'flock', 'sha256sum', 'grep', 'cp', 'mv', 'rm', 'sync', 'sleep'];
 
+/** A path in the folder that holds the undo of the open transaction. */
 export const undoPath = (machine: Machine, ...name: string[]): string => machine.statePath('undo', ...name);
 export const shellCommand = (argv: string[]): string => argv.map(shellWord).join(' ');
 
-// A file that holds anything but what was written is either untouched or someone else's by now.
+// Restores a file only if it still holds what was written. Otherwise it is untouched, or someone else's by now.
 const RESTORE = `restore() { # FILE, the SHA-256 of what was written, the copy of what was there
   rm -f "$1${TEMPORARY_SUFFIX}"
   now=none
@@ -28,6 +30,7 @@ const RESTORE = `restore() { # FILE, the SHA-256 of what was written, the copy o
   sync "\${1%/*}" || sync
 }`;
 
+/** The folders above a file that do not exist yet, which the undo removes again. */
 function absentFolders(machine: Machine, path: string): string[] {
   const folder = dirname(path);
   return machine.files.stat(folder) ? [] : [folder, ...absentFolders(machine, folder)];
@@ -49,7 +52,7 @@ export function recordUndo(machine: Machine, changes: FileChange[]): void {
   const marker = shellWord(undoPath(machine, 'restarted'));
   const script = [
     'set -e',
-    `export PATH=${shellWord(machine.path.join(':'))}`,
+    `export PATH=${shellWord(machine.searchPath.join(':'))}`,
     RESTORE,
     ...restores.reverse(),
     ...folders.map((folder) => `rmdir ${shellWord(folder)} 2>/dev/null || true`),
@@ -60,17 +63,19 @@ export function recordUndo(machine: Machine, changes: FileChange[]): void {
   files.write(undoPath(machine, 'undo.sh'), `${script.join('\n')}\n`);
 }
 
-/** From here on the daemon may have read the new files, so the undo restarts it too. */
+/** Records that the daemon may have read the new files, so that the undo restarts it too. */
 export function recordRestart(machine: Machine): void {
   machine.files.write(undoPath(machine, 'restarted'), '');
 }
 
-export const undoOwesRestart = (machine: Machine): boolean =>
+export const undoNeedsRestart = (machine: Machine): boolean =>
   machine.files.stat(undoPath(machine, 'restarted')) !== undefined;
 
-/** Runs the undo script, which can run any number of times. Gives the failure, if any. */
+/**
+ * Runs the undo script, which is safe to repeat: for the files alone, or with the restart. Gives the failure, if any.
+ */
 export async function runUndo(machine: Machine, scope: 'files' | 'restart'): Promise<string | undefined> {
   const script = undoPath(machine, 'undo.sh');
   const exit = await machine.run(['sh', script, scope], machine.settings.restartTimeoutSeconds);
-  return exit.code === 0 ? undefined : `${script} ${howItEnded(exit)} (${lastLine(exit.tail)})`;
+  return exit.code === 0 ? undefined : `${script} ${describeExit(exit)} (${lastLine(exit.tail)})`;
 }

@@ -1,30 +1,30 @@
+// The watchdog: a shell script on the host that rolls a transaction back if the host program dies in the middle of it.
+import { readFileSync, writeFileSync } from 'node:fs';
 import { HauloutError, messageOf } from '../../../core/base/errors.js';
 import { shellWord } from '../../../core/base/escape.js';
-import { leavePodCgroups } from '../machine/cgroup.js';
+import type { HostFiles } from '../machine/files.js';
 import type { Machine } from '../machine/machine.js';
-import { poll } from '../machine/poll.js';
-import { startTimeOf } from '../machine/process.js';
-import { journalPath } from './journal.js';
-import { lockPath } from './lock.js';
+import { poll, startTimeOf } from '../machine/process.js';
+import { journalPath, lockPath } from '../machine/journal.js';
 import { shellCommand, undoPath } from './undo.js';
 
-const ARM_SECONDS = 30;
+const START_SECONDS = 30;
 
 /**
- * While the journal holds the change's ID, a free lock means that the program has died, and the watchdog undoes the
- * change. A program that outlasts a restart and its rollback is stuck, and is killed.
+ * Writes the watchdog's script. While the journal holds the transaction's ID, a free lock means that the program has
+ * died, and the script runs the undo. A program that outlasts a restart and its rollback is stuck, and is killed.
  */
-function script(machine: Machine, id: string): string {
-  const patience = Math.ceil(3 * machine.settings.restartTimeoutSeconds) + 120;
+function watchdogScript(machine: Machine, id: string): string {
+  const limitSeconds = Math.ceil(3 * machine.settings.restartTimeoutSeconds) + 120;
   const undo = `${shellCommand(['sh', undoPath(machine, 'undo.sh'), 'restart'])} 9>&-`;
-  return `export PATH=${shellWord(machine.path.join(':'))}
+  return `export PATH=${shellWord(machine.searchPath.join(':'))}
 exec 9>>${shellWord(lockPath(machine))} >${shellWord(undoPath(machine, 'watchdog.log'))} 2>&1
 unverified() { ${shellCommand(['grep', '-q', id, journalPath(machine)])}; }
 : >${shellWord(undoPath(machine, 'armed'))}
 waited=0
 until flock -n 9; do
   unverified || exit 0
-  if [ $waited -ge ${patience} ] && grep -q ' ${startTimeOf(process.pid) ?? 'unknown'} ' /proc/${process.pid}/stat; then
+  if [ $waited -ge ${limitSeconds} ] && grep -q ' ${startTimeOf(process.pid) ?? 'unknown'} ' /proc/${process.pid}/stat; then
     kill -9 ${process.pid}
   fi
   sleep 1
@@ -38,26 +38,49 @@ done
 `;
 }
 
+/** Starts the watchdog as a transient unit. Gives false where there is no systemd, or it fails. */
 async function startUnderSystemd(machine: Machine, id: string, argv: string[]): Promise<boolean> {
-  if (!machine.files.stat('/run/systemd/system') || !machine.find('systemd-run')) return false;
+  if (!machine.files.stat('/run/systemd/system') || !machine.findProgram('systemd-run')) return false;
   const unit = [`--unit=haulout-rollback-${id}`, '--property=KillMode=process'];
-  return (await machine.run(['systemd-run', '--quiet', ...unit, ...argv], ARM_SECONDS)).code === 0;
+  return (await machine.run(['systemd-run', '--quiet', ...unit, ...argv], START_SECONDS)).code === 0;
+}
+
+const linesOf = (path: string): string[] => readFileSync(path, 'utf8').trim().split('\n');
+
+/** Moves a process into the cgroups of the host's PID 1. When a pod ends, all that is left in its cgroups is killed. */
+function leavePodCgroups(files: HostFiles, pid: number): void {
+  const own = linesOf(`/proc/${pid}/cgroup`);
+  const mounts = linesOf('/proc/1/mountinfo').map((line) => {
+    const [, , , root = '', point = ''] = line.split(' ');
+    const [type, , options = ''] = line.slice(line.indexOf(' - ') + 3).split(' ');
+    return { root: root.replace(/\/$/, ''), point, type, options: options.split(',') };
+  });
+  for (const line of linesOf('/proc/1/cgroup').filter((entry) => !own.includes(entry))) {
+    const [, controller = '', path = ''] = /^\d+:([^:,]*)[^:]*:(.*)$/.exec(line) ?? [];
+    const mount = mounts.find(
+      ({ type, options, root }) =>
+        (controller === '' ? type === 'cgroup2' : type === 'cgroup' && options.includes(controller)) &&
+        path.startsWith(root),
+    );
+    if (mount)
+      writeFileSync(files.localPath(`${mount.point}${path.slice(mount.root.length)}/cgroup.procs`), String(pid));
+  }
 }
 
 function startDetached(machine: Machine, argv: string[]): void {
   const child = machine.start(argv, 'ignore').on('error', () => undefined);
   child.unref();
-  if (machine.reach === 'pod' && child.pid !== undefined) leavePodCgroups(machine.files, child.pid);
+  if (machine.access === 'pod' && child.pid !== undefined) leavePodCgroups(machine.files, child.pid);
 }
 
-/** Starts the rollback outside this process and its pod. It ends by itself once the journal drops the ID. */
-export async function armWatchdog(machine: Machine, id: string): Promise<void> {
+/** Starts the watchdog outside this process and its pod, and waits until it runs. It ends with the transaction. */
+export async function startWatchdog(machine: Machine, id: string): Promise<void> {
   const path = undoPath(machine, 'watchdog.sh');
   try {
-    machine.files.write(path, script(machine, id));
-    const argv = [machine.find('sh') ?? 'sh', path];
+    machine.files.write(path, watchdogScript(machine, id));
+    const argv = [machine.findProgram('sh') ?? 'sh', path];
     if (!(await startUnderSystemd(machine, id, argv))) startDetached(machine, argv);
-    if (!(await poll(ARM_SECONDS, () => machine.files.stat(undoPath(machine, 'armed')))))
+    if (!(await poll(START_SECONDS, () => machine.files.stat(undoPath(machine, 'armed')))))
       throw new Error('it did not start');
   } catch (error) {
     throw new HauloutError('RollbackNotArmed', `The rollback ${path} could not be armed: ${messageOf(error)}.`);

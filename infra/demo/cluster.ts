@@ -1,10 +1,10 @@
-// Where the demo plays: the sandbox, or a throwaway cluster that was named on purpose.
+// The cluster that the demo runs on: the sandbox, or a throwaway cluster that the user named.
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { defaultHome, startSandbox, stopSandbox } from '../sandbox/index.js';
 import { startTemporal } from '../temporal/dev-server.js';
 
-export interface Stage {
+export interface DemoCluster {
   /** What the nodes are, in a few words. */
   nodes: string;
   image: string;
@@ -15,7 +15,7 @@ export interface Stage {
 
 export const demoHome = (): string => join(defaultHome(), 'demo');
 
-export async function sandboxStage(simulated: boolean, onProgress: (line: string) => void): Promise<Stage> {
+export async function startInSandbox(simulated: boolean, onProgress: (line: string) => void): Promise<DemoCluster> {
   const home = demoHome();
   // A demo that was killed leaves its sandbox running.
   await stopSandbox(home);
@@ -24,11 +24,11 @@ export async function sandboxStage(simulated: boolean, onProgress: (line: string
   return { nodes, image: env.HAULOUT_SANDBOX_IMAGE, uiUrl, env, close: () => stopSandbox(home) };
 }
 
-export async function clusterStage(
+export async function startOnCluster(
   kubeconfig: string,
   image: string,
   onProgress: (line: string) => void,
-): Promise<Stage> {
+): Promise<DemoCluster> {
   const directory = join(demoHome(), 'temporal');
   const settings = join(directory, 'haulout.yaml');
   rmSync(directory, { recursive: true, force: true });

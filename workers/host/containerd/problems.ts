@@ -1,3 +1,4 @@
+// Problems of a configuration that only the host's own files can show.
 import { dirname } from 'node:path';
 import type { Finding } from '../../../core/base/errors.js';
 import { criFlaws } from '../../../core/containerd/cri-rules.js';
@@ -8,14 +9,14 @@ import { filesSetting, type Snapshot } from '../../../core/containerd/snapshot.j
 import { isTable, type Table, textAt, valueAt } from '../../../core/containerd/toml.js';
 import type { Machine } from '../machine/machine.js';
 
-/** CRI lists a handler whose programs are missing, and only a pod finds out. */
+/** Finds the programs that these handlers need and the host lacks. CRI itself notices only when a pod starts. */
 export function missingBinaries(machine: Machine, config: Table, names: string[]): Finding[] {
-  const containerd = machine.find(machine.settings.containerd) ?? '/';
+  const containerd = machine.findProgram(machine.settings.containerd) ?? '/';
   const daemonFolders = [dirname(machine.files.realPath(containerd)), dirname(containerd), '/opt/containerd/bin'];
   return names.flatMap((name) => {
     const runtime = valueAt(runtimesOf(config), [name]);
     return (runtime === undefined ? [] : programsOf(runtime, config))
-      .filter((program) => !machine.find(program, daemonFolders))
+      .filter((program) => !machine.findProgram(program, daemonFolders))
       .map((program) => ({
         type: 'MissingBinary',
         message: `The handler "${name}" needs ${program}, which is missing or not executable.`,

@@ -7,21 +7,24 @@ import { Informer } from '../../activities/clients/kubernetes/informer.js';
 import { NAMESPACES, NODES, PODS } from '../../activities/clients/kubernetes/resources.js';
 import { HauloutError } from '../../core/base/errors.js';
 import type { KubePod } from '../../core/base/kubernetes/objects.js';
-import { demoHome, type Stage } from './stage.js';
+import { demoHome, type DemoCluster } from './cluster.js';
 import { deploy, placement } from './workloads.js';
 
-export const say = (line: string): void => void process.stderr.write(`${line}\n`);
+export const print = (line: string): void => void process.stderr.write(`${line}\n`);
 
 const BURN_IN = 'echo burning in; dd if=/dev/zero bs=1M count=64 2>/dev/null | sha256sum; sleep 2; echo passed';
 
-/** The demo's story. Whatever it starts, it adds the undoing of to `undo`. Gives the node that it took. */
-export async function play(stage: Stage, undo: (() => unknown)[]): Promise<string> {
-  const api = connectKubernetes({ kubeconfig: stage.env.KUBECONFIG });
+/**
+ * Deploys a web service, takes one node through maintenance, and kills the worker in the middle of the drain. It adds a
+ * clean-up for all that it starts, and gives the node's name.
+ */
+export async function runScenario(cluster: DemoCluster, cleanUps: (() => unknown)[]): Promise<string> {
+  const api = connectKubernetes({ kubeconfig: cluster.env.KUBECONFIG });
   const inherited = Object.entries(process.env).filter(([name]) => !/^(TEMPORAL|HAULOUT)_/.test(name));
-  const env = { ...Object.fromEntries(inherited), ...stage.env };
+  const env = { ...Object.fromEntries(inherited), ...cluster.env };
   const haulout = (args: string[], stdio: ('pipe' | 'inherit' | 'ignore')[]): ChildProcess => {
     const child = spawn(process.execPath, [packagePath('dist/cli/main.js'), ...args], { env, stdio, cwd: demoHome() });
-    undo.push(() => child.kill('SIGKILL'));
+    cleanUps.push(() => child.kill('SIGKILL'));
     return child;
   };
   const startWorker = (): ChildProcess => haulout(['worker'], ['ignore', 'ignore', 'pipe']);
@@ -29,9 +32,9 @@ export async function play(stage: Stage, undo: (() => unknown)[]): Promise<strin
   let worker = startWorker();
   const polling = Promise.race([once(worker.stderr ?? worker, 'data'), once(worker, 'exit')]);
   const namespace = `haulout-demo-${randomBytes(2).toString('hex')}`;
-  say(`\n▶ Deploying a web service with a disruption budget, and a DaemonSet, on ${stage.nodes}.`);
-  undo.push(() => api.delete(NAMESPACES, { name: namespace }));
-  const pods = await deploy(api, namespace, stage.image);
+  print(`\n▶ Deploying a web service with a disruption budget, and a DaemonSet, on ${cluster.nodes}.`);
+  cleanUps.push(() => api.delete(NAMESPACES, { name: namespace }));
+  const pods = await deploy(api, namespace, cluster.image);
   await polling;
 
   const nodes = (await api.list(NODES)).items.map(({ metadata }) => metadata.name);
@@ -40,10 +43,10 @@ export async function play(stage: Stage, undo: (() => unknown)[]): Promise<strin
   let killed = false;
   const onChange = (pod: KubePod): void => {
     const line = placement(nodes, web.items);
-    if (line !== shown) say(`    web pods:  ${(shown = line)}`);
+    if (line !== shown) print(`    web pods:  ${(shown = line)}`);
     if (killed || !pod.metadata.deletionTimestamp) return;
     killed = true;
-    say(
+    print(
       `\n▶ Killing the worker (process ${worker.pid ?? 0}) with SIGKILL in the middle of the drain, and starting another.`,
     );
     worker.kill('SIGKILL');
@@ -57,7 +60,7 @@ export async function play(stage: Stage, undo: (() => unknown)[]): Promise<strin
     onChange,
   });
   web.follow().catch(() => undefined);
-  undo.push(() => ended.abort());
+  cleanUps.push(() => ended.abort());
 
   // With all the pods on one node, there is nowhere for them to go, and they wait for its return.
   const alone = pods.every(({ spec }) => spec?.nodeName === node);
@@ -66,10 +69,10 @@ export async function play(stage: Stage, undo: (() => unknown)[]): Promise<strin
       deleteEmptyDirData: true,
       rules: alone ? [{ waive: ['NoRoom', 'LastDnsReplica', 'DisruptionBudget', 'PodReturns'] }] : [],
     },
-    burnIn: { timeout: '5m', checks: [{ job: { image: stage.image, command: ['sh', '-c', BURN_IN] } }] },
+    burnIn: { timeout: '5m', checks: [{ job: { image: cluster.image, command: ['sh', '-c', BURN_IN] } }] },
   };
-  say(`\n▶ haulout maintain ${node} --reason demo, with a burn-in Job.  (● Ready  ○ starting  ✕ leaving)`);
-  say(`    web pods:  ${(shown = placement(nodes, pods))}`);
+  print(`\n▶ haulout maintain ${node} --reason demo, with a burn-in Job.  (● Ready  ○ starting  ✕ leaving)`);
+  print(`    web pods:  ${(shown = placement(nodes, pods))}`);
   const command = haulout(['maintain', node, '--reason', 'demo', '--file', '-'], ['pipe', 'inherit', 'inherit']);
   command.stdin?.end(JSON.stringify(input));
   const [code] = (await once(command, 'exit')) as [number | null];

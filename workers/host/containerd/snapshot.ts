@@ -1,3 +1,4 @@
+// Reads all that is known about containerd's configuration on the host into one Snapshot.
 import { dirname, resolve } from 'node:path';
 import { HauloutError } from '../../../core/base/errors.js';
 import { DROP_IN_NAME, hasMarker, savedIn } from '../../../core/containerd/drop-in.js';
@@ -11,6 +12,7 @@ import { lastLine } from '../machine/process.js';
 import { dumpConfig, dumpFiles } from './dump.js';
 import { followImports } from './imports.js';
 
+/** The file in which the handlers are saved, from which `host boot` writes the drop-in again. */
 export const savedPath = (machine: Machine): string => machine.statePath('runtime.json');
 
 async function readRelease(machine: Machine): Promise<Release> {
@@ -22,8 +24,8 @@ async function readRelease(machine: Machine): Promise<Release> {
   throw new HauloutError('UnsupportedContainerd', message);
 }
 
-/** A link or a folder is never Haulout's, whatever it leads to. */
-export function ownership(files: HostFiles, path: string): Pick<DropIn, 'state' | 'text'> {
+/** Reads a file, and says whether Haulout wrote it. A link or a folder is never Haulout's, whatever it leads to. */
+export function readOwnership(files: HostFiles, path: string): Pick<DropIn, 'state' | 'text'> {
   const stats = files.lstat(path);
   if (!stats) return { state: 'absent' };
   const text = stats.isFile() ? files.read(path) : undefined;
@@ -39,8 +41,8 @@ function readSaved(machine: Machine, dropIn: DropIn): SavedRuntime {
   throw new HauloutError('BrokenState', message);
 }
 
-/** Marks the file that containerd refuses, which its own error does not always name. */
-async function blame(machine: Machine, files: ConfigFile[], problem: string): Promise<void> {
+/** Finds the file that containerd refuses, which its own error does not always name, and sets its `problem`. */
+async function markRefusedFile(machine: Machine, files: ConfigFile[], problem: string): Promise<void> {
   for (const [index, file] of files.entries()) {
     const dump = await dumpFiles(machine, files.slice(0, index + 1));
     if (dump.table) continue;
@@ -50,15 +52,18 @@ async function blame(machine: Machine, files: ConfigFile[], problem: string): Pr
   if (files[0]) files[0].problem = problem;
 }
 
-/** Files that do not parse never reach containerd, whose errors could quote a password that cannot be known. */
-async function load(machine: Machine, files: ConfigFile[], mainPath?: string): Promise<Table | undefined> {
+/**
+ * The configuration that these files amount to, or undefined if one is broken. A file that does not parse is never
+ * given to containerd, whose error could quote a password that Haulout cannot know to hide.
+ */
+async function effectiveConfig(machine: Machine, files: ConfigFile[], mainPath?: string): Promise<Table | undefined> {
   if (files.some(({ problem }) => problem !== undefined)) return undefined;
   const dump = await (mainPath === undefined ? dumpFiles(machine, files) : dumpConfig(machine, mainPath, files));
-  if (!dump.table) await blame(machine, files, dump.problem);
+  if (!dump.table) await markRefusedFile(machine, files, dump.problem);
   return dump.table;
 }
 
-/** The one reader of containerd's configuration. It changes nothing and needs no running daemon. */
+/** Reads containerd's configuration. It changes nothing and needs no running daemon. */
 export async function readSnapshot(machine: Machine): Promise<Snapshot> {
   const mainPath = resolve(machine.settings.config);
   const path = resolve(dirname(mainPath), machine.settings.dropInDir ?? 'conf.d', DROP_IN_NAME);
@@ -66,9 +71,9 @@ export async function readSnapshot(machine: Machine): Promise<Snapshot> {
   const { files, imports } = followImports(machine.files, release, mainPath, path);
   const others = files.filter((file) => file.path !== path);
   const importedBy = imports.includes(path) ? 'name' : others.length < files.length ? 'glob' : undefined;
-  const dropIn: DropIn = { path, importedBy, ...ownership(machine.files, path) };
+  const dropIn: DropIn = { path, importedBy, ...readOwnership(machine.files, path) };
 
-  const effective = await load(machine, files, mainPath);
-  const base = effective && dropIn.state === 'absent' ? effective : await load(machine, others);
+  const effective = await effectiveConfig(machine, files, mainPath);
+  const base = effective && dropIn.state === 'absent' ? effective : await effectiveConfig(machine, others);
   return { release, mainPath, files, imports, dropIn, saved: readSaved(machine, dropIn), effective, base };
 }

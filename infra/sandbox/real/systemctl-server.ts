@@ -1,10 +1,11 @@
-import type { Outcome } from '../../programs/command.js';
+// The side of the stand-in systemctl that runs in a node's init. systemctl.ts is the command that calls it.
+import type { CommandResult } from '../../programs/command.js';
 import type { Unit } from './unit.js';
 
 export const SYSTEMCTL_SOCKET = '/run/systemctl.sock';
 
-/** With `reboot`, the node ends once it has answered. */
-export type Answer = Outcome & { reboot?: boolean };
+/** What the systemctl command prints and exits with. With `reboot`, the node ends once it has answered. */
+export type Answer = CommandResult & { reboot?: boolean };
 
 const DONE = { code: 0, stdout: '', stderr: '' };
 const refuse = (code: number, message: string): Answer => ({ code, stdout: '', stderr: `${message}\n` });
