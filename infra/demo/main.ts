@@ -4,8 +4,8 @@ import { randomBytes } from 'node:crypto';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../../core/base/errors.js';
 import { shellWord } from '../../core/base/escape.js';
-import { runScenario, print } from './scenario.js';
-import { startOnCluster, startInSandbox, type DemoCluster } from './cluster.js';
+import { type DemoCluster, startInSandbox, startOnCluster } from './cluster.js';
+import { print, runScenario } from './scenario.js';
 
 function printNextSteps({ uiUrl, env }: DemoCluster, node: string): void {
   // A link with no ID would have the UI copy the last run's input.

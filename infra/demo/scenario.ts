@@ -7,7 +7,7 @@ import { Informer } from '../../activities/clients/kubernetes/informer.js';
 import { NAMESPACES, NODES, PODS } from '../../activities/clients/kubernetes/resources.js';
 import { HauloutError } from '../../core/base/errors.js';
 import type { KubePod } from '../../core/base/kubernetes/objects.js';
-import { demoHome, type DemoCluster } from './cluster.js';
+import { type DemoCluster, demoHome } from './cluster.js';
 import { deploy, placement } from './workloads.js';
 
 export const print = (line: string): void => void process.stderr.write(`${line}\n`);

@@ -4,7 +4,7 @@ import { SHORT_FORMS, type ShortForm } from '../../core/base/input/short-forms.j
 import { registryFilesSchema } from '../../core/containerd/registry-schema.js';
 import { INPUTS, registrySchema, runtimeSchema, settingsSchema } from '../../core/contract/schemas.js';
 
-export type JsonSchema = z.core.JSONSchema.JSONSchema;
+type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 /** Fields that the command line may give, so that a file need not have them. */
 const FROM_FLAGS = ['node', 'reason'];

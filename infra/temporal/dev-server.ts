@@ -10,7 +10,7 @@ import { ensurePrograms, type Progress } from '../programs/index.js';
 import { freePort, LOOPBACK } from './ports.js';
 import { waitFor } from './wait.js';
 
-export interface TemporalOptions extends Progress {
+interface TemporalOptions extends Progress {
   /** Holds the database. The same directory gives the same runs again. */
   directory: string;
   /** Default: temporal.log in the directory. */

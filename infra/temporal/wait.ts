@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../core/base/errors.js';
 
-export interface WaitOptions {
+interface WaitOptions {
   /** Default: two minutes, which allows for a loaded machine. */
   timeoutMs?: number;
   /** Default: 100 ms. */

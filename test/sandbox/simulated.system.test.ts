@@ -88,6 +88,7 @@ onLinux('a sandbox with simulated nodes', () => {
   test('simulates a dead machine, whose pods stay Terminating until it boots', async () => {
     const power = (value) => annotate(NODES, { name: 'mortal' }, { 'haulout/simulated-power': value });
     await addNode('mortal');
+    await cluster.nodeUntil('mortal', isReady);
     await cluster.createPod('stuck', 'mortal');
     await cluster.podUntil('stuck', isReady);
     await power('off');

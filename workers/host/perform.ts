@@ -4,7 +4,8 @@ import { codeOf, HauloutError, messageOf } from '../../core/base/errors.js';
 import { decideFencedRequest } from '../../core/host/journal.js';
 import type { HostRequest } from '../../core/host/request.js';
 import { type HostResult, refusal, resultOf } from '../../core/host/result.js';
-import { Machine, type HostAccess } from './machine/machine.js';
+import { readJournal, updateJournal, updateStep, withLock } from './machine/journal.js';
+import { type HostAccess, Machine } from './machine/machine.js';
 import { startTimeOf } from './machine/process.js';
 import { boot } from './operations/boot.js';
 import { runCommand } from './operations/command.js';
@@ -14,7 +15,6 @@ import { applyRegistry } from './operations/registry-apply.js';
 import { applyRuntime } from './operations/runtime-apply.js';
 import { checkRuntime } from './operations/runtime-check.js';
 import { restartRuntime } from './operations/runtime-restart.js';
-import { readJournal, updateJournal, updateStep, withLock } from './machine/journal.js';
 import { undoInterrupted } from './transaction/transaction.js';
 
 function runOperation(machine: Machine, request: HostRequest): Promise<HostResult> {

@@ -59,7 +59,7 @@ export const section = <T extends z.ZodType>(
 ): z.ZodOptional<z.ZodType<z.output<T> | undefined, z.input<T> | undefined>> =>
   withShortForm('null', (value) => value ?? undefined, schema.optional()).optional();
 
-export type OneOf<Kinds> = { [K in keyof Kinds]?: z.output<Kinds[K]> };
+type OneOf<Kinds> = { [K in keyof Kinds]?: z.output<Kinds[K]> };
 
 type Choice<Kinds> = z.ZodType<OneOf<Kinds>, { [K in keyof Kinds]?: z.input<Kinds[K]> }>;
 

@@ -1,7 +1,7 @@
 // Validates a value against a zod schema, and reports every bad field in plain words.
 import type { z } from 'zod';
 import { HauloutError } from '../errors.js';
-import { MAX_DEPTH, isTooDeep } from './limits.js';
+import { isTooDeep, MAX_DEPTH } from './limits.js';
 import { didYouMean } from './suggest.js';
 
 type Issue = z.core.$ZodIssue;

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { HauloutError } from '../../../core/base/errors.js';
-import { type Argv, capture, type CommandOptions, exitCode, type CommandResult } from '../../programs/command.js';
+import { type Argv, capture, type CommandOptions, type CommandResult, exitCode } from '../../programs/command.js';
 import { findOnPath } from '../../programs/search-path.js';
 import { Layout } from '../layout.js';
 import { findProcess } from '../processes.js';

@@ -9,7 +9,7 @@ import { run } from '../../programs/command.js';
 import { waitFor } from '../../temporal/wait.js';
 import { Layout } from '../layout.js';
 import { HOST_IMAGE, SANDBOX_IMAGE } from '../sandbox.js';
-import { PING_CONTAINERD, execOnNode, type NodeHost, SYSTEM_PATH } from './exec.js';
+import { execOnNode, type NodeHost, PING_CONTAINERD, SYSTEM_PATH } from './exec.js';
 import { addHostProgram } from './host-image.js';
 
 /** Writes an archive in the format of `docker save`, with one layer. */

@@ -9,10 +9,10 @@ import { readPlan } from '../plan.js';
 import { belongsTo, ownLayout } from '../processes.js';
 import { die, endedEarly, hasStarted } from '../service.js';
 import { CONTAINERD_SOCKET, diskOf } from './disk.js';
-import { PING_CONTAINERD, nodeTitle, SYSTEM_PATH } from './exec.js';
+import { nodeTitle, PING_CONTAINERD, SYSTEM_PATH } from './exec.js';
 import { mountNode } from './mounts.js';
-import { Unit } from './unit.js';
 import { systemctl, SYSTEMCTL_SOCKET } from './systemctl-server.js';
+import { Unit } from './unit.js';
 
 const layout = ownLayout();
 const node = process.argv[2] ?? '';

@@ -3,7 +3,7 @@ import type { Argv } from '../../programs/command.js';
 import { waitFor } from '../../temporal/wait.js';
 import { RESTART_MS, spawnLogged } from '../service.js';
 
-export interface UnitOptions {
+interface UnitOptions {
   argv: Argv;
   logFile: string;
   /** Whether a started process serves yet, as with Type=notify. Default: at once. */

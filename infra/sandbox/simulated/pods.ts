@@ -3,7 +3,7 @@ import { PODS } from '../../../activities/clients/kubernetes/resources.js';
 import { type KubeNode, type KubePod, nameOf } from '../../../core/base/kubernetes/objects.js';
 import { simulatedPodAddress } from '../addresses.js';
 import { isOff } from './node-status.js';
-import { killedStatus, runningStatus, deadNodeStatus } from './pod-status.js';
+import { deadNodeStatus, killedStatus, runningStatus } from './pod-status.js';
 import { WorkQueue } from './queue.js';
 
 export interface SimulatedPod {

@@ -48,7 +48,7 @@ interface PluginsResponse {
 }
 
 /** `running` is the daemon's CRI configuration. `dead` means that the daemon is up without CRI, and will stay so. */
-export type CriStatus = { running: Table } | { running?: undefined; cause: string; dead: boolean };
+type CriStatus = { running: Table } | { running?: undefined; cause: string; dead: boolean };
 
 /** Calls containerd on its socket. An error keeps gRPC's `code`, and gets a message that is fit for users. */
 async function callContainerd<Reply>({ files, settings }: Machine, call: GrpcCall): Promise<Reply> {

@@ -11,7 +11,7 @@ import { criStatus } from './cri.js';
 import { missingBinaries } from './problems.js';
 
 /** Checks the CRI configuration that a daemon runs with, and gives what is wrong with it, if anything. */
-export type ConfigCheck = (running: Table) => string | undefined;
+type ConfigCheck = (running: Table) => string | undefined;
 
 /** When the daemon started, judged by its socket, which it creates anew each time. */
 export const daemonStartTime = ({ files, settings }: Machine): number | undefined =>

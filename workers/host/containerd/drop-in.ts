@@ -9,8 +9,8 @@ import { othersFiles, type Snapshot } from '../../../core/containerd/snapshot.js
 import type { Table } from '../../../core/containerd/toml.js';
 import type { Machine } from '../machine/machine.js';
 import { type Dump, dumpFiles } from './dump.js';
-import { fatalSettings } from './problems.js';
 import { emptyPlan, type FileChange, type Plan } from './plan.js';
+import { fatalSettings } from './problems.js';
 import { savedPath } from './snapshot.js';
 
 /** The writes that bring the drop-in, and the saved copy of its handlers, up to date. */

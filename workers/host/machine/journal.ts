@@ -5,7 +5,7 @@ import { HauloutError } from '../../../core/base/errors.js';
 import { type Journal, journalSchema } from '../../../core/host/journal.js';
 import type { HostRequest } from '../../../core/host/request.js';
 import type { Machine } from './machine.js';
-import { waitForExit, lastLine } from './process.js';
+import { lastLine, waitForExit } from './process.js';
 
 export const journalPath = (machine: Machine): string => machine.statePath('journal.json');
 

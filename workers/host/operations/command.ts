@@ -3,9 +3,9 @@ import { hideSecrets } from '../../../core/base/secrets.js';
 import { KEPT_CHARACTERS, OUTCOME_UNKNOWN } from '../../../core/commands/outcome.js';
 import type { RequestFor } from '../../../core/host/request.js';
 import { type HostResult, refusal, resultOf } from '../../../core/host/result.js';
-import type { Machine } from '../machine/machine.js';
-import { waitForExit, describeExit, lastLine, startTimeOf } from '../machine/process.js';
 import { bootOfEarlierAttempt, updateJournal, updateStep } from '../machine/journal.js';
+import type { Machine } from '../machine/machine.js';
+import { describeExit, lastLine, startTimeOf, waitForExit } from '../machine/process.js';
 
 /** Runs a command on the host. One that was interrupted runs again only if it is marked repeatable. */
 export async function runCommand(machine: Machine, request: RequestFor<'command'>): Promise<HostResult> {

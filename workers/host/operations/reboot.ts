@@ -2,9 +2,9 @@ import { HauloutError } from '../../../core/base/errors.js';
 import type { RequestFor } from '../../../core/host/request.js';
 import { type HostResult, refusal, resultOf } from '../../../core/host/result.js';
 import type { MachineSettings } from '../../../core/host/settings.js';
+import { bootOfEarlierAttempt, updateStep } from '../machine/journal.js';
 import type { Machine } from '../machine/machine.js';
 import { describeExit, lastLine } from '../machine/process.js';
-import { bootOfEarlierAttempt, updateStep } from '../machine/journal.js';
 
 /** How Debian and Red Hat systems signal that they need a reboot. */
 function defaultSentinel(machine: Machine): NonNullable<MachineSettings['rebootSentinel']> {

@@ -19,8 +19,8 @@ import { configPathLoaded, usableHandlers } from '../containerd/daemon.js';
 import { readConfigFile } from '../containerd/imports.js';
 import { brokenConfig, missingBinaries } from '../containerd/problems.js';
 import { readSnapshot } from '../containerd/snapshot.js';
-import type { Machine } from '../machine/machine.js';
 import { readJournal } from '../machine/journal.js';
+import type { Machine } from '../machine/machine.js';
 
 /** Reports the settings that are on the disk but not in the running daemon. */
 function notLoaded(machine: Machine, snapshot: Snapshot, running: Table): Finding[] {

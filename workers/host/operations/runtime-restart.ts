@@ -1,7 +1,7 @@
 import type { RequestFor } from '../../../core/host/request.js';
 import type { HostResult } from '../../../core/host/result.js';
-import { brokenConfig } from '../containerd/problems.js';
 import { emptyPlan } from '../containerd/plan.js';
+import { brokenConfig } from '../containerd/problems.js';
 import { readSnapshot } from '../containerd/snapshot.js';
 import type { Machine } from '../machine/machine.js';
 import { applyPlan } from '../transaction/transaction.js';

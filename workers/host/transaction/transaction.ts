@@ -11,8 +11,8 @@ import { criStatus } from '../containerd/cri.js';
 import { daemonStartTime, expectLoaded, restartAndVerify, verifyCri } from '../containerd/daemon.js';
 import { dumpConfig } from '../containerd/dump.js';
 import type { FileChange, Plan } from '../containerd/plan.js';
-import type { Machine } from '../machine/machine.js';
 import { readJournal, updateJournal } from '../machine/journal.js';
+import type { Machine } from '../machine/machine.js';
 import { recordRestart, recordUndo, runUndo, UNDO_PROGRAMS, undoNeedsRestart, undoPath } from './undo.js';
 import { startWatchdog } from './watchdog.js';
 

@@ -3,9 +3,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { HauloutError, messageOf } from '../../../core/base/errors.js';
 import { shellWord } from '../../../core/base/escape.js';
 import type { HostFiles } from '../machine/files.js';
+import { journalPath, lockPath } from '../machine/journal.js';
 import type { Machine } from '../machine/machine.js';
 import { poll, startTimeOf } from '../machine/process.js';
-import { journalPath, lockPath } from '../machine/journal.js';
 import { shellCommand, undoPath } from './undo.js';
 
 const START_SECONDS = 30;
