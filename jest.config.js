@@ -33,7 +33,10 @@ export default {
     // Pure rules and replayed histories. These files name no tier.
     project('unit', { testMatch: ['<rootDir>/test/**/+([^.]).test.ts'] }),
     // Workflows on a real Temporal, with stand-in activities.
-    project('workflow'),
+    project('workflow', {
+      globalSetup: '<rootDir>/test/support/stand-ins/global-setup.js',
+      globalTeardown: '<rootDir>/test/support/stand-ins/global-teardown.js',
+    }),
     // The one cluster test that `npm test` runs: a node's whole lifecycle.
     project('lifecycle', { ...SHARED_SANDBOX, testMatch: [LIFECYCLE] }),
     // The whole product, on a sandbox that these files share.

@@ -5,7 +5,6 @@ import { addNodes, READY, startRollout, statesOf, VERDICT, watchOutages } from '
 
 // The budget counts every node of a cluster, so these tests have one to themselves.
 const cluster = useCluster({ sandbox: { nodes: 1, simulated: true } });
-const CONTROL_PLANE = { labels: { 'node-role.kubernetes.io/control-plane': '' } };
 const LONG_MS = 240_000;
 let fixture, outages;
 
@@ -18,8 +17,8 @@ afterEach(() => outages.stop());
 
 const maintain = (node, burnIn, ...origin) =>
   cluster.start('maintainNode', undefined, { args: [{ node, reason: 'fault', burnIn }, ...origin] });
-const keeper = () => cluster.temporal.workflow.getHandle(`haulout-budget-${cluster.taskQueue}`);
-const pass = async (run) => {
+const budgetWorkflow = () => cluster.temporal.workflow.getHandle(`haulout-budget-${cluster.taskQueue}`);
+const passBurnIn = async (run) => {
   await run.when(({ waiting }) => waiting.some(({ send }) => send));
   await run.signal('burnInCompleted', { passed: true });
   return run.result();
@@ -49,15 +48,6 @@ test('a waiting rollout names the nodes that use the budget up, whoever took the
   expect((await rollout.result()).counts.done).toBe(1);
 });
 
-test("a rollout's node that is down goes first where it alone uses the budget up", async () => {
-  const [healthy, cordoned] = await addNodes(fixture, 2);
-  await cluster.kubectlOrThrow('cordon', cordoned);
-  const rollout = await startRollout(cluster, fixture);
-  expect(statesOf(await rollout.inState(cordoned, 'done'))[healthy]).toBe('pending');
-  await cluster.kubectlOrThrow('uncordon', cordoned);
-  expect((await rollout.result()).counts.done).toBe(2);
-});
-
 test('nodes that are held and queued go one after another, and a terminated run loses its slot', async () => {
   const nodes = await addNodes(fixture, 3);
   const runs = await Promise.all(nodes.map((node) => maintain(node, READY, { slot: 'before-drain' })));
@@ -74,56 +64,24 @@ test('nodes that are held and queued go one after another, and a terminated run 
   expect((await second.result()).phase).toBe('released');
 });
 
-test('a keeper that is terminated comes back, and one with broken settings says so', async () => {
+test('a budget workflow that is terminated comes back, and one with broken settings says so', async () => {
   const [first, second] = await addNodes(fixture, 2);
   const holder = await maintain(first, VERDICT, { slot: 'before-drain' });
   await holder.inPhase('burning-in');
   const waiter = await maintain(second, READY, { slot: 'before-drain' });
   await waiter.blockedBy('ClusterBudget');
-  await keeper().terminate();
-  await eventually(async () => (await keeper().describe()).status.name === 'RUNNING');
-  expect((await keeper().query('status')).waiting).toEqual([{ node: second, workflowId: waiter.workflowId }]);
+  await budgetWorkflow().terminate();
+  await eventually(async () => (await budgetWorkflow().describe()).status.name === 'RUNNING');
+  expect((await budgetWorkflow().query('status')).waiting).toEqual([{ node: second, workflowId: waiter.workflowId }]);
 
   cluster.configure({ budget: { maxUnavailable: 0 } });
   expect((await waiter.blockedBy('InvalidSettings')).message).toContain('budget.maxUnavailable');
   cluster.configure({});
-  await pass(holder);
+  await passBurnIn(holder);
   expect((await waiter.result()).phase).toBe('released');
 });
 
-test("a person's run waits only where a second control-plane node would go down", async () => {
-  const [first, second, third] = await addNodes(fixture, 3, () => CONTROL_PLANE);
-  const running = await maintain(first, VERDICT);
-  await running.inPhase('burning-in');
-  const waiting = [await maintain(second, READY), await cluster.start('drainNode', { node: third })];
-  for (const run of waiting) expect((await run.blockedBy('ControlPlane')).message).toContain(first);
-  await pass(running);
-  await Promise.all(waiting.map((run) => run.result()));
-  expect(outages.most(({ cordoned }) => cordoned)).toBe(1);
-});
-
-test('work on a control-plane node waits for a peer that died after the slot was granted', async () => {
-  const [node, peer] = await addNodes(fixture, 2, () => CONTROL_PLANE);
-  const run = await cluster.start('maintainNode', { node, reason: 'etcd', before: ['manual'], work: ['manual'] });
-  await run.when(({ phase, waiting }) => phase === 'preparing' && waiting.length > 0);
-  await cluster.kubectlOrThrow('annotate', 'node', peer, 'haulout/simulated-power=off');
-  await cluster.kubectlOrThrow('wait', 'node', peer, '--for=condition=Ready=Unknown');
-  await run.signal('workCompleted');
-  expect((await run.blockedBy('ControlPlane')).message).toContain(`${peer} (not Ready)`);
-  await cluster.kubectlOrThrow('annotate', 'node', peer, 'haulout/simulated-power-');
-  await run.inPhase('working');
-});
-
-test('a cordon does not start a run that is queued before its hold', async () => {
-  const [down, node] = await addNodes(fixture, 2);
-  await cluster.kubectlOrThrow('cordon', down);
-  const run = await maintain(node, READY, { slot: 'before-hold' });
-  await run.blockedBy('ClusterBudget');
-  await cluster.kubectlOrThrow('cordon', node);
-  expect([(await run.failure()).type, (await cluster.gate(node)).held]).toEqual(['AlreadyHeld', false]);
-});
-
-test('a blocked node that fills the budget is looked at again', async () => {
+test('a blocked node that fills the budget is checked again', async () => {
   const [healthy, down] = await addNodes(fixture, 2);
   await fixture.barePod('lone', { nodeName: down });
   await cluster.kubectlOrThrow('cordon', down);
@@ -131,20 +89,6 @@ test('a blocked node that fills the budget is looked at again', async () => {
   await rollout.when((status) => statesOf(status)[down] === 'blocked' && status.blockers.length > 0);
   await fixture.remove(PODS, 'lone');
   expect(statesOf(await rollout.inState(down, 'done'))[healthy]).toBe('pending');
-});
-
-test('control-plane nodes go last, one at a time, and only while the others are healthy', async () => {
-  const [one, two, ...workers] = await addNodes(fixture, 4, (index) => (index < 2 ? CONTROL_PLANE : {}));
-  const other = await cluster.addNode(CONTROL_PLANE);
-  await cluster.kubectlOrThrow('cordon', other);
-  cluster.configure({ budget: { maxUnavailable: '100%' } });
-  const rollout = await startRollout(cluster, fixture, { rollout: { maxUnavailable: 4, canary: 0 } });
-  expect((await rollout.blockedBy('ControlPlane')).message).toContain(`${other} (cordoned)`);
-  expect(outages.order().sort()).toEqual([other, ...workers].sort());
-  await cluster.kubectlOrThrow('uncordon', other);
-  await rollout.result();
-  expect(outages.order().slice(-2)).toEqual([one, two]);
-  expect(outages.most(({ name }) => [one, two].includes(name))).toBe(1);
 });
 
 test(

@@ -40,24 +40,29 @@ test.each(
     ...['held', 'cordoned', 'dead'].map((how) => [`a ${how} node counts`, `a:${how} b`, 'b', 'ClusterBudget']),
     ...['held', 'cordoned', 'dead'].map((how) => [`a ${how} node needs no slot`, `a:${how} b:dead`, 'a', 'granted']),
     ['a slot counts after the release', 'a b', 'a:granted b', 'granted ClusterBudget'],
-    ['queued nodes go in turn', 'a:held b:held c:held', 'a:held b:held c:held', 'granted ClusterBudget ClusterBudget'],
+    [
+      'queued nodes go one by one',
+      'a:held b:held c:held',
+      'a:held b:held c:held',
+      'granted ClusterBudget ClusterBudget',
+    ],
     ['a queued node comes before a healthy one', 'a b:held', 'a b:held', 'ClusterBudget granted'],
     ['a queued node waits for one that is only held', 'a:held b:held', 'a:held', 'ClusterBudget'],
-    ['a cordon lets no queued node pass', 'a:cordoned b:cordoned', 'a:held b:held', 'granted ClusterBudget'],
+    ['a cordon lets no queued node jump the queue', 'a:cordoned b:cordoned', 'a:held b:held', 'granted ClusterBudget'],
     ['a faulty node that is still being checked stalls no other', 'a:checking b:held', 'b:held', 'granted'],
     ['but it keeps a healthy one in service', 'a:checking b', 'b', 'ClusterBudget'],
     ['a person waits for no worker', 'a:held:cp b:dead', 'a:held:person', 'granted'],
     ['a person waits for the control plane', 'a:held:cp b:cp:dead', 'a:held:person', 'ControlPlane'],
-    ['two people take turns', 'a:held:cp b:held:cp', 'a:held:person b:held:person', 'granted ControlPlane'],
+    ['two people go one after the other', 'a:held:cp b:held:cp', 'a:held:person b:held:person', 'granted ControlPlane'],
     ['a cordon is no way past that', 'a:cordoned:cp b:cp:held', 'a', 'ControlPlane'],
     ['a dead control-plane node can always be repaired', 'a:dead:cp b:dead:cp', 'a:held b:held', 'granted granted'],
     ['a deleted node frees its slot', 'b', 'a:granted b', 'gone granted'],
     ['each zone has its limit', 'a:z1 b:z1 c:z2', 'a b c', 'granted LabelLimit granted', ZONES],
     ['nodes with no zone are one', 'a b c:z1', 'a b c', 'granted LabelLimit granted', ZONES],
-  ].map(([name, nodes, wants, rulings, budget]) => ({ name, nodes, wants, rulings, budget })),
-)('$name', ({ nodes, wants, rulings, budget }) => {
+  ].map(([name, nodes, wants, decisions, budget]) => ({ name, nodes, wants, decisions, budget })),
+)('$name', ({ nodes, wants, decisions, budget }) => {
   const decided = decideSlots(nodes.split(' ').map(node), wants.split(' ').map(want), { prefix: PREFIX, budget });
-  expect(decided.map((ruling) => ruling.blocker?.type ?? ruling).join(' ')).toBe(rulings);
+  expect(decided.map((decision) => decision.blocker?.type ?? decision).join(' ')).toBe(decisions);
 });
 
 test('a refusal names the nodes that it waits for', () => {
@@ -82,40 +87,40 @@ test.each([0, -1, 0.5, '0%', '101%', '1.5%', 'ten', ''])('%j is no budget', (max
   expect(budgetSchema.safeParse({ maxUnavailable }).success).toBe(false);
 });
 
-describe('the ledger', () => {
+describe("the budget's state", () => {
   const nodes = ['a', 'b'].map(node);
-  const ask = (asker, version, ...wants) => ({ workflowId: asker, asker, version, wants: wants.map(want) });
-  let ledger;
-  const settle = (now = 0) => {
-    const { answers } = decideResponses(ledger, nodes, { prefix: PREFIX }, now);
-    for (const answer of answers) recordResponse(ledger, answer, now);
+  const request = (asker, version, ...wants) => ({ workflowId: asker, asker, version, wants: wants.map(want) });
+  let state;
+  const respond = (now = 0) => {
+    const { answers } = decideResponses(state, nodes, { prefix: PREFIX }, now);
+    for (const answer of answers) recordResponse(state, answer, now);
     return answers.map(({ asker, granted }) => `${asker} ${granted.join()}`.trim());
   };
-  beforeEach(() => (ledger = { askers: [], queue: [], returned: [] }));
+  beforeEach(() => (state = { askers: [], queue: [], returned: [] }));
 
-  test('a late ask brings no slot back', () => {
-    applyRequest(ledger, ask('one', 2), 0);
-    expect(applyRequest(ledger, ask('one', 1, 'a'), 0)).toBe(false);
-    expect(settle()).toEqual([]);
+  test('a late request brings no slot back', () => {
+    applyRequest(state, request('one', 2), 0);
+    expect(applyRequest(state, request('one', 1, 'a'), 0)).toBe(false);
+    expect(respond()).toEqual([]);
   });
 
-  test('slots go in the order of asking, and a closed asker loses its own', () => {
-    applyRequest(ledger, ask('one', 1, 'a'), 0);
-    applyRequest(ledger, ask('two', 1, 'b'), 0);
-    expect(settle()).toEqual(['one uid-a', 'two']);
-    expect(settle()).toEqual([]);
-    removeRequester(ledger, 'one');
-    expect(ledger.returned).toMatchObject([{ node: 'a' }]);
-    expect(settle()).toEqual(['two uid-b']);
+  test('slots go in the order of the requests, and a run that has closed loses its own', () => {
+    applyRequest(state, request('one', 1, 'a'), 0);
+    applyRequest(state, request('two', 1, 'b'), 0);
+    expect(respond()).toEqual(['one uid-a', 'two']);
+    expect(respond()).toEqual([]);
+    removeRequester(state, 'one');
+    expect(state.returned).toMatchObject([{ node: 'a' }]);
+    expect(respond()).toEqual(['two uid-b']);
   });
 
   test('a new reason for the same wait is held back for a while', () => {
-    applyRequest(ledger, ask('one', 1, 'a'), 0);
+    applyRequest(state, request('one', 1, 'a'), 0);
     const refusal = (message) => [{ blocker: { type: 'ClusterBudget', object: 'budget', message } }];
-    recordResponse(ledger, responsesDue(ledger, refusal('x'), [], 0).answers[0], 0);
-    const { answers, wakeAt } = responsesDue(ledger, refusal('y'), [], 1);
+    recordResponse(state, responsesDue(state, refusal('x'), [], 0).answers[0], 0);
+    const { answers, wakeAt } = responsesDue(state, refusal('y'), [], 1);
     expect(answers).toEqual([]);
-    expect(responsesDue(ledger, refusal('y'), [], wakeAt).answers).toHaveLength(1);
-    expect(responsesDue(ledger, ['granted'], [], 1).answers).toHaveLength(1);
+    expect(responsesDue(state, refusal('y'), [], wakeAt).answers).toHaveLength(1);
+    expect(responsesDue(state, ['granted'], [], 1).answers).toHaveLength(1);
   });
 });

@@ -33,7 +33,7 @@ beforeAll(async () => {
   front.setSecureContext({ cert: readFileSync(certFile), key: readFileSync(keyFile) });
   await listen(front);
   const scrape = {
-    job_name: 'site',
+    job_name: 'nodes',
     scrape_interval: '200ms',
     static_configs: [{ targets: [`127.0.0.1:${await listen(exporter)}`] }],
   };
@@ -43,7 +43,7 @@ beforeAll(async () => {
     { alert: 'Unhealthy', expr: 'last_over_time(health[1m]) == 0' },
     { alert: 'Watchdog', expr: 'health' },
   ];
-  const rules = cluster.file('rules.yaml', { groups: [{ name: 'site', rules: alerts }] });
+  const rules = cluster.file('rules.yaml', { groups: [{ name: 'nodes', rules: alerts }] });
   const address = `127.0.0.1:${await freePort()}`;
   prometheus = launch((await ensurePrograms(['prometheus'])).prometheus, [
     `--config.file=${cluster.file('prometheus.yaml', { global, rule_files: [rules], scrape_configs: [scrape] })}`,
@@ -103,7 +103,7 @@ test.each([
 ])('over TLS, a %s is read at each query, and its content stays out of the history', async (setting, more) => {
   const server = { url: `https://127.0.0.1:${front.address().port}/`, caFile: cluster.sandbox.tls.certFile };
   cluster.configure({ prometheus: { ...server, ...more, [setting]: cluster.file('secret', 'old') } });
-  const run = await burnIn(await cluster.addNode(), { query: 'up{job=~"site|a&b+c"} + 1 == 2' });
+  const run = await burnIn(await cluster.addNode(), { query: 'up{job=~"nodes|a&b+c"} + 1 == 2' });
   expect((await run.blockedBy('QueryNotHolding')).message).toContain('401');
   cluster.file('secret', `${SECRET}\n`);
   expect((await run.result()).phase).toBe('released');
@@ -124,17 +124,10 @@ test('a check that fails after the release fails the run, which says that the no
   expect(await cluster.gate(node)).toMatchObject({ held: false, lock: null });
 });
 
-test('with no Prometheus in the settings, the run is refused before any change', async () => {
-  cluster.configure({});
-  const node = await cluster.addNode();
-  expect((await (await burnIn(node, { query })).failure()).type).toBe('InvalidSettings');
-  expect((await cluster.gate(node)).held).toBe(false);
-});
-
 describe('a rollout', () => {
   const budget = { maxUnavailable: '100%' };
 
-  test('is held back by an alert that starts firing while a node waits its turn', async () => {
+  test('is held back by an alert that starts firing while a node is pending', async () => {
     cluster.configure({ prometheus: { url }, budget });
     const fixture = await cluster.createFixture();
     const [first, second] = await addNodes(fixture, 2);

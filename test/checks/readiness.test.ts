@@ -71,16 +71,16 @@ test('a wrong runtime version fails only once the kubelet has had time to report
 
 describe('a baseline', () => {
   const then = baselineOf(nodeWith());
-  const judged = (change, more) => () => assertUnchanged('n', { ...then, ...more }, { ...then, ...change }, 1000);
+  const comparing = (change, more) => () => assertUnchanged('n', { ...then, ...more }, { ...then, ...change }, 1000);
 
   test("is not settled while the Node lags its kubelet's boot", () =>
     expect(baselineOf(nodeWith(), 'two')).toMatchObject({ bootId: 'two', settled: false, witnessed: true }));
 
   test('lets a runtime version be reported late, and nothing else', () => {
     const upgrade = { runtimeVersion: 'containerd://2.1.4' };
-    expect(judged(upgrade, { versionDueBy: 1001 })).not.toThrow();
-    expect(judged(upgrade, { versionDueBy: 1000 })).toThrow('container runtime changed');
-    expect(judged({ bootId: 'two' }, { versionDueBy: 1001 })).toThrow('rebooted');
-    expect(judged({ runtimeVersion: 'containerd://Unknown' })).not.toThrow();
+    expect(comparing(upgrade, { versionDueBy: 1001 })).not.toThrow();
+    expect(comparing(upgrade, { versionDueBy: 1000 })).toThrow('container runtime changed');
+    expect(comparing({ bootId: 'two' }, { versionDueBy: 1001 })).toThrow('rebooted');
+    expect(comparing({ runtimeVersion: 'containerd://Unknown' })).not.toThrow();
   });
 });

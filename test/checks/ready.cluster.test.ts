@@ -16,27 +16,14 @@ const power = (name, state) =>
 const maintain = (node, ...checks) =>
   cluster.start('maintainNode', { node, reason: 'fan', burnIn: checks.length > 0 ? { checks } : undefined });
 const readyPassed = (run) => run.when(({ checks }) => checks.some(({ kind }) => kind === 'ready'));
-const pass = (run) => run.signal('burnInCompleted', { passed: true });
+const passBurnIn = (run) => run.signal('burnInCompleted', { passed: true });
 const expectVoid = async (run, node, cause) => {
   expect(await run.failure()).toMatchObject({ type: 'BurnInFailed', message: expect.stringMatching(cause) });
   expect(await cluster.gate(node)).toMatchObject({ held: true, verified: null, lock: null });
 };
 
 describe('ready', () => {
-  test('is part of every burn-in, and a verdict that comes while it waits counts', async () => {
-    const node = await cluster.addNode();
-    await setPressure(node, 'True');
-    const run = await maintain(node);
-    expect((await run.blockedBy('NodePressure')).message).toContain('DiskPressure');
-    await run.executeUpdate('submitVerdict', { args: [{ passed: true }] });
-    expect((await cluster.gate(node)).held).toBe(true);
-    await setPressure(node, 'False');
-    const { checks, baseline } = await run.result();
-    expect(checks.map(({ kind, outcome }) => `${kind} ${outcome}`)).toEqual(['signal passed', 'ready passed']);
-    expect(baseline.bootId).toBe((await cluster.node(node)).status.nodeInfo.bootID);
-  });
-
-  test('waits for a DaemonSet pod, unless it is told to ignore it', async () => {
+  test('waits for a DaemonSet pod, unless the check ignores it', async () => {
     const fixture = await cluster.createFixture();
     const node = await fixture.addNode();
     await fixture.daemonSet('agent', 1, { tolerations, annotations: { 'haulout/simulated-ready-after': 'never' } });
@@ -94,35 +81,9 @@ describe('ready', () => {
     await setPressure(node, 'False');
     expect(Date.parse((await run.result()).checks[0].endedAt) - mended).toBeGreaterThanOrEqual(4000);
   });
-
-  test('must still hold at the release', async () => {
-    const node = await cluster.addNode({ status: { capacity: { 'nvidia.com/gpu': '8' } } });
-    const run = await maintain(node, { ready: { allocatable: { 'nvidia.com/gpu': 8 } } }, 'signal');
-    await readyPassed(run);
-    await report(node, { allocatable: { 'nvidia.com/gpu': '7' } });
-    await pass(run);
-    expect((await run.blockedBy('ResourceMissing')).message).toBe('it offers 7 of 8 nvidia.com/gpu');
-    expect((await cluster.gate(node)).held).toBe(true);
-    await report(node, { allocatable: { 'nvidia.com/gpu': '8' } });
-    expect((await run.result()).phase).toBe('released');
-  });
 });
 
 describe('evidence', () => {
-  const digest = { metadata: { annotations: { 'haulout/runtime-digest': 'new' } } };
-
-  test.each([
-    ['rebooted', (node) => report(node, { nodeInfo: { bootID: 'another' } })],
-    ['container runtime changed', (node) => report(node, { nodeInfo: { containerRuntimeVersion: 'containerd://9' } })],
-    ['runtime configuration changed', (name) => cluster.api.patch(NODES, { name }, digest)],
-  ])('is void at once: %s', async (cause, change) => {
-    const node = await cluster.addNode();
-    const run = await maintain(node);
-    await run.inPhase('burning-in');
-    await change(node);
-    await expectVoid(run, node, cause);
-  });
-
   test("is void where the reboot shows between the release's read and its write", async () => {
     const node = await cluster.addNode();
     const run = await maintain(node);
@@ -131,7 +92,7 @@ describe('evidence', () => {
       ({ method, raw }) => method === 'PATCH' && raw.includes(`${PREFIX}/verified":"`),
       (_, actions) => report(node, { nodeInfo: { bootID: 'another' } }).then(actions.pass),
     );
-    await pass(run);
+    await passBurnIn(run);
     await overtaken;
     await expectVoid(run, node, 'rebooted');
   });
@@ -151,7 +112,7 @@ describe('evidence', () => {
     await power(node, null);
     if (early) return expectVoid(run, node, 'rebooted');
     await readyPassed(run);
-    await pass(run);
+    await passBurnIn(run);
     expect((await run.result()).baseline.bootId).toBe((await cluster.node(node)).status.nodeInfo.bootID);
   });
 });

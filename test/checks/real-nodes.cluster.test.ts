@@ -26,7 +26,7 @@ describeAsRoot('checks on a real kubelet', () => {
     expect(evidence.log).toMatch(/^52\n53\n[\d\n]*100\n<b>\n$/);
   });
 
-  test('tells a handler that is not configured from an image that cannot be pulled', async () => {
+  test('distinguishes a handler that is not configured from an image that cannot be pulled', async () => {
     const classes = resource('node.k8s.io/v1', 'runtimeclasses');
     await cluster.api.create(classes, {}, { metadata: { name: 'unknown' }, handler: 'unknown' });
     expect(await failedCheck(await maintain([{ runtimeClass: { name: 'unknown' } }]))).toMatchObject({

@@ -246,7 +246,7 @@ describe('order and rules', () => {
     ]);
   });
 
-  test('a pod that arrives late is caught, and judged like the others', async () => {
+  test('a pod that arrives late is caught, and filtered like the others', async () => {
     const { fixture, node, drain } = await setUpDrain(async (fixture) => {
       await fixture.deployment('web');
       await fixture.budget('web', 'web', { minAvailable: 1 });

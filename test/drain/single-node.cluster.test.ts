@@ -4,7 +4,7 @@ import { useDrains } from '../support/drains.js';
 const cluster = useCluster({ sandbox: { nodes: 1, simulated: true } });
 const { preview } = useDrains(cluster);
 
-test('a single-node cluster is told when DNS returns, and one rule drains it', async () => {
+test('on a single-node cluster the blocker says when DNS returns, and one rule drains it', async () => {
   const fixture = await cluster.createFixture({ pool: null });
   await fixture.deployment('coredns', 2, {
     labels: { 'k8s-app': 'kube-dns' },

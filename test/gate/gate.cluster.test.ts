@@ -106,31 +106,3 @@ test("the gate's prefix is a setting", async () => {
   expect(spec.taints).toEqual([{ key: 'example.test/unverified', value: 'true', effect: 'NoSchedule' }]);
   expect(metadata.annotations['example.test/held']).toMatch(/^temporal@/);
 });
-
-test('input that skipped the CLI is refused by the workflow, with nothing changed', async () => {
-  const node = await cluster.addNode();
-  const before = cluster.proxy.requests.length;
-  for (const [workflow, input, type, ...parts] of [
-    ['maintainNode', undefined, 'InvalidInput', 'node: is required', 'reason: is required'],
-    ['maintainNode', node, 'InvalidInput', 'must be an object'],
-    ['holdNode', { node: '', reason: ' \t' }, 'InvalidInput', 'node: must not be blank', 'reason: must not be blank'],
-    ['holdNode', { node, reason: 'x', by: 'ann lee' }, 'InvalidInput', 'by: must have no whitespace'],
-    [
-      'maintainNode',
-      { node, reason: 'x', burnin: {}, drain: { timeout: '5 parsecs' } },
-      'InvalidInput',
-      '"burnIn"?',
-      'drain.timeout',
-    ],
-    ['maintainNode', { node, reason: 'x', burnIn: { checks: [] } }, 'InvalidInput', 'at least one check'],
-    ['maintainNode', { node, reason: 'x', profile: 'absent' }, 'InvalidInput', 'no profile "absent"'],
-    ['drainNode', { node: 'no-such-node' }, 'NodeNotFound', 'no-such-node'],
-    ['releaseNode', { node: 'no-such-node' }, 'NodeNotFound'],
-    ['drainNode', { node, cluster: 'another-uid' }, 'WrongCluster', 'another-uid'],
-  ]) {
-    const failure = await (await cluster.start(workflow, input)).failure();
-    expect([input, failure.type]).toEqual([input, type]);
-    for (const part of parts) expect(failure.message).toContain(part);
-  }
-  expect(cluster.proxy.requests.slice(before).filter(({ method }) => method !== 'GET')).toEqual([]);
-});

@@ -245,7 +245,7 @@ test('it continues as new before its history grows, and keeps its status', async
   const run = await reconciling();
   const { runId } = await run.describe();
   const { cluster: clusterUid } = await run.status();
-  // An invalid setting is news that needs no write, so each of these ends a pass at once.
+  // An invalid setting needs no write, so the activity reports each of these at once.
   for (let bits = 33; (await run.describe()).runId === runId; bits++) {
     expect(bits).toBeLessThan(100);
     await set(`10.0.0.0/${bits}`);
@@ -278,13 +278,6 @@ test('a command whose kubeconfig means another cluster than the worker changes n
   );
   expect((await command('disable')).json.error.type).toBe('WrongCluster');
   expect((await cluster.api.get(SECRETS, SECRET)).data[KEY]).toBe(base64('10.244.0.0/16'));
-});
-
-test.each([
-  [{ cluster: 'another' }, 'WrongCluster'],
-  [{ podCidrs: '10.0.0.0/8' }, 'InvalidInput'],
-])('the input %j fails it as %s', async (input, type) => {
-  expect(await (await cluster.start('isolateNamespaces', input)).failure()).toMatchObject({ type });
 });
 
 test('a bad CIDR is a usage error', async () => {

@@ -37,7 +37,7 @@ const textOf = async (handle) =>
     key === 'data' && typeof value === 'string' ? Buffer.from(value, 'base64').toString() : value,
   );
 
-test('a run tells that it is blocked, waits and ends, to those who want it, and no secret is kept', async () => {
+test('a run notifies those who want it that it is blocked, waits and ends, and no secret is kept', async () => {
   configure({ slack: { events: ['ended'] } });
   const fixture = await cluster.createFixture();
   const node = await fixture.addNode();
@@ -70,44 +70,6 @@ test('a run tells that it is blocked, waits and ends, to those who want it, and 
   expect(kept + worker.output.stderr).not.toContain('s3cr3t');
 });
 
-test('a blocker that may clear by itself is told of once it has lasted', async () => {
-  configure({ blockedFor: '2s' });
-  const fixture = await cluster.createFixture();
-  const node = await fixture.addNode();
-  const burnIn = { checks: [{ ready: { allocatable: { 'example.test/gpu': 8 } } }] };
-  const run = await cluster.start('maintainNode', { node, reason: 'kernel', burnIn });
-  const { at, phase } = await receiver.waitFor(HOOK, { event: 'blocked', node });
-  const [{ since, needsDecision }] = (await run.status()).blockers;
-  expect({ phase, needsDecision }).toEqual({ phase: 'burning-in', needsDecision: false });
-  expect(Date.parse(at) - Date.parse(since)).toBeGreaterThanOrEqual(2000);
-  await run.cancel();
-  await receiver.waitFor(HOOK, { event: 'ended', phase: 'cancelled' });
-});
-
-test('a receiver that is down holds up neither the run nor another receiver, and hears of it later', async () => {
-  configure({ slack: {} });
-  receiver.answer = ({ path }) => (path === HOOK ? 503 : 200);
-  const run = await cluster.start('releaseNode', { node: await cluster.addNode() });
-  expect((await run.failure()).type).toBe('NotHeld');
-  await eventually(() => receiver.bodies(SLACK).length > 0 && receiver.requests.some(({ status }) => status === 503));
-
-  receiver.answer = () => 200;
-  const { id } = await receiver.waitFor(HOOK, { event: 'failed', error: 'NotHeld' });
-  expect(new Set(receiver.requests.filter(({ path }) => path === HOOK).map(({ body }) => body.id))).toEqual(
-    new Set([id]),
-  );
-});
-
-test('a run ends while a receiver that never answers still has its request', async () => {
-  configure();
-  receiver.answer = () => undefined;
-  const run = await cluster.start('holdNode', { node: await cluster.addNode(), reason: 'fan' });
-  await run.result();
-  await eventually(() => receiver.requests.length > 0);
-  const [notice] = await noticesOf(run);
-  expect((await notice.describe()).status.name).toBe('RUNNING');
-});
-
 test.each([
   ['in the end', { retryFor: '5s' }, 500, /^The notice was given up\. The receiver hook/],
   ['at once where it is refused as such', {}, 400, /The receiver hook answered 400\.$/],
@@ -123,35 +85,4 @@ test.each([
     worker.output.stderr.split('\n').some((line) => line.includes('given up') && line.includes(node)),
   );
   expect((await textOf(notice)) + worker.output.stderr).not.toContain('s3cr3t');
-});
-
-test("the routine end of a rollout's node is told only to those who ask, but its failure to all", async () => {
-  configure({ slack: { events: ['child-ended'] } });
-  const start = async (check) => {
-    const input = { node: await cluster.addNode(), reason: 'patch', burnIn: { timeout: '60s', checks: [check] } };
-    return cluster.start('maintainNode', undefined, { args: [input, { slot: 'given', rollout: 'some-rollout' }] });
-  };
-  const [good, bad] = await Promise.all([start({ ready: {} }), start({ signal: {} })]);
-  await good.result();
-  await bad.when(({ waiting }) => waiting.some(({ send }) => send));
-  await bad.signal('burnInCompleted', { passed: false });
-  await bad.failure();
-  await Promise.all((await Promise.all([good, bad].map(noticesOf))).flat().map((notice) => notice.result()));
-  expect(
-    receiver
-      .bodies(HOOK)
-      .map(({ event, workflowId }) => `${event} ${workflowId}`)
-      .sort(),
-  ).toEqual([`failed ${bad.workflowId}`, `waiting ${bad.workflowId}`]);
-  expect(receiver.bodies(SLACK).map(({ text }) => text)).toEqual([expect.stringContaining('ended: released')]);
-});
-
-test('a notice that names no run links to the list, and one that nobody wants costs a run nothing', async () => {
-  configure({ hook: { events: ['warning'] } });
-  await cluster.execute('sendNotice', { notice: { event: 'warning', title: 'Look' }, receivers: ['hook'] });
-  expect(receiver.bodies(HOOK)).toMatchObject([{ title: 'Look', url: expect.stringMatching(/default\/workflows$/) }]);
-
-  const run = await cluster.start('holdNode', { node: await cluster.addNode(), reason: 'fan' });
-  await run.result();
-  expect(await textOf(run)).not.toMatch(/ChildWorkflow|timerStarted/i);
 });

@@ -3,7 +3,7 @@ import { tryValidate } from '../../core/base/input/validate.js';
 import { settingsSchema } from '../../core/contract/settings.js';
 import { dispatchOf } from '../../core/notify/dispatch.js';
 import { bodyOf } from '../../core/notify/formats.js';
-import { NoticeThrottle } from '../../core/notify/pacing.js';
+import { NoticeThrottle } from '../../core/notify/throttle.js';
 
 const MINUTE = 60_000;
 const budget = (object) => ({ type: 'DisruptionBudget', object, needsDecision: false });
@@ -11,15 +11,15 @@ const lone = (object) => ({ type: 'Unmanaged', object, needsDecision: true });
 
 /** The minutes at which notices go out, where `blockersAt` gives each minute's blockers. */
 function noticeMinutes(minutes, blockersAt) {
-  const pacing = new NoticeThrottle(5 * MINUTE);
-  const told = [];
+  const throttle = new NoticeThrottle(5 * MINUTE);
+  const sentAt = [];
   for (let minute = 0; minute < minutes; minute++) {
-    pacing.observe(blockersAt(minute), minute * MINUTE);
-    if (pacing.dueAt > minute * MINUTE) continue;
-    pacing.markSent(minute * MINUTE);
-    told.push(minute);
+    throttle.observe(blockersAt(minute), minute * MINUTE);
+    if (throttle.dueAt > minute * MINUTE) continue;
+    throttle.markSent(minute * MINUTE);
+    sentAt.push(minute);
   }
-  return told;
+  return sentAt;
 }
 
 test.each([
@@ -31,7 +31,7 @@ test.each([
   ['a second decision', (m) => [lone(m < 30 ? 'a' : 'b')], [0, 30]],
   ['one that was named with a decision', () => [lone('a'), budget('b')], [0]],
   ['a new decision every minute', (m) => [lone(`pod-${m}`)], [0, 1, 3, 7, 15, 31, 63]],
-])('blockers are told of: %s', (_, blockersAt, minutes) => {
+])('blockers get notices: %s', (_, blockersAt, minutes) => {
   expect(noticeMinutes(100, blockersAt)).toEqual(minutes);
 });
 
@@ -39,9 +39,9 @@ test('whatever blockers do, notices grow only with the logarithm of the wait, an
   const blocker = fc.tuple(fc.boolean(), fc.nat(500)).map(([decide, n]) => (decide ? lone : budget)(`pod-${n}`));
   const script = fc.array(fc.array(blocker, { maxLength: 3 }), { minLength: 127, maxLength: 127 });
   const holds = (minutes) => {
-    const told = noticeMinutes(300, (minute) => minutes[minute] ?? [lone('last')]);
-    expect(told.filter((minute) => minute < 127).length).toBeLessThanOrEqual(7);
-    expect(told.filter((minute) => minute >= 127)).toHaveLength(1);
+    const sentAt = noticeMinutes(300, (minute) => minutes[minute] ?? [lone('last')]);
+    expect(sentAt.filter((minute) => minute < 127).length).toBeLessThanOrEqual(7);
+    expect(sentAt.filter((minute) => minute >= 127)).toHaveLength(1);
   };
   fc.assert(fc.property(script, holds), { seed: 6 });
 });

@@ -1,16 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packagePath } from '../../activities/clients/files/package.js';
-import { DEPLOYMENTS, NODES, PODS } from '../../activities/clients/kubernetes/resources.js';
+import { DEPLOYMENTS, PODS } from '../../activities/clients/kubernetes/resources.js';
 import { useCluster } from '../support/cluster.js';
 import { launch } from '../support/command.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, READY, startRollout, statesOf, VERDICT, watchOutages } from '../support/fleet.js';
 
-// Other files hold nodes of the same cluster, so the budget is wide open here. budget.test.ts has one to itself.
+// Other files hold nodes of the same cluster, so the budget is wide open here. budget.cluster.test.ts has one to itself.
 const budget = { maxUnavailable: '100%' };
 const cluster = useCluster({ settings: { budget } });
-const ZONE = 'example.test/zone';
 let fixture, outages;
 
 beforeEach(async () => {
@@ -29,48 +28,7 @@ const on = (node) => ({
     },
   },
 });
-const running = (rollout, count) => rollout.when(({ counts }) => counts.running === count);
 const causeOf = ({ nodes }, name) => nodes.find(({ node }) => node === name).cause;
-
-test('a canary goes alone, and then the window grows and slides', async () => {
-  const nodes = await addNodes(fixture, 7);
-  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT, rollout: { maxUnavailable: '50%' } });
-  await rollout.sendVerdict(nodes[0]);
-  await rollout.inState(nodes[0], 'done');
-  await rollout.child(nodes[2]);
-  expect((await rollout.status()).window).toBe(2);
-  await rollout.sendVerdict(nodes[2]);
-  await running(rollout, 3);
-  // The second node is still in flight, and holds up nobody.
-  for (const node of nodes.slice(3)) await rollout.sendVerdict(node);
-  await rollout.sendVerdict(nodes[1]);
-
-  expect(await rollout.result()).toMatchObject({ phase: 'done', counts: { done: 7, failed: 0 } });
-  expect(outages.most()).toBe(3);
-  const withCanary = outages.states.filter((down) => down.some(({ name }) => name === nodes[0]));
-  expect(withCanary.map(({ length }) => length)).not.toContain(2);
-  for (const node of nodes)
-    expect(await cluster.gate(node)).toMatchObject({ held: false, cordoned: false, lock: null });
-});
-
-test('limits by label hold, and a zone that someone else has filled stalls no other', async () => {
-  const zone = (index) => `${fixture.pool}-${'abc'[index >> 1]}`;
-  const nodes = await addNodes(fixture, 6, (index) => ({ labels: { [ZONE]: zone(index) } }));
-  const outsider = await cluster.addNode({ labels: { [ZONE]: zone(0) } });
-  await cluster.kubectlOrThrow('cordon', outsider);
-  const limits = [{ label: ZONE, maxUnavailable: 1 }];
-  const rollout = await startRollout(cluster, fixture, { rollout: { maxUnavailable: 6, canary: 0, limits } });
-
-  await rollout.when(({ counts }) => counts.done === 4);
-  expect(await rollout.blockedBy('LabelLimit')).toMatchObject({
-    object: `${ZONE}=${zone(0)}`,
-    message: expect.stringContaining(`${outsider} (cordoned)`),
-  });
-  expect(outages.order().sort()).toEqual(nodes.slice(2));
-  await cluster.kubectlOrThrow('uncordon', outsider);
-  expect((await rollout.result()).counts.done).toBe(6);
-  for (const index of [0, 2, 4]) expect(outages.most(({ labels }) => labels[ZONE] === zone(index))).toBe(1);
-});
 
 test('a slot is kept until the pods that left are Ready, and idle nodes go first', async () => {
   const [loaded, busy, idle] = await addNodes(fixture, 3);
@@ -139,87 +97,6 @@ test('nodes with long jobs have a cap of their own', async () => {
   expect((await rollout.result()).counts.done).toBe(4);
 });
 
-test('a failed canary pauses it; after resume, so do more failures than allowed; a second rollout repairs', async () => {
-  const nodes = await addNodes(fixture, 5);
-  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT, rollout: { maxFailures: 1 } });
-  await rollout.sendVerdict(nodes[0], false);
-  expect((await rollout.inPhase('paused')).message).toContain(`the canary failed (${nodes[0]})`);
-  expect(outages.order()).toEqual([nodes[0]]);
-
-  await rollout.signal('resume');
-  await rollout.sendVerdict(nodes[1]);
-  await rollout.sendVerdict(nodes[2], false);
-  await rollout.sendVerdict(nodes[3], false);
-  expect((await rollout.inPhase('paused')).message).toContain('nodes that failed: 2, where 1 may');
-  await rollout.signal('resume', { by: 'bob' });
-  await rollout.sendVerdict(nodes[4]);
-  const { type, record } = await rollout.failure();
-  expect([type, record.counts.failed, causeOf(record, nodes[0]).type]).toEqual(['RolloutFailed', 3, 'BurnInFailed']);
-  expect(await cluster.gate(nodes[0])).toMatchObject({ held: true });
-
-  const again = await startRollout(cluster, fixture, { selector: undefined, nodes: [nodes[0]] });
-  expect((await again.result()).counts.done).toBe(1);
-});
-
-test('nodes that are held, busy, deleted or up to date are skipped and listed', async () => {
-  const nodeInfo = (index) => ({ kernelVersion: index === 4 ? '6.12.9-1' : '6.1.0' });
-  const [first, held, busy, deleted, current, mine] = await addNodes(fixture, 6, (index) => ({
-    status: { nodeInfo: nodeInfo(index) },
-  }));
-  await cluster.execute('holdNode', { node: mine, reason: 'a bad fan', by: 'ann' });
-  const rollout = await startRollout(cluster, fixture, {
-    selector: undefined,
-    nodes: [first, held, busy, deleted, current, mine, 'no-such-node'],
-    work: [{ manual: { instructions: 'update' } }],
-    burnIn: { checks: [{ ready: { kernel: '6.12.9' } }] },
-  });
-  const child = await rollout.child(first);
-  await child.when(({ waiting }) => waiting.some(({ send }) => send));
-  await cluster.execute('holdNode', { node: held, reason: 'mine', by: 'bob' });
-  await (await cluster.start('maintainNode', { node: busy, reason: 'mine', by: 'bob' })).inPhase('burning-in');
-  await cluster.api.delete(NODES, { name: deleted });
-  await cluster.api.patch(NODES, { name: first, subresource: 'status' }, { status: { nodeInfo: nodeInfo(4) } });
-  await child.signal('workCompleted');
-
-  const result = await rollout.result();
-  expect(Object.fromEntries(result.nodes.map(({ node, state, cause }) => [node, cause?.type ?? state]))).toEqual({
-    [first]: 'done',
-    [held]: 'AlreadyHeld',
-    [busy]: 'NodeBusy',
-    [deleted]: 'NodeNotFound',
-    [current]: 'UpToDate',
-    [mine]: 'AlreadyHeld',
-    'no-such-node': 'NodeNotFound',
-  });
-  expect((await cluster.gate(held)).hold.reason).toBe('mine');
-});
-
-test('a node that is deleted while it has a slot frees it', async () => {
-  const [first, second] = await addNodes(fixture, 2);
-  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT });
-  const child = await rollout.child(first);
-  await child.inPhase('burning-in');
-  await cluster.api.delete(NODES, { name: first });
-  await rollout.sendVerdict(second);
-  expect(statesOf(await rollout.result())).toEqual({ [first]: 'skipped', [second]: 'done' });
-  // The child or the rollout may be the first to see it.
-  expect(['NodeNotFound', 'CancelledFailure']).toContain((await child.failure()).type);
-});
-
-test('a canary that is lost after the change has failed', async () => {
-  const [first, second] = await addNodes(fixture, 2);
-  const commands = { patch: { job: { image: cluster.image, argv: ['true'] } } };
-  cluster.configure({ budget, commands });
-  const rollout = await startRollout(cluster, fixture, { work: [{ command: { name: 'patch' } }], burnIn: VERDICT });
-  await (await rollout.child(first)).inPhase('burning-in');
-  await cluster.api.delete(NODES, { name: first });
-  expect(statesOf(await rollout.inPhase('paused'))).toEqual({ [first]: 'failed', [second]: 'pending' });
-
-  cluster.configure({ budget, commands: { patch: { job: { image: cluster.image, argv: ['false'] } } } });
-  await rollout.signal('resume');
-  expect((await rollout.blockedBy('ProfileChanged')).object).toBe('commands');
-});
-
 test('a slot is kept while a replacement cannot be made, until the workload is scaled down', async () => {
   const [node] = await addNodes(fixture, 1);
   await fixture.deployment('web');
@@ -258,66 +135,6 @@ test('a node is safe from autoscalers until its release, and gets its own annota
   await rollout.sendVerdict(node);
   await rollout.result();
   expect((await cluster.node(node)).metadata.annotations[key]).toBe('false');
-});
-
-test('an edit of the profile holds it back, so that nothing passes by the canary', async () => {
-  const [first, second] = await addNodes(fixture, 2);
-  cluster.configure({ budget, profiles: { patch: { burnIn: VERDICT } } });
-  const rollout = await startRollout(cluster, fixture, { burnIn: undefined, profile: 'patch' });
-  await (await rollout.child(first)).inPhase('burning-in');
-  cluster.configure({ budget, profiles: { patch: { burnIn: READY } } });
-  await rollout.sendVerdict(first);
-  await rollout.blockedBy('ProfileChanged');
-  cluster.configure({ budget, profiles: { patch: { burnIn: VERDICT } } });
-  await rollout.sendVerdict(second);
-  expect((await rollout.result()).counts.done).toBe(2);
-});
-
-test('it continues as new with nodes in flight, and loses no signal and no deletion on the way', async () => {
-  const [first, second, third] = await addNodes(fixture, 3);
-  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT, rollout: { canary: 0, maxUnavailable: 2 } });
-  for (const node of [first, second]) await (await rollout.child(node)).inPhase('burning-in');
-  const { runId } = await rollout.describe();
-  for (let turn = 0; (await rollout.describe()).runId === runId; turn++) {
-    await Promise.all(Array.from({ length: 100 }, () => rollout.signal('noise')));
-    await rollout.signal(turn % 2 ? 'resume' : 'pause');
-    expect((await rollout.status()).phase).toBe(turn % 2 ? 'rolling' : 'paused');
-  }
-  await rollout.signal('resume');
-  await rollout.sendVerdict(first, false);
-  expect(causeOf(await rollout.inPhase('paused'), first).type).toBe('BurnInFailed');
-  await cluster.api.delete(NODES, { name: second });
-  await rollout.signal('stop');
-  expect(await rollout.result()).toMatchObject({
-    phase: 'stopped',
-    nodes: [{ state: 'failed' }, { node: second, state: 'skipped' }, { node: third, state: 'pending' }],
-  });
-});
-
-test('cancelling it cancels the runs in flight, whose nodes stay held', async () => {
-  const [first, second] = await addNodes(fixture, 2);
-  const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT });
-  const child = await rollout.child(first);
-  await child.inPhase('burning-in');
-  await rollout.cancel();
-  expect([(await rollout.failure()).type, (await child.failure()).type]).toEqual([
-    'CancelledFailure',
-    'CancelledFailure',
-  ]);
-  expect([(await cluster.gate(first)).held, (await cluster.gate(second)).held]).toEqual([true, false]);
-});
-
-test.each([
-  [{ burnIn: undefined }, 'InvalidInput', 'must name its checks'],
-  [{ nodes: ['a'] }, 'InvalidInput', 'either a selector or nodes'],
-  [{ takeOver: true }, 'InvalidInput', 'never takes'],
-  [{ rollout: { maxUnavailable: '0%', canery: 1 } }, 'InvalidInput', /maxUnavailable: must be.*canary/],
-  [{ rollout: { alerts: {} } }, 'InvalidInput', 'needs prometheus.url'],
-  [{ work: [{ command: { name: 'nope' } }] }, 'InvalidInput', 'nope'],
-  [{ selector: 'pool=none' }, 'NodeNotFound', 'no node that matches'],
-])('%j is refused', async (input, type, message) => {
-  const failure = await (await startRollout(cluster, fixture, input)).failure();
-  expect([failure.type, failure.message]).toEqual([type, expect.stringMatching(message)]);
 });
 
 describe('the command', () => {

@@ -75,30 +75,32 @@ const scenario = fc.record({
     }),
     { minLength: 2, maxLength: 2 },
   ),
-  dice: fc.infiniteStream(fc.noBias(fc.nat(9999))),
+  choices: fc.infiniteStream(fc.noBias(fc.nat(9999))),
 });
 
-/** Two rollouts and faulty nodes share a keeper. Messages are late, out of order, and each step is anyone's. */
-function simulate({ machines, size, perZone, rollouts, dice }) {
+/** Two rollouts and faulty nodes share one budget. Messages are late, out of order, and each step is anyone's. */
+function simulate({ machines, size, perZone, rollouts, choices }) {
   const nodes = machines.map((each, index) => machine(`n${index}`, each));
   const budget = { maxUnavailable: size, limits: [{ label: 'zone', maxUnavailable: perZone }] };
   const loads = Object.fromEntries(machines.map(({ slow }, index) => [`n${index}`, { pods: 1, slow }]));
   const owned = (owner) => nodes.filter((_, index) => machines[index].owner === owner);
-  const ledger = { askers: [], queue: [], returned: [] };
+  const budgetState = { askers: [], queue: [], returned: [] };
   /** Nodes from their first disturbance until their workloads are Ready again. */
   const working = new Set();
   const steps = [];
-  const hearers = {};
+  const responseHandlers = {};
   let now = 0;
 
-  const keeper = () => {
-    for (const answer of decideResponses(ledger, nodes, { prefix: PREFIX, budget }, (now += 1e9)).answers) {
-      recordResponse(ledger, answer, now);
-      steps.push(() => hearers[answer.asker](answer));
+  const decideBudget = () => {
+    for (const answer of decideResponses(budgetState, nodes, { prefix: PREFIX, budget }, (now += 1e9)).answers) {
+      recordResponse(budgetState, answer, now);
+      steps.push(() => responseHandlers[answer.asker](answer));
     }
   };
   const send = (asker, version, wants) =>
-    steps.push(() => applyRequest(ledger, { workflowId: asker, asker, version, wants }, now) && steps.push(keeper));
+    steps.push(
+      () => applyRequest(budgetState, { workflowId: asker, asker, version, wants }, now) && steps.push(decideBudget),
+    );
   const work = (node, done) => {
     working.add(node);
     const alike = (test) => [...working].filter(({ metadata }) => test(metadata.labels)).length;
@@ -108,7 +110,7 @@ function simulate({ machines, size, perZone, rollouts, dice }) {
     node.spec.taints = HELD;
     steps.push(() => {
       node.spec.taints = [];
-      steps.push(keeper, () => working.delete(node) && done());
+      steps.push(decideBudget, () => working.delete(node) && done());
     });
   };
 
@@ -116,7 +118,7 @@ function simulate({ machines, size, perZone, rollouts, dice }) {
     const fleet = fleetFor(owned(index), options, { budget, all: nodes, loads });
     const slots = new Slots({ version: 0, asked: {}, granted: [], refused: [], unattended: [] });
     let sent = 0;
-    const turn = () => {
+    const advance = () => {
       const next = nextNodes(fleet, slots.standing);
       const { version, wants } = slots.ask([...inState(fleet, 'running'), ...next]);
       if (version > sent) send(`r${index}`, (sent = version), wants);
@@ -133,20 +135,20 @@ function simulate({ machines, size, perZone, rollouts, dice }) {
           nodes.find(({ metadata }) => metadata.uid === member.uid),
           () => {
             member.state = 'done';
-            turn();
+            advance();
           },
         );
       }
     };
-    hearers[`r${index}`] = (answer) => slots.hear(answer) ?? turn();
-    steps.push(turn);
+    responseHandlers[`r${index}`] = (answer) => slots.hear(answer) ?? advance();
+    steps.push(advance);
     return fleet;
   });
 
   const repaired = new Set();
   for (const node of owned('trigger')) {
     const { name, uid } = node.metadata;
-    hearers[name] = ({ granted }) => {
+    responseHandlers[name] = ({ granted }) => {
       if (granted.length === 0 || repaired.has(node)) return;
       repaired.add(node);
       work(node, () => send(name, 2, []));
@@ -157,14 +159,14 @@ function simulate({ machines, size, perZone, rollouts, dice }) {
     });
   }
 
-  while (steps.length > 0) steps.splice(dice.next().value % steps.length, 1)[0]();
+  while (steps.length > 0) steps.splice(choices.next().value % steps.length, 1)[0]();
   return {
     left: fleets.flatMap((fleet) => inState(fleet, 'pending', 'running')),
     unrepaired: owned('trigger').length - repaired.size,
   };
 }
 
-test('no order of events passes a limit or ends in a deadlock', () => {
+test('no order of events exceeds a limit or ends in a deadlock', () => {
   const property = fc.property(scenario, (each) => void expect(simulate(each)).toEqual({ left: [], unrepaired: 0 }));
   fc.assert(property, { seed: 6, numRuns: 500, endOnFailure: true });
 });

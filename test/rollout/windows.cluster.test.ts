@@ -44,18 +44,18 @@ test('when the window closes, the node that is down finishes, and no other start
   expect(receiver.bodies('/all').filter(({ event }) => event === 'ended')).toHaveLength(1);
 });
 
-test('receivers hear of a blocked node, a pause and a failed end', async () => {
+test('receivers get notices of a blocked node, a pause and a failed end', async () => {
   setClock(0);
   const fixture = await cluster.createFixture();
   const [blocked, canary, last] = await addNodes(fixture, 3);
   await fixture.barePod('lone', { nodeName: blocked });
   await cluster.kubectlOrThrow('cordon', canary, last);
   const rollout = await startRollout(cluster, fixture, { burnIn: VERDICT, rollout: { skipBlockedAfter: '2s' } });
-  const heard = (title) => receiver.waitFor('/all', { title: `The rollout ${rollout.workflowId} ${title}` });
-  expect(JSON.stringify(await heard('is blocked: Unmanaged'))).toContain(blocked);
+  const noticeTitled = (title) => receiver.waitFor('/all', { title: `The rollout ${rollout.workflowId} ${title}` });
+  expect(JSON.stringify(await noticeTitled('is blocked: Unmanaged'))).toContain(blocked);
   await rollout.sendVerdict(canary, false);
-  expect(JSON.stringify(await heard('is paused'))).toContain(`haulout rollout resume ${rollout.workflowId}`);
+  expect(JSON.stringify(await noticeTitled('is paused'))).toContain(`haulout rollout resume ${rollout.workflowId}`);
   await rollout.signal('resume');
   await rollout.sendVerdict(last);
-  expect(await heard('failed: RolloutFailed')).toMatchObject({ event: 'failed' });
+  expect(await noticeTitled('failed: RolloutFailed')).toMatchObject({ event: 'failed' });
 });

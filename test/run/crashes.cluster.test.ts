@@ -39,7 +39,7 @@ test.each([
     () => temporal.stop().then(async () => (temporal = await startTemporal({ ...options, ...temporal.ports }))),
   ],
 ])(
-  'when %s in each phase in turn, the run ends the same, with one hold stamp and one Job',
+  'when %s once in each phase, the run ends the same, with one hold stamp and one Job',
   async (_, crash) => {
     const fixture = await cluster.createFixture();
     const node = await fixture.addNode();

@@ -41,7 +41,7 @@ test('blockers are sorted, grouped, and capped within each type', () => {
   ]);
 });
 
-test('blockers that flap without pause for a month take fewer than 300 passes', () => {
-  const lasted = Array.from({ length: 300 }, (_, pass) => quietMsAfter(pass)).reduce((sum, ms) => sum + ms);
+test('blockers that flap without pause for a month take fewer than 300 activities', () => {
+  const lasted = Array.from({ length: 300 }, (_, count) => quietMsAfter(count)).reduce((sum, ms) => sum + ms);
   expect(lasted).toBeGreaterThan(31 * 86_400_000);
 });

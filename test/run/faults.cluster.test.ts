@@ -160,15 +160,3 @@ test('an API server that is down shows as a blocker, and the run goes on when it
   restore();
   expect((await run.result()).phase).toBe('drained');
 });
-
-test('a verdict with the token counts, even before the run has heard that the token was published', async () => {
-  const node = await cluster.addNode();
-  const published = cluster.proxy.next(WRITES.uncordon, ({ body }, { forward, drop }) =>
-    forward().then(() => [body.metadata.annotations['haulout/burn-in-token'], drop]),
-  );
-  const run = await cluster.start('maintainNode', { node, reason: 'quick tester' });
-  const [token, drop] = await published;
-  await run.signal('burnInCompleted', { passed: true, token });
-  await run.inPhase('uncordoning').finally(drop);
-  expect((await run.result()).phase).toBe('released');
-});

@@ -2,16 +2,7 @@ import { JOBS, PODS } from '../../activities/clients/kubernetes/resources.js';
 import { PREFIX, useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 
-const cluster = useCluster({
-  settings: {
-    profiles: {
-      repair: {
-        work: [{ manual: { instructions: 'Swap the fan' } }],
-        burnIn: { timeout: '1h', checks: [{ signal: {} }] },
-      },
-    },
-  },
-});
+const cluster = useCluster();
 const job = (script) => ({ job: { image: cluster.image, command: ['sh', '-c', script] } });
 const jobsOf = async ({ runId }) => (await cluster.api.list(JOBS, { labelSelector: `haulout/run-id=${runId}` })).items;
 const awaitingVerdict = async (node, input) => {
@@ -66,23 +57,6 @@ test('a node goes through every phase, and its pods move', async () => {
     expect(stdout).toMatch(new RegExp(`Normal +${reason} `));
 });
 
-test('a profile supplies sections, and input overrides objects by key and lists whole', async () => {
-  const node = await cluster.addNode();
-  const run = await cluster.start('maintainNode', {
-    node,
-    reason: 'fan',
-    profile: 'repair',
-    burnIn: { checks: [job('true')] },
-  });
-  expect((await run.inPhase('working')).waiting[0].for).toContain('Swap the fan');
-  await run.signal('workCompleted', { by: 'ann' });
-  const { checks } = await run.result();
-  expect(checks.filter(({ kind }) => kind === 'signal')).toEqual([]);
-  const { events } = await run.fetchHistory();
-  const timers = events.flatMap((event) => event.timerStartedEventAttributes?.startToFireTimeout.seconds ?? []);
-  expect(timers.map(Number)).toContain(3600);
-});
-
 describe('the node stays held', () => {
   const staysHeld = async (node, { message }) => {
     expect(await cluster.gate(node)).toMatchObject({
@@ -93,15 +67,6 @@ describe('the node stays held', () => {
     });
     expect(message).toContain(`haulout retry ${node}`);
   };
-
-  test('after a failing verdict', async () => {
-    const node = await cluster.addNode();
-    const run = await awaitingVerdict(node);
-    await run.signal('burnInCompleted', { passed: false, note: 'ECC errors' });
-    const failure = await run.failure();
-    expect(failure).toMatchObject({ type: 'BurnInFailed', message: expect.stringContaining('ECC errors') });
-    await staysHeld(node, failure);
-  });
 
   test('after a Job that fails, whose exit code is kept', async () => {
     const node = await cluster.addNode();
@@ -118,15 +83,6 @@ describe('the node stays held', () => {
         expect.objectContaining({ kind: 'signal', outcome: 'not-exercised' }),
       ]),
     );
-    await staysHeld(node, failure);
-  });
-
-  test('after a timeout', async () => {
-    const node = await cluster.addNode();
-    const failure = await (
-      await cluster.start('maintainNode', { node, reason: 'new DIMM', burnIn: { timeout: '1s' } })
-    ).failure();
-    expect(failure).toMatchObject({ type: 'BurnInFailed', message: expect.stringContaining('timed out after 1s') });
     await staysHeld(node, failure);
   });
 
@@ -163,50 +119,9 @@ describe('the node stays held', () => {
     await second.signal('burnInCompleted', { passed: true });
     expect(await second.result()).toMatchObject({ phase: 'released', reason: 'new DIMM' });
   });
-
-  test.each([
-    ['its first task', (tasks) => tasks[0]],
-    ['its last task', (tasks) => tasks.at(-1)],
-  ])('after a Reset to %s, though the verdict is delivered again', async (_, choose) => {
-    const node = await cluster.addNode();
-    const run = await awaitingVerdict(node, { burnIn: { checks: ['signal', job('sleep 3600')] } });
-    await eventually(async () => (await jobsOf(run))[0]?.status.active);
-    const { events } = await run.fetchHistory();
-    await run.signal('burnInCompleted', { passed: true });
-    const before = (await cluster.node(node)).metadata.annotations;
-    const { runId } = await cluster.temporal.workflowService.resetWorkflowExecution({
-      namespace: 'default',
-      workflowExecution: { workflowId: run.workflowId, runId: run.runId },
-      workflowTaskFinishEventId: choose(events.filter((event) => event.workflowTaskCompletedEventAttributes)).eventId,
-      requestId: crypto.randomUUID(),
-    });
-    expect((await cluster.run(run.workflowId, runId).failure()).type).toBe('RunReset');
-    expect((await cluster.node(node)).metadata.annotations).toEqual(before);
-    expect((await cluster.gate(node)).held).toBe(true);
-  });
 });
 
 describe('other people', () => {
-  test('a hold placed during the burn-in survives a passing verdict', async () => {
-    const node = await cluster.addNode();
-    const run = await awaitingVerdict(node);
-    await cluster.execute('holdNode', { node, reason: 'fan failure', by: 'bob' });
-    expect((await run.blockedBy('HeldMeanwhile')).message).toContain('fan failure');
-    await run.signal('burnInCompleted', { passed: true });
-    expect((await run.failure()).type).toBe('HeldMeanwhile');
-    expect(await cluster.gate(node)).toMatchObject({ held: true, hold: { reason: 'fan failure' }, lock: null });
-  });
-
-  test('a hold that was lifted stops the run before its next change', async () => {
-    const node = await cluster.addNode();
-    const run = await cluster.start('maintainNode', { node, reason: 'fan', work: ['manual'] });
-    await run.inPhase('working');
-    const { verified } = await cluster.execute('releaseNode', { node, by: 'bob' });
-    await run.signal('workCompleted');
-    expect((await run.failure()).type).toBe('HoldLost');
-    expect(await cluster.gate(node)).toMatchObject({ held: false, cordoned: true, verified });
-  });
-
   test('a node that was deleted and registered again is left alone', async () => {
     const fixture = await cluster.createFixture();
     const node = await fixture.addNode();
@@ -221,38 +136,6 @@ describe('other people', () => {
     expect((await run.failure()).type).toBe('NodeReplaced');
     expect((await cluster.gate(node)).held).toBe(true);
     expect(JSON.stringify((await cluster.node(node)).metadata.annotations ?? {})).not.toContain('haulout');
-  });
-
-  test('a second run is NodeBusy, naming the first', async () => {
-    const node = await cluster.addNode();
-    const first = await awaitingVerdict(node);
-    const before = await cluster.gate(node);
-    for (const [workflow, input] of [['drainNode'], ['maintainNode', { reason: 'x', takeOver: true }]]) {
-      const failure = await (await cluster.start(workflow, { node, ...input })).failure();
-      expect(failure).toMatchObject({ type: 'NodeBusy', message: expect.stringContaining(first.workflowId) });
-    }
-    expect(await cluster.gate(node)).toEqual(before);
-  });
-
-  test.each([
-    ['of another Temporal', JSON.stringify({ temporal: 'elsewhere', workflowId: 'theirs', runId: 'r' })],
-    ['that cannot be read', 'theirs'],
-  ])('a lock %s is busy', async (_, lock) => {
-    const node = await cluster.addNode({ annotations: { 'haulout/run': lock } });
-    const failure = await (await cluster.start('drainNode', { node })).failure();
-    expect(failure).toMatchObject({ type: 'NodeBusy', message: expect.stringContaining('theirs') });
-  });
-
-  test('a hold under another name needs takeOver, and the default name matches nobody', async () => {
-    const node = await cluster.addNode();
-    await cluster.execute('holdNode', { node, reason: 'suspect disk' });
-    for (const by of [undefined, 'ann']) {
-      expect((await (await cluster.start('maintainNode', { node, reason: 'x', by })).failure()).type).toBe(
-        'AlreadyHeld',
-      );
-    }
-    const run = await awaitingVerdict(node, { takeOver: true });
-    expect((await run.status()).replaced).toMatchObject({ by: 'temporal', reason: 'suspect disk' });
   });
 
   test("someone else's cordon stays, and a burn-in pod waits for it to go", async () => {
@@ -310,69 +193,4 @@ describe('verifyNode', () => {
     const created = cluster.proxy.requests.findLast(({ method, path }) => method === 'POST' && path.endsWith('/jobs'));
     expect(created.body.spec.template.spec.nodeName).toBeUndefined();
   });
-
-  test('refuses a node that is in service', async () => {
-    const node = await cluster.addNode();
-    expect((await (await cluster.start('verifyNode', { node })).failure()).type).toBe('NotHeld');
-    expect(await cluster.gate(node)).toMatchObject({ held: false, lock: null });
-  });
-});
-
-test('a signal that is early, malformed, stale or misspelt does not count, and says why', async () => {
-  const node = await cluster.addNode();
-  const run = await cluster.start('maintainNode', { node, reason: 'fan', work: ['manual'] });
-  await run.inPhase('working');
-  await run.signal('burnInCompleted', { passed: true });
-  await run.signal('workCompleted');
-  await run.inPhase('burning-in');
-  await run.signal('burnInCompleted');
-  await run.signal('burnInCompleted', { passed: 'true' });
-  await run.signal('burnInCompleted', { passed: true, token: 'yesterday' });
-  await run.signal('burnInCompleted', { passed: true, check: 'gpu' });
-  await run.signal('burninComplete', { passed: true });
-  const { ignored, phase } = await run.when((status) => status.ignored.length === 6);
-  expect(phase).toBe('burning-in');
-  expect(ignored.map(({ reason }) => reason)).toEqual(
-    [
-      'phase working',
-      'passed: is required',
-      'must be true or false',
-      'stale token',
-      'must name',
-      'did you mean "burnInCompleted"',
-    ].map((part) => expect.stringContaining(part)),
-  );
-});
-
-test('named signal checks each need their own verdict, with the token of this attempt', async () => {
-  const node = await cluster.addNode();
-  const checks = [{ signal: { name: 'gpu', requireToken: true } }, { signal: { name: 'network' } }];
-  const run = await awaitingVerdict(node, { burnIn: { checks } });
-  const token = (await cluster.node(node)).metadata.annotations['haulout/burn-in-token'];
-  const refusal = (verdict) => run.executeUpdate('submitVerdict', { args: [verdict] }).catch(({ cause }) => cause.type);
-  expect(await refusal({ passed: true, check: 'gpu' })).toBe('StaleToken');
-  await run.signal('burnInCompleted', { passed: true, check: 'gpu', token });
-  expect(await refusal({ passed: true })).toBe('UnknownCheck');
-  await run.signal('burnInCompleted', { passed: true, check: 'network' });
-  expect((await run.result()).phase).toBe('released');
-});
-
-test('`before` runs ahead of the cordon, and `finally` also after a failure', async () => {
-  const node = await cluster.addNode();
-  const run = await cluster.start('maintainNode', {
-    node,
-    reason: 'fan',
-    before: ['manual'],
-    finally: ['manual'],
-    burnIn: { timeout: '1s' },
-  });
-  await run.inPhase('preparing');
-  expect((await cluster.gate(node)).cordoned).toBe(false);
-  await run.signal('workCompleted');
-  await run.when(
-    ({ phase, waiting }) => phase === 'burning-in' && waiting.some(({ send }) => send?.signal === 'workCompleted'),
-  );
-  await run.signal('workCompleted');
-  const { type, record } = await run.failure();
-  expect([type, record.steps.map(({ section }) => section)]).toEqual(['BurnInFailed', ['before', 'finally']]);
 });

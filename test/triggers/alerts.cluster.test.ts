@@ -30,7 +30,7 @@ async function post(body, { authorization = `Bearer ${TOKEN}`, to = url, ...opti
 }
 
 /** As Prometheus does. */
-async function tellAlertmanager(alert) {
+async function postToAlertmanager(alert) {
   const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify([alert]) };
   expect((await fetch(`${alertmanagerUrl}/api/v2/alerts`, request)).status).toBe(200);
 }
@@ -79,7 +79,7 @@ async function startListeners() {
   await eventually(() => post(''));
 }
 
-async function pass(run) {
+async function passBurnIn(run) {
   await run.inPhase('burning-in');
   await run.signal('burnInCompleted', { passed: true });
 }
@@ -101,14 +101,14 @@ testAsRoot("a real Alertmanager's webhook starts one run, even for an alert whil
   const node = await (await setUpRules()).addNode();
   await cluster.killWorkers();
   const alert = { labels: labelsOf(node), startsAt: new Date().toISOString() };
-  await tellAlertmanager(alert);
+  await postToAlertmanager(alert);
   await eventually(() => alertmanager.output.stderr.includes('connection refused'));
   await startListeners();
 
   const run = await triggers.runOn(node);
-  await pass(run);
+  await passBurnIn(run);
   expect(await run.blockedBy('AlertFiring')).toMatchObject({ message: 'the alert DiskFailing is firing' });
-  await tellAlertmanager({ ...alert, endsAt: new Date().toISOString() });
+  await postToAlertmanager({ ...alert, endsAt: new Date().toISOString() });
   expect(await run.result()).toMatchObject({ phase: 'released', by: 'trigger:disk' });
   await triggers.expectRuns(node, 'fault', [run]);
   expect([await historyText(run), ...listeners.map(({ output }) => output.stderr)].join()).not.toContain(TOKEN);
@@ -121,7 +121,7 @@ test('an old alert that is delivered again after the repair gives no second run,
   expect(replies).toEqual(Array(4).fill({ status: 200, nodes: [node], ignored: [] }));
   const first = await triggers.runOn(node);
   await post(bodyOf(node, 'resolved', began));
-  await pass(first);
+  await passBurnIn(first);
   await first.result();
   await triggers.outcome(node);
   expect((await post(bodyOf(node, 'firing', began))).status).toBe(200);
@@ -129,7 +129,7 @@ test('an old alert that is delivered again after the repair gives no second run,
 
   await post(bodyOf(node, 'firing', new Date()));
   const second = await triggers.runOn(node, first);
-  await pass(second);
+  await passBurnIn(second);
   expect(await second.failure()).toMatchObject({
     type: 'BurnInFailed',
     message: expect.stringContaining('the alert DiskFailing is firing'),

@@ -34,9 +34,9 @@ function written(before, change) {
 
 const bad = (minutes, more) => ({ type: 'Bad', status: 'True', lastTransitionTime: isoTime(at(minutes)), ...more });
 const showing = (before, ...conditions) => ({ ...written(before, {}), status: { conditions } });
-const plan = (subject, lane, policy, now, token = `token-${now}`) =>
-  answer.planEvent(subject, lane, policy, { now, token, stamp: (by) => `${by}@${isoTime(now)}` });
-const answered = (subject, lane, policy, now) => written(subject, plan(subject, lane, policy, now).change);
+const plan = (subject, category, policy, now, token = `token-${now}`) =>
+  answer.planEvent(subject, category, policy, { now, token, stamp: (by) => `${by}@${isoTime(now)}` });
+const answered = (subject, category, policy, now) => written(subject, plan(subject, category, policy, now).change);
 const states = (subject, policy, minutes) => assessEvents(subject, policy, at(minutes)).map(({ state }) => state);
 
 const GATE = [gateTaint(PREFIX)];
@@ -126,9 +126,9 @@ test.each([
   [`${PREFIX}/unverified:NoSchedule`, `kubectl taint node n1 ${PREFIX}/unverified:NoSchedule`],
   ['example.test/new=true:NoSchedule', 'kubectl taint node n1 example.test/new=true:NoSchedule'],
 ])('the warning for the taint %s names one cure', (taint, cure) => {
-  const { news, start } = plan(node(), 'warning', policyOf({ when: { missingTaint: { taint } } }), at(1));
-  expect(news.message).toContain(cure);
-  expect([news.message.match(/haulout node hold|kubectl taint/g).length, start]).toEqual([1, undefined]);
+  const { news: event, start } = plan(node(), 'warning', policyOf({ when: { missingTaint: { taint } } }), at(1));
+  expect(event.message).toContain(cure);
+  expect([event.message.match(/haulout node hold|kubectl taint/g).length, start]).toEqual([1, undefined]);
 });
 
 test('a declared taint that its owner removes later is not missing', () => {
@@ -166,9 +166,9 @@ test('a fault that comes back cools down, then exhausts the attempts, and a rele
   const again = showing(answered(back, 'fault', policy, at(40)), bad(45));
   expect([states(again, policy, 50), states(again, policy, 130)]).toEqual([['exhausted'], ['due']]);
 
-  const order = plan(again, 'fault', policy, at(50));
-  const held = written(again, order.change);
-  expect([order.start, readGate(held, PREFIX).hold.reason]).toEqual([undefined, expect.stringContaining('2 of 2')]);
+  const eventPlan = plan(again, 'fault', policy, at(50));
+  const held = written(again, eventPlan.change);
+  expect([eventPlan.start, readGate(held, PREFIX).hold.reason]).toEqual([undefined, expect.stringContaining('2 of 2')]);
   const released = { taints: [], annotations: { [`${PREFIX}/held`]: null, [`${PREFIX}/held-reason`]: null } };
   expect(states(showing(written(held, released), bad(55)), policy, 60)).toEqual(['due']);
 });
@@ -177,14 +177,17 @@ test.each([
   ['fault', CONDITION, faulty],
   ['request', { when: 'request', coolDown: '1h' }, asking('fix')],
   ['join', JOIN, { taints: GATE }],
-])('a %s whose run found the node taken is as if it had never been claimed', (lane, rule, options) => {
+])('a %s whose run found the node taken is as if it had never been claimed', (category, rule, options) => {
   const policy = policyOf(rule, { attempts: { max: 1 } });
-  const order = plan(node(options), lane, policy, at(10));
-  const claimed = written(node(options), answer.decideClaim(node(options), order));
+  const eventPlan = plan(node(options), category, policy, at(10));
+  const claimed = written(node(options), answer.decideClaim(node(options), eventPlan));
   expect(states(claimed, policy, 10)).not.toContain('due');
-  const returned = written(claimed, answer.decideUnclaim(claimed, order));
+  const returned = written(claimed, answer.decideUnclaim(claimed, eventPlan));
   expect(states(returned, policy, 10)).toEqual(['due']);
-  expect([answer.decideClaim(returned, order), answer.decideUnclaim(returned, order)]).toEqual([undefined, undefined]);
+  expect([answer.decideClaim(returned, eventPlan), answer.decideUnclaim(returned, eventPlan)]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });
 
 test('however listeners interleave, an event has one run, and cool-downs and attempts hold', () => {
@@ -228,9 +231,9 @@ describe('alerts', () => {
     startsAt: isoTime(at(minutes)),
     labels: { alertname: 'Disk', node: 'n1', ...labels },
   });
-  const hear = (subject, minutes, ...alerts) => {
-    const { byNode: heard } = matchAlerts({ alerts }, policy, at(minutes));
-    return written(subject, decideRecordAlerts(subject, heard.get('n1'), policy));
+  const deliver = (subject, minutes, ...alerts) => {
+    const { byNode } = matchAlerts({ alerts }, policy, at(minutes));
+    return written(subject, decideRecordAlerts(subject, byNode.get('n1'), policy));
   };
 
   test.each([
@@ -240,43 +243,43 @@ describe('alerts', () => {
     ['an address for a node', ALERT, { node: '10.0.0.1:9100' }, 'its label node'],
     ['a path for a node', ALERT, { node: '../secrets' }, 'its label node'],
   ])('one with %s is ignored', (_, rule, labels, why) => {
-    const { byNode: heard, ignored } = matchAlerts({ alerts: [alertOf('firing', 1, labels)] }, policyOf(rule), at(2));
-    expect([heard.size, ignored]).toEqual([0, [expect.stringContaining(why)]]);
+    const { byNode, ignored } = matchAlerts({ alerts: [alertOf('firing', 1, labels)] }, policyOf(rule), at(2));
+    expect([byNode.size, ignored]).toEqual([0, [expect.stringContaining(why)]]);
   });
 
   test('one that is not sent again goes stale, and a repeat is written only now and then', () => {
-    const first = hear(node(), 1, alertOf('firing', 1));
+    const first = deliver(node(), 1, alertOf('firing', 1));
     expect([faultsOf(first, policy, at(300)).length, faultsOf(first, policy, at(301)).length]).toEqual([1, 0]);
-    expect(hear(first, 20, alertOf('firing', 1))).toBe(first);
-    expect(faultsOf(hear(first, 240, alertOf('firing', 1)), policy, at(500))).toHaveLength(1);
+    expect(deliver(first, 20, alertOf('firing', 1))).toBe(first);
+    expect(faultsOf(deliver(first, 240, alertOf('firing', 1)), policy, at(500))).toHaveLength(1);
   });
 
   test('one about an earlier machine of that name is refused', () => {
-    expect(states(hear(node(), 1, alertOf('firing', -1)), policy, 2)).toEqual(['refused']);
+    expect(states(deliver(node(), 1, alertOf('firing', -1)), policy, 2)).toEqual(['refused']);
   });
 
   test('one that began under a run gets time to be resolved', () => {
-    const late = hear(node({ annotations: ranUntil(10) }), 11, alertOf('firing', 8));
+    const late = deliver(node({ annotations: ranUntil(10) }), 11, alertOf('firing', 8));
     expect([states(late, policy, 15), states(late, policy, 16)]).toEqual([['young'], ['due']]);
   });
 
   test('a node keeps few of them, and drops resolved ones first', () => {
     const flood = Array.from({ length: 100 }, (_, disk) => alertOf('resolved', 2, { disk: `${disk}` }));
-    const { alerts } = readTriggerHistory(hear(node(), 3, alertOf('firing', 1), ...flood));
+    const { alerts } = readTriggerHistory(deliver(node(), 3, alertOf('firing', 1), ...flood));
     expect([alerts.length, alerts.filter(({ firing }) => firing).length]).toEqual([MAX_ALERTS, 1]);
   });
 
-  test('in any order and however often they come, each start gives at most one run, and the last word stands', () => {
+  test('in any order and however often they come, each start gives at most one run, and the last status stands', () => {
     const delivery = fc.tuple(fc.constantFrom('firing', 'resolved'), fc.integer({ min: 1, max: 4 }));
     fc.assert(
       fc.property(fc.array(delivery, { minLength: 1, maxLength: 20 }), (deliveries) => {
         let subject = node();
         const runs = [];
         for (const [status, start] of deliveries) {
-          subject = hear(subject, 10, alertOf(status, start));
-          const order = plan(subject, 'fault', policy, at(10));
-          if (order) runs.push(order.answer.since);
-          subject = written(subject, order?.change);
+          subject = deliver(subject, 10, alertOf(status, start));
+          const eventPlan = plan(subject, 'fault', policy, at(10));
+          if (eventPlan) runs.push(eventPlan.answer.since);
+          subject = written(subject, eventPlan?.change);
         }
         expect(runs).toEqual([...new Set(runs)].sort());
         const last = Math.max(...deliveries.map(([, start]) => start));

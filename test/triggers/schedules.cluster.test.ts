@@ -11,20 +11,20 @@ let listeners;
 
 const idOf = (trigger) => `haulout-${cluster.taskQueue}-${trigger}`;
 const scheduleOf = (trigger) => cluster.temporal.schedule.getHandle(idOf(trigger));
-/** Only on a leap day, so that no turn comes unasked. */
+/** Only on a leap day, so that the Schedule never fires by itself. */
 const rule = (hour, more) => ({
   when: { schedule: { cron: `0 ${hour} 29 2 *`, timeZone: 'Europe/Berlin' } },
   profile: 'quick',
   ...more,
 });
 
-/** Has Temporal take a turn now, and gives its result. */
-async function turn(schedule) {
+/** Triggers the Schedule now, and gives the result of the workflow that it starts. */
+async function fire(schedule) {
   const { info } = await eventually(async () => {
     const now = await schedule.describe();
     return now.info.runningActions.length === 0 && now;
   });
-  // A turn's ID holds its second.
+  // The ID of a scheduled workflow has the time to the second, so two in one second would collide.
   await eventually(() => Date.now() - (info.recentActions.at(-1)?.takenAt ?? 0) > 1000);
   await schedule.trigger('SKIP');
   const { action } = await eventually(async () => (await schedule.describe()).info.recentActions[info.numActionsTaken]);
@@ -35,15 +35,15 @@ beforeAll(async () => {
   listeners = await Promise.all([cluster.startWorker(), cluster.startWorker()]);
 });
 
-test('a turn rolls through the selected nodes, unless the trigger cools down or the breaker is open', async () => {
+test('a scheduled rollout goes through the selected nodes, unless the trigger cools down or the breaker is open', async () => {
   const fixture = await triggers.setUpRules({ weekly: rule(2, { coolDown: '1h' }) });
   const nodes = await Promise.all([fixture.addNode(), fixture.addNode(), cluster.addNode()]);
   const schedule = scheduleOf('weekly');
-  const first = await turn(schedule);
+  const first = await fire(schedule);
   expect((await cluster.run(first.rollout).describe()).status.name).toBe('COMPLETED');
   const verifiers = (await Promise.all(nodes.map(cluster.gate))).map(({ verified }) => verified?.split('@')[0]);
   expect(verifiers).toEqual(['trigger:weekly', 'trigger:weekly', undefined]);
-  for (const again of [await turn(schedule), await turn(schedule)]) expect(again.message).toContain('cools down');
+  for (const again of [await fire(schedule), await fire(schedule)]) expect(again.message).toContain('cools down');
 
   const selector = `pool=${fixture.pool}`;
   const gpu = { when: { condition: { type: 'GpuBad', for: '0s' } }, selector };
@@ -51,7 +51,7 @@ test('a turn rolls through the selected nodes, unless the trigger cools down or 
   await triggers.setCondition(nodes[0], 'GpuBad', 'True', new Date(Date.now() + 3_600_000));
   await triggers.setCondition(nodes[1], 'GpuBad', 'True', new Date(Date.now() - 3_600_000));
   await loggedBy(listeners, 'The circuit breaker opened');
-  expect((await turn(schedule)).message).toContain('The circuit breaker opened');
+  expect((await fire(schedule)).message).toContain('The circuit breaker opened');
   expect(await triggers.list('WorkflowType = "rolloutNodes"')).toHaveLength(1);
 
   // With no faults left to open it again, this closes the breaker for the next test.
@@ -59,12 +59,12 @@ test('a turn rolls through the selected nodes, unless the trigger cools down or 
   await cluster.temporal.workflow.getHandle(`keepBreaker-${cluster.taskQueue}`).terminate();
 });
 
-test('a turn whose rollout is refused at its start tells of it', async () => {
+test('a scheduled rollout that is refused at its start sends a notice', async () => {
   const receiver = await startReceiver();
   const notify = { receivers: { test: { url: { file: cluster.file('receiver', `${receiver.url}/all`) } } } };
   await triggers.setUpRules({ empty: rule(5) }, { settings: { notify } });
   try {
-    expect((await turn(scheduleOf('empty'))).message).toContain('ended as NodeNotFound');
+    expect((await fire(scheduleOf('empty'))).message).toContain('ended as NodeNotFound');
     expect((await receiver.waitFor('/all', { event: 'failed', error: 'NodeNotFound' })).title).toContain(
       'the trigger empty could not begin',
     );

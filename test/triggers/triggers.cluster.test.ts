@@ -24,7 +24,7 @@ const breakNode = (node, minutes = 60) => triggers.setCondition(node, 'GpuBad', 
 const cure = (node) => triggers.setCondition(node, 'GpuBad', 'False');
 const AT_ONCE = { condition: { type: 'GpuBad', for: '0s' } };
 
-async function pass(run) {
+async function passBurnIn(run) {
   await run.inPhase('burning-in');
   await run.signal('burnInCompleted', { passed: true });
   return run;
@@ -33,7 +33,7 @@ async function pass(run) {
 async function repair(node, ...earlier) {
   const run = await triggers.runOn(node, ...earlier);
   await cure(node);
-  expect(await (await pass(run)).result()).toMatchObject({ phase: 'released' });
+  expect(await (await passBurnIn(run)).result()).toMatchObject({ phase: 'released' });
   return run;
 }
 
@@ -113,7 +113,7 @@ describe('a condition', () => {
     await first.inPhase('burning-in');
     await breakNode(node, 0);
     await triggers.waitForEvent(node, 'TriggerWaiting', `the run ${first.workflowId} has the node`);
-    expect(await (await pass(first)).failure()).toMatchObject({
+    expect(await (await passBurnIn(first)).failure()).toMatchObject({
       type: 'BurnInFailed',
       message: expect.stringContaining('the condition GpuBad is True'),
     });
@@ -123,7 +123,7 @@ describe('a condition', () => {
     const retry = { ...input, retryOf: first.runId };
     const second = await cluster.start('maintainNode', retry, { workflowId: `second-${node}` });
     await cure(node);
-    expect((await (await pass(second)).result()).phase).toBe('released');
+    expect((await (await passBurnIn(second)).result()).phase).toBe('released');
     await triggers.expectRuns(node, 'fault', [first, second]);
   });
 
@@ -139,14 +139,17 @@ describe('a condition', () => {
     const node = await (await triggers.setUpRules(onFault({ when: AT_ONCE }), { attempts: { max: 1 } })).addNode();
     const hold = ({ path, body }) => path.endsWith(node) && body?.metadata?.annotations?.[`${PREFIX}/held`];
     const direct = { env: { KUBECONFIG: cluster.sandbox.env.KUBECONFIG } };
-    const raced = cluster.proxy.next(hold, async (_, actions) => {
-      const loser = await triggers.runOn(node);
-      await cluster.launch(['node', 'hold', node, '--reason', 'mine', '--direct'], direct).ended;
-      await actions.pass();
-      return loser;
+    // Every try of the run's hold is dropped until the person's has landed, however long the command takes to start.
+    let tried = false;
+    const allowHold = cluster.proxy.always(hold, (_, { drop }) => {
+      tried = true;
+      drop();
     });
     await breakNode(node);
-    const loser = await raced;
+    const loser = await triggers.runOn(node);
+    await eventually(() => tried);
+    await cluster.launch(['node', 'hold', node, '--reason', 'mine', '--direct'], direct).ended;
+    allowHold();
     expect((await loser.failure()).type).toBe('AlreadyHeld');
     await triggers.waitForEvent(node, 'TriggerWaiting', 'held by tester');
     expect((await cluster.gate(node)).hold.reason).toBe('mine');
@@ -261,9 +264,9 @@ test('the circuit breaker stops holds and runs, outlives every worker and its ow
   expect(await notified('circuit breaker')).toMatchObject({ event: 'waiting' });
 
   const { runId } = await breaker().describe();
-  const petition = { suspect: { node: healthy, since: 0 }, others: [], more: 0, limit: 100, withinMs: 1 };
+  const admission = { suspect: { node: healthy, since: 0 }, others: [], more: 0, limit: 100, withinMs: 1 };
   while ((await breaker().describe()).runId === runId) {
-    expect(await breaker().executeUpdate('admit', { args: [petition] })).toBe(false);
+    expect(await breaker().executeUpdate('admit', { args: [admission] })).toBe(false);
   }
 
   await cluster.killWorkers();
@@ -330,8 +333,9 @@ describe('after a run is terminated, the listener', () => {
     await surging.terminate();
     await triggers.waitForEvent(node, 'RunCleared');
     expect([await replicas(), await cluster.gate(node)]).toMatchObject([1, { cordoned: true, lock: null }]);
-    const looks = () => cluster.proxy.requests.filter(({ query }) => query.labelSelector === leftByRun(stepping.runId));
-    await eventually(() => looks().length > 4);
+    const jobLists = () =>
+      cluster.proxy.requests.filter(({ query }) => query.labelSelector === leftByRun(stepping.runId));
+    await eventually(() => jobLists().length > 4);
     expect([(await jobsOf(stepping)).length, (await cluster.gate(working)).lock]).toEqual([1, expect.any(String)]);
 
     await cluster.api.delete(JOBS, (await jobsOf(stepping))[0].metadata);

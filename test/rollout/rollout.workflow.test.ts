@@ -1,0 +1,263 @@
+import { READY, startRollout, statesOf, VERDICT, watchOutages } from '../support/fleet.js';
+import { blockerOf } from '../support/stand-ins/activities.js';
+import { useStandIns } from '../support/stand-ins/index.js';
+
+const standIns = useStandIns({ budget: { maxUnavailable: '100%' } });
+const { nodes } = standIns;
+
+const ZONE = 'example.test/zone';
+const start = (input) => startRollout(standIns, { pool: 'test' }, input);
+const causeOf = (status, name) => status.nodes.find(({ node }) => node === name).cause;
+
+let outages;
+beforeEach(async () => (outages = await watchOutages(standIns.api)));
+afterEach(() => outages.stop());
+
+describe('the pace', () => {
+  test('a canary goes alone, and then the window grows and slides', async () => {
+    const names = nodes.addMany(7);
+    const rollout = await start({ burnIn: VERDICT, rollout: { maxUnavailable: '50%' } });
+    await rollout.sendVerdict(names[0]);
+    await rollout.inState(names[0], 'done');
+    await rollout.child(names[2]);
+    expect((await rollout.status()).window).toBe(2);
+    await rollout.sendVerdict(names[2]);
+    await rollout.when(({ counts }) => counts.running === 3);
+    await (await rollout.child(names[4])).inPhase('burning-in');
+    // The second node is still in flight, and holds up nobody.
+    for (const node of names.slice(3)) await rollout.sendVerdict(node);
+    await rollout.sendVerdict(names[1]);
+
+    expect(await rollout.result()).toMatchObject({ phase: 'done', counts: { done: 7, failed: 0 } });
+    expect(outages.most()).toBe(3);
+    const withCanary = outages.states.filter((down) => down.some(({ name }) => name === names[0]));
+    expect(withCanary.map(({ length }) => length)).not.toContain(2);
+    for (const node of names) expect(nodes.gate(node)).toMatchObject({ held: false, cordoned: false, lock: null });
+  });
+
+  test('limits by label hold, and a zone that someone else has filled stalls no other', async () => {
+    const names = nodes.addMany(6, (index) => ({ labels: { [ZONE]: 'aabbcc'[index] } }));
+    const outsider = nodes.add({ labels: { [ZONE]: 'a', pool: 'other' } });
+    nodes.cordon(outsider);
+    const limits = [{ label: ZONE, maxUnavailable: 1 }];
+    const rollout = await start({ rollout: { maxUnavailable: 6, canary: 0, limits } });
+    await rollout.when(({ counts }) => counts.done === 4);
+    expect(await rollout.blockedBy('LabelLimit')).toMatchObject({
+      object: `${ZONE}=a`,
+      message: expect.stringContaining(`${outsider} (cordoned)`),
+    });
+    expect(outages.order().sort()).toEqual([...names.slice(2), outsider]);
+    nodes.uncordon(outsider);
+    expect((await rollout.result()).counts.done).toBe(6);
+    for (const zone of 'abc') expect(outages.most(({ labels }) => labels[ZONE] === zone)).toBe(1);
+  });
+
+  test('a blocked node is never held and stalls no other, and goes once it is clear', async () => {
+    const [blocked, other] = nodes.addMany(2);
+    const { uid } = nodes.get(blocked).metadata;
+    const asBlocked = (node) => (node.uid === uid ? { uid, state: 'blocked', cause: { type: 'Unmanaged' } } : node);
+    const clear = standIns.override('lookAtNodes', async (input, usual) => (await usual(input)).map(asBlocked));
+    const watch = standIns.block('awaitUnblocked', { result: [{ uid, state: 'pending' }] });
+    const rollout = await start();
+    expect(causeOf(await rollout.inState(other, 'done'), blocked).type).toBe('Unmanaged');
+    expect(outages.order()).toEqual([other]);
+    clear();
+    watch.release();
+    expect((await rollout.result()).counts.done).toBe(2);
+  });
+
+  test('no node starts while a brake is on', async () => {
+    nodes.add();
+    const lift = standIns.override('readBrakes', () => [blockerOf('WindowClosed')]);
+    const watch = standIns.block('awaitBrakes', { result: [] });
+    const rollout = await start();
+    await rollout.blockedBy('WindowClosed');
+    expect(await rollout.children()).toEqual([]);
+    lift();
+    watch.release();
+    expect((await rollout.result()).counts.done).toBe(1);
+  });
+
+  test('an edit of the profile holds it back, so that nothing gets past the canary', async () => {
+    const [first, second] = nodes.addMany(2);
+    const setProfile = (burnIn) => standIns.configure({ profiles: { patch: { burnIn } } });
+    setProfile(VERDICT);
+    const rollout = await start({ burnIn: undefined, profile: 'patch' });
+    await (await rollout.child(first)).inPhase('burning-in');
+    setProfile(READY);
+    await rollout.sendVerdict(first);
+    await rollout.blockedBy('ProfileChanged');
+    setProfile(VERDICT);
+    await rollout.sendVerdict(second);
+    expect((await rollout.result()).counts.done).toBe(2);
+  });
+
+  test('a change of containerd alone starts applyRuntime on each node', async () => {
+    standIns.configure({ host: { enabled: true, image: 'haulout' } });
+    const node = nodes.add();
+    const runtime = { handlers: { old: null } };
+    const rollout = await start({ runtime, burnIn: undefined });
+    expect((await rollout.result()).counts.done).toBe(1);
+    expect(await rollout.children()).toMatchObject([{ workflow: 'applyRuntime', input: { node, runtime } }]);
+    expect(outages.order()).toEqual([]);
+  });
+});
+
+describe('failures', () => {
+  test('a failed canary pauses it; after resume, so do more failures than allowed; a second rollout repairs', async () => {
+    const names = nodes.addMany(5);
+    const rollout = await start({ burnIn: VERDICT, rollout: { maxFailures: 1 } });
+    await rollout.sendVerdict(names[0], false);
+    expect((await rollout.inPhase('paused')).message).toContain(`the canary failed (${names[0]})`);
+    expect(outages.order()).toEqual([names[0]]);
+
+    await rollout.signal('resume');
+    await rollout.sendVerdict(names[1]);
+    await rollout.sendVerdict(names[2], false);
+    await rollout.sendVerdict(names[3], false);
+    expect((await rollout.inPhase('paused')).message).toContain('nodes that failed: 2, where 1 may');
+    await rollout.signal('resume', { by: 'bob' });
+    await rollout.sendVerdict(names[4]);
+    const { type, record } = await rollout.failure();
+    expect([type, record.counts.failed, causeOf(record, names[0]).type]).toEqual(['RolloutFailed', 3, 'BurnInFailed']);
+    expect(nodes.gate(names[0])).toMatchObject({ held: true });
+
+    const again = await start({ selector: undefined, nodes: [names[0]] });
+    expect((await again.result()).counts.done).toBe(1);
+  });
+
+  test('nodes that are held, busy, deleted or up to date are skipped and listed', async () => {
+    const onKernel = (kernelVersion) => ({ status: { nodeInfo: { kernelVersion } } });
+    const [first, held, busy, deleted, current, mine] = nodes.addMany(6, (index) =>
+      onKernel(index === 4 ? '6.12.9-1' : '6.1.0'),
+    );
+    await standIns.execute('holdNode', { node: mine, reason: 'a bad fan', by: 'ann' });
+    const rollout = await start({
+      selector: undefined,
+      nodes: [first, held, busy, deleted, current, mine, 'no-such-node'],
+      work: [{ manual: { instructions: 'update' } }],
+      burnIn: { checks: [{ ready: { kernel: '6.12.9' } }] },
+    });
+    const child = await rollout.child(first);
+    await child.waitsFor('workCompleted');
+    await standIns.execute('holdNode', { node: held, reason: 'mine', by: 'bob' });
+    await (await standIns.maintain(busy, { by: 'bob', burnIn: VERDICT })).inPhase('burning-in');
+    nodes.delete(deleted);
+    nodes.patch(first, onKernel('6.12.9-1'));
+    await child.signal('workCompleted');
+
+    const result = await rollout.result();
+    expect(Object.fromEntries(result.nodes.map(({ node, state, cause }) => [node, cause?.type ?? state]))).toEqual({
+      [first]: 'done',
+      [held]: 'AlreadyHeld',
+      [busy]: 'NodeBusy',
+      [deleted]: 'NodeNotFound',
+      [current]: 'UpToDate',
+      [mine]: 'AlreadyHeld',
+      'no-such-node': 'NodeNotFound',
+    });
+    expect(nodes.gate(held).hold.reason).toBe('mine');
+  });
+
+  test('a node that is deleted while it has a slot frees it', async () => {
+    const [first, second] = nodes.addMany(2);
+    const rollout = await start({ burnIn: VERDICT });
+    const child = await rollout.child(first);
+    // With `ready` behind it, the run only waits for a person. It shows the deletion but does not end by itself, so the
+    // rollout must cancel it. A `ready` check that was still running could fail it first, as NodeNotFound.
+    await child.when(({ checks }) => checks.some(({ kind }) => kind === 'ready'));
+    nodes.delete(first);
+    await rollout.sendVerdict(second);
+    expect(statesOf(await rollout.result())).toEqual({ [first]: 'skipped', [second]: 'done' });
+    expect((await child.failure()).type).toBe('CancelledFailure');
+  });
+
+  test('a canary that is lost after the change has failed', async () => {
+    const [first, second] = nodes.addMany(2);
+    const setCommand = (program) =>
+      standIns.configure({ commands: { patch: { job: { image: 'i', argv: [program] } } } });
+    setCommand('true');
+    const rollout = await start({ work: [{ command: { name: 'patch' } }], burnIn: VERDICT });
+    await (await rollout.child(first)).inPhase('burning-in');
+    nodes.delete(first);
+    expect(statesOf(await rollout.inPhase('paused'))).toEqual({ [first]: 'failed', [second]: 'pending' });
+
+    setCommand('false');
+    await rollout.signal('resume');
+    expect((await rollout.blockedBy('ProfileChanged')).object).toBe('commands');
+  });
+
+  test.each([
+    [{ burnIn: undefined }, 'InvalidInput', 'must name its checks'],
+    [{ nodes: ['a'] }, 'InvalidInput', 'either a selector or nodes'],
+    [{ takeOver: true }, 'InvalidInput', 'never takes'],
+    [{ rollout: { maxUnavailable: '0%', canery: 1 } }, 'InvalidInput', /maxUnavailable: must be.*canary/],
+    [{ rollout: { alerts: {} } }, 'InvalidInput', 'needs prometheus.url'],
+    [{ work: [{ command: { name: 'nope' } }] }, 'InvalidInput', 'nope'],
+    [{ selector: 'pool=none' }, 'NodeNotFound', 'no node that matches'],
+  ])('%j is refused', async (input, type, message) => {
+    const failure = await (await start(input)).failure();
+    expect([failure.type, failure.message]).toEqual([type, expect.stringMatching(message)]);
+  });
+});
+
+describe('steering', () => {
+  test('a pause or a stop lets the node in flight finish and starts no other; a pointless signal is listed', async () => {
+    const [first, second, third] = nodes.addMany(3);
+    const rollout = await start({ burnIn: VERDICT });
+    await rollout.child(first);
+    await rollout.signal('resume');
+    await rollout.signal('pause', { by: 'bob', note: 'lunch' });
+    await rollout.sendVerdict(first);
+    await rollout.signal('resume', { by: 'two words' });
+    await rollout.signal('resum');
+    expect(await rollout.inState(first, 'done')).toMatchObject({
+      phase: 'paused',
+      message: expect.stringContaining('bob paused it: lunch'),
+      counts: { running: 0 },
+    });
+
+    await rollout.signal('resume');
+    await rollout.child(second);
+    await rollout.signal('stop');
+    await rollout.signal('resume');
+    await rollout.sendVerdict(second);
+    const result = await rollout.result();
+    expect([result.phase, statesOf(result)[second], statesOf(result)[third]]).toEqual(['stopped', 'done', 'pending']);
+    expect(result.turns.map(({ what }) => what)).toEqual(['paused', 'resumed', 'stopped']);
+    expect(result.ignored.map(({ reason }) => reason)).toEqual(
+      ['is rolling', 'payload is invalid', 'did you mean "resume"', 'is stopping'].map(expect.stringContaining),
+    );
+  });
+
+  test('cancelling it cancels the runs in flight, whose nodes stay held', async () => {
+    const [first, second] = nodes.addMany(2);
+    const rollout = await start({ burnIn: VERDICT });
+    const child = await rollout.child(first);
+    await child.inPhase('burning-in');
+    await rollout.cancel();
+    for (const run of [rollout, child]) expect((await run.failure()).type).toBe('CancelledFailure');
+    expect([nodes.gate(first).held, nodes.gate(second).held]).toEqual([true, false]);
+  });
+
+  test('it continues as new with nodes in flight, and loses no signal and no deletion on the way', async () => {
+    const [first, second, third] = nodes.addMany(3);
+    const rollout = await start({ burnIn: VERDICT, rollout: { canary: 0, maxUnavailable: 2 } });
+    for (const node of [first, second]) await (await rollout.child(node)).inPhase('burning-in');
+    const { runId } = await rollout.describe();
+    for (let round = 0; (await rollout.describe()).runId === runId; round++) {
+      await Promise.all(Array.from({ length: 100 }, () => rollout.signal('noise')));
+      await rollout.signal(round % 2 ? 'resume' : 'pause');
+      expect((await rollout.status()).phase).toBe(round % 2 ? 'rolling' : 'paused');
+    }
+    await rollout.signal('resume');
+    await rollout.sendVerdict(first, false);
+    expect(causeOf(await rollout.inPhase('paused'), first).type).toBe('BurnInFailed');
+    nodes.delete(second);
+    await rollout.signal('stop');
+    expect(await rollout.result()).toMatchObject({
+      phase: 'stopped',
+      nodes: [{ state: 'failed' }, { node: second, state: 'skipped' }, { node: third, state: 'pending' }],
+    });
+  });
+});
