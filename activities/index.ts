@@ -37,7 +37,7 @@ import { awaitReboot, readBoot } from './steps/reboot.js';
 import { announceBreaker, claimEvent, closeEvent, planAnswer, returnEvent } from './triggers/claim.js';
 import { planScheduled } from './triggers/schedules.js';
 
-/** The names are part of every history, so they never change. */
+/** The activities, by the names under which they are registered. Histories record these names, so they never change. */
 const definitions = {
   // A run's start and end
   begin,
@@ -116,6 +116,7 @@ const definitions = {
 
 export type Activities = Wrapped<typeof definitions> & { deliverNotice: (delivery: Delivery) => Promise<void> };
 
+/** Makes the activities for a worker. `deliverNotice` is not wrapped, since it must work without Kubernetes. */
 export const createActivities = (dependencies: Dependencies): Activities => ({
   ...wrapActivities(definitions, dependencies),
   deliverNotice: (delivery) => deliverNotice(dependencies.settings, delivery),

@@ -1,3 +1,4 @@
+// The Kubernetes permissions that a worker needs. `npm run docs` makes the chart's roles from this file.
 import { PROBE_NAMESPACE } from '../core/checks/probe.js';
 import { secretsOf } from '../core/commands/secrets.js';
 import type { Settings } from '../core/contract/settings.js';
@@ -5,6 +6,7 @@ import { SETTING_SECRET } from '../core/isolation/secret.js';
 import type { KubernetesApi } from './clients/kubernetes/api.js';
 import * as r from './clients/kubernetes/resources.js';
 
+/** One RBAC rule. */
 export interface Need {
   verbs: string[];
   resource: r.Resource<unknown>;
@@ -13,20 +15,21 @@ export interface Need {
   subresource?: string;
 }
 
-const FOLLOW = ['list', 'watch'];
+const LIST_AND_WATCH = ['list', 'watch'];
 
 export const jobNeeds = (namespace: string): Need[] => [
   { verbs: ['get', 'create', 'patch', 'delete', 'watch'], resource: r.JOBS, namespace },
   { verbs: ['get'], resource: r.PODS, subresource: 'log', namespace },
-  { verbs: FOLLOW, resource: r.EVENTS, namespace },
+  { verbs: LIST_AND_WATCH, resource: r.EVENTS, namespace },
 ];
 
-/** Pods are created only as a dry run. */
+/** For a burn-in's Jobs. Pods are created only as a dry run. */
 export const probeNeeds = (namespace: string): Need[] => [
   { verbs: ['create'], resource: r.PODS, namespace },
   ...jobNeeds(namespace),
 ];
 
+/** For changing a namespace's Pod Security level during a burn-in. */
 export const loanNeeds = (name: string): Need[] => [{ verbs: ['patch'], resource: r.NAMESPACES, name }];
 
 export const hostNeeds = (namespace: string): Need[] => [
@@ -38,20 +41,20 @@ export const secretNeeds = (namespace: string, name: string): Need[] => [
   { verbs: ['get'], resource: r.SECRETS, namespace, name },
 ];
 
-/** What every worker does in a cluster. The chart's roles are made from this file, by `npm run docs`. */
+/** What every worker needs. */
 export const BASE_NEEDS: Need[] = [
-  { verbs: ['get', 'patch', ...FOLLOW], resource: r.NODES },
+  { verbs: ['get', 'patch', ...LIST_AND_WATCH], resource: r.NODES },
   { verbs: ['get'], resource: r.NAMESPACES },
   { verbs: ['create'], resource: r.EVENTS, namespace: 'default' },
   // The drain
-  { verbs: ['delete', ...FOLLOW], resource: r.PODS },
+  { verbs: ['delete', ...LIST_AND_WATCH], resource: r.PODS },
   { verbs: ['create'], resource: r.PODS, subresource: 'eviction' },
-  { verbs: FOLLOW, resource: r.BUDGETS },
-  { verbs: FOLLOW, resource: r.DAEMON_SETS },
+  { verbs: LIST_AND_WATCH, resource: r.BUDGETS },
+  { verbs: LIST_AND_WATCH, resource: r.DAEMON_SETS },
   { verbs: ['get'], resource: r.REPLICA_SETS },
   { verbs: ['get'], resource: r.CLAIMS },
   { verbs: ['get'], resource: r.VOLUMES },
-  { verbs: FOLLOW, resource: r.ATTACHMENTS },
+  { verbs: LIST_AND_WATCH, resource: r.ATTACHMENTS },
   // Finding what earlier runs left
   { verbs: ['list'], resource: r.DEPLOYMENTS },
   { verbs: ['list'], resource: r.NAMESPACES },
@@ -69,14 +72,14 @@ export const OPTIONAL_NEEDS = {
   namespaces: [{ verbs: ['create'], resource: r.NAMESPACES }],
 } satisfies Record<string, Need[]>;
 
-/** A test runs the lifecycle with these and no more. */
+/** The base and the optional permissions. A test runs the lifecycle with these and no more. */
 export const NEEDS: Need[] = [...BASE_NEEDS, ...Object.values(OPTIONAL_NEEDS).flat()];
 
 /** What `isolateNamespaces` adds. `namespace` is Haulout's own. */
 export const isolationNeeds = (namespace: string): Need[] => [
-  { verbs: FOLLOW, resource: r.SECRETS, namespace, name: SETTING_SECRET },
-  { verbs: FOLLOW, resource: r.NAMESPACES },
-  { verbs: ['create', 'patch', 'delete', ...FOLLOW], resource: r.NETWORK_POLICIES },
+  { verbs: LIST_AND_WATCH, resource: r.SECRETS, namespace, name: SETTING_SECRET },
+  { verbs: LIST_AND_WATCH, resource: r.NAMESPACES },
+  { verbs: ['create', 'patch', 'delete', ...LIST_AND_WATCH], resource: r.NETWORK_POLICIES },
 ];
 
 /** What the host steps, commands and profiles of these settings add. */
@@ -96,6 +99,7 @@ export function stepNeeds({ host, commands = {}, profiles = {}, drain }: Setting
   return [...new Map(needs.map((need) => [JSON.stringify(need), need])).values()];
 }
 
+/** Asks the API server about each need, and returns the permissions that the caller lacks. */
 export async function missingPermissions(api: KubernetesApi, needs: Need[]): Promise<string[]> {
   const missing: string[] = [];
   for (const { verbs, resource, ...address } of needs) {

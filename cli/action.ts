@@ -14,6 +14,7 @@ export async function asUsage<T>(parse: () => T | Promise<T>): Promise<T> {
   }
 }
 
+/** What a command's handler is given. */
 export interface Invocation<Flags> {
   args: string[];
   flags: Flags;

@@ -4,8 +4,9 @@ import { LazyConnections } from '../client/connections.js';
 import { shellWord } from '../core/base/escape.js';
 import type { ClusterFlags } from './flags.js';
 
-/** A command's connections, and how to name them in a hint. */
+/** A command's connections. It can also print commands that reach the same cluster. */
 export class Connections extends LazyConnections {
+  /** Loads the environment, calls `use`, and closes whatever connections it opened. */
   static async during<T>(
     { kubeconfig, context }: ClusterFlags,
     use: (connections: Connections) => Promise<T>,

@@ -10,6 +10,7 @@ import type { NodeRef } from '../core/gate/change.js';
 import { prefixOf } from '../core/gate/settings.js';
 import type { Connections } from './connections.js';
 
+/** Loads the settings and connects. It refuses an input that names another cluster. */
 export async function readCluster(
   connections: Connections,
   input: { cluster?: string },
@@ -22,6 +23,7 @@ export async function readCluster(
   return { api, settings };
 }
 
+/** As `readCluster`, and also reads the input's Node. */
 export async function readNode(
   connections: Connections,
   input: { node: string; cluster?: string },

@@ -4,7 +4,7 @@ import { type Follower, followRun } from '../client/follow.js';
 import type { RunStatus } from '../core/contract/record.js';
 import type { Output } from './output.js';
 
-/** Follows a run to its end, with live progress. Gives undefined where Ctrl-C detached from it. */
+/** Follows a run to its end, with live progress. Returns undefined if Ctrl-C detached from it. */
 export async function follow<T, Status = RunStatus>(
   temporal: Temporal,
   handle: WorkflowHandle,

@@ -9,7 +9,10 @@ import type { Connections } from './connections.js';
 import { readNode } from './direct.js';
 import type { Output } from './output.js';
 
-/** Runs a request that changes nothing in a host pod, with the caller's own credentials and settings. */
+/**
+ * Runs a read-only request in a host pod for `--dry-run`. It calls the activities itself, with the caller's own
+ * credentials and settings, so it needs no Temporal.
+ */
 export async function previewOnHost(
   connections: Connections,
   input: { node: string },
@@ -18,11 +21,11 @@ export async function previewOnHost(
 ): Promise<HostResult> {
   const { api, target, settings } = await readNode(connections, input);
   const run = { temporal: '', workflowId: '', runId: randomUUID() };
-  const claim = { ...target, run, cluster: '', hold: null, step: 0, owns: false };
-  const job = await startHostPod({ api }, { ...claim, id: 'dry-run', policy: hostPolicyOf(settings), call });
+  const fence = { ...target, run, cluster: '', hold: null, step: 0, owns: false };
+  const job = await startHostPod({ api }, { ...fence, id: 'dry-run', policy: hostPolicyOf(settings), call });
   try {
     for (let shown = NOTHING_SHOWN; ;) {
-      const { outcome, blockers, digest } = await awaitStepJob({ api }, { ...claim, job, shown, quietMs: 1000 });
+      const { outcome, blockers, digest } = await awaitStepJob({ api }, { ...fence, job, shown, quietMs: 1000 });
       if (outcome) {
         const result = await readPodResult(outcome, (log) => readStepLog({ api }, log));
         return result ?? missingResult(call, causeOf(outcome), false);
@@ -31,6 +34,6 @@ export async function previewOnHost(
       shown = digest;
     }
   } finally {
-    await endStepJob({ api }, { ...claim, job });
+    await endStepJob({ api }, { ...fence, job });
   }
 }

@@ -9,6 +9,7 @@ import { validate } from '../core/base/input/validate.js';
 import { UNKNOWN_USER } from '../core/gate/stamp.js';
 import { asUsage } from './action.js';
 
+/** The default for `--by`. */
 export function currentUser(): string {
   let name = variable('SUDO_USER');
   try {
@@ -20,7 +21,7 @@ export function currentUser(): string {
   return name.replace(/\s+/g, '_');
 }
 
-/** Flags that were not given override nothing. */
+/** Merges flags over a file's fields, at any depth. A flag that was not given overrides nothing. */
 function override(base: Fields, flags: Fields): Fields {
   const merged = { ...base };
   for (const [key, value] of Object.entries(flags)) {
@@ -32,7 +33,7 @@ function override(base: Fields, flags: Fields): Fields {
   return Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
 }
 
-/** A payload from a file and the flags that override it. Whatever is wrong with it is a usage error. */
+/** Builds and validates a payload from a file and the flags that override it. Any mistake is a usage error. */
 export function readInput<T>(schema: z.ZodType<T>, flags: Fields, file?: string): Promise<T> {
   return asUsage(async () => {
     const base = file === undefined ? {} : await readDocument(file, schema);

@@ -11,11 +11,11 @@ export interface StartRequest<T> {
   input: { node: string; cluster?: string };
   flags: RunFlags;
   output: Output;
-  /** The result as text. */
+  /** Formats the result. */
   print: (result: T) => string;
 }
 
-/** Starts a workflow and says so. Gives it unless told to detach. */
+/** Starts a workflow and prints its ID. Returns it for following, or undefined with `--detach`. */
 export async function startAndAnnounce(
   connections: Connections,
   { workflow, input, flags, output }: Omit<StartRequest<never>, 'print' | 'input'> & { input: { cluster?: string } },

@@ -1,3 +1,4 @@
+// Finding out whether a worker serves the task queue.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HauloutError } from '../core/base/errors.js';
@@ -5,7 +6,9 @@ import type { Temporal } from './connections.js';
 import { noWorkerError, toHauloutError } from './errors.js';
 import { WORKER_TIMEOUT_MS } from './messages.js';
 
-/** Temporal lists dead workers too, so only a workflow that ends shows that one lives. */
+/**
+ * Proves that a worker is alive and reaches this cluster, by running a tiny workflow. Returns a sentence that says so.
+ */
 export async function checkWorker(temporal: Temporal, cluster: string | undefined): Promise<string> {
   const { runs, target } = temporal;
   const pollers = await runs.pollers(target.taskQueue);
@@ -25,7 +28,7 @@ export async function checkWorker(temporal: Temporal, cluster: string | undefine
   }
 }
 
-/** Allows for a worker that is just starting. */
+/** Whether any worker has polled lately, dead or alive. It waits three seconds for one that is just starting. */
 export async function hasPoller({ runs, target }: Temporal): Promise<boolean> {
   for (let tries = 0; tries < 12; tries++) {
     if ((await runs.pollers(target.taskQueue)).length > 0) return true;

@@ -5,10 +5,11 @@ import type { TemporalTarget } from '../activities/clients/temporal/connection.j
 import type { Runs } from '../activities/clients/temporal/runs.js';
 import { HauloutError } from '../core/base/errors.js';
 
+/** An open connection to Temporal. */
 export interface Temporal {
   runs: Runs;
   target: TemporalTarget;
-  /** Ends, with a HauloutError, when the connection is closed. */
+  /** Aborts, with a HauloutError, when the connection is closed. */
   closed: AbortSignal;
 }
 
@@ -17,7 +18,7 @@ export interface ConnectOptions extends KubeconfigChoice {
   temporal?: Partial<TemporalTarget>;
 }
 
-/** Each connection is opened, and its library loaded, only when it is first asked for. */
+/** The connections to Kubernetes and Temporal. Each is opened, and its library loaded, on first use. */
 export class LazyConnections {
   protected api?: KubernetesApi;
   private opened?: Promise<Temporal>;
@@ -37,9 +38,13 @@ export class LazyConnections {
     return (this.opened ??= (async () => {
       const { connectTemporal, temporalFromEnvironment } = await import('../activities/clients/temporal/connection.js');
       const { Runs } = await import('../activities/clients/temporal/runs.js');
-      const usual = temporalFromEnvironment();
-      const { namespace = usual.namespace, taskQueue = usual.taskQueue, connection } = this.options.temporal ?? {};
-      const target = { namespace, taskQueue, connection: connection ?? usual.connection };
+      const defaults = temporalFromEnvironment();
+      const {
+        namespace = defaults.namespace,
+        taskQueue = defaults.taskQueue,
+        connection,
+      } = this.options.temporal ?? {};
+      const target = { namespace, taskQueue, connection: connection ?? defaults.connection };
       return { target, closed: this.closing.signal, runs: new Runs(await connectTemporal(target)) };
     })());
   }

@@ -1,3 +1,4 @@
+// The errors that the client throws for what goes wrong in Temporal.
 import {
   ApplicationFailure,
   CancelledFailure,
@@ -8,6 +9,7 @@ import {
 import { HauloutError } from '../core/base/errors.js';
 import type { Temporal } from './connections.js';
 
+/** The error for a task queue with no live worker. `consequence` is a sentence on what that means for the caller. */
 export const noWorkerError = ({ target }: Temporal, consequence: string): HauloutError =>
   new HauloutError(
     'NoWorker',
@@ -15,7 +17,7 @@ export const noWorkerError = ({ target }: Temporal, consequence: string): Haulou
       'Start one with "haulout worker".',
   );
 
-/** A run's failure as a HauloutError of the same type. */
+/** Turns the failure of a run or an update into a HauloutError of the same type. Other errors pass through. */
 export function toHauloutError(error: unknown): unknown {
   if (!(error instanceof WorkflowFailedError || error instanceof WorkflowUpdateFailedError)) return error;
   const { cause } = error;

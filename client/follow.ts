@@ -7,12 +7,13 @@ import type { Temporal } from './connections.js';
 import { noWorkerError, toHauloutError } from './errors.js';
 import { queryStatus } from './messages.js';
 
+/** The callbacks and options for following a run. */
 export interface Follower<Status = RunStatus> {
   /** Called about once a second. */
   onStatus?: (status: Status) => void;
   /** Called when workers stop answering. */
   onSilence?: (message: string) => void;
-  /** Called where no worker answers the first question. What it throws ends the following. */
+  /** Called if no worker answers the first query. If it throws, the following ends. */
   onUnanswered?: () => Promise<void>;
   /** Ends the following, with the signal's reason. The run goes on. */
   signal?: AbortSignal;
@@ -20,8 +21,8 @@ export interface Follower<Status = RunStatus> {
 
 const POLL_MS = 1000;
 
-/** The client never removes its listeners from a signal, so each call gets a signal of its own. */
-async function endingWith<T>({ runs }: Temporal, signal: AbortSignal, call: () => Promise<T>): Promise<T> {
+/** Makes a call abortable. Temporal's client never removes its listeners from a signal, so each call gets its own. */
+async function withAbortSignal<T>({ runs }: Temporal, signal: AbortSignal, call: () => Promise<T>): Promise<T> {
   const own = new AbortController();
   const abort = (): void => own.abort();
   setMaxListeners(0, own.signal);
@@ -33,11 +34,11 @@ async function endingWith<T>({ runs }: Temporal, signal: AbortSignal, call: () =
   }
 }
 
-/** The run's result. It outlasts a restart of Temporal. */
-async function resultOf<T>(temporal: Temporal, handle: WorkflowHandle, signal: AbortSignal): Promise<T> {
+/** Waits for the run's result, also across a restart of Temporal. */
+async function waitForResult<T>(temporal: Temporal, handle: WorkflowHandle, signal: AbortSignal): Promise<T> {
   for (;;) {
     try {
-      return (await endingWith(temporal, signal, () => handle.result())) as T;
+      return (await withAbortSignal(temporal, signal, () => handle.result())) as T;
     } catch (error) {
       if (!(error instanceof ServiceError)) throw toHauloutError(error);
       await sleep(POLL_MS, undefined, { signal });
@@ -45,7 +46,7 @@ async function resultOf<T>(temporal: Temporal, handle: WorkflowHandle, signal: A
   }
 }
 
-async function narrate<Status>(
+async function pollStatus<Status>(
   temporal: Temporal,
   handle: WorkflowHandle,
   follower: Follower<Status>,
@@ -54,7 +55,7 @@ async function narrate<Status>(
   let answered: boolean | undefined;
   for (;;) {
     await sleep(POLL_MS, undefined, { signal });
-    const status = await endingWith(temporal, signal, () => queryStatus<Status>(temporal, handle));
+    const status = await withAbortSignal(temporal, signal, () => queryStatus<Status>(temporal, handle));
     signal.throwIfAborted();
     if (!status && answered === undefined) await follower.onUnanswered?.();
     if (status) follower.onStatus?.(status);
@@ -79,8 +80,8 @@ export async function followRun<T, Status = RunStatus>(
   });
   try {
     return await Promise.race([
-      resultOf<T>(temporal, handle, ended.signal),
-      narrate(temporal, handle, follower, ended.signal),
+      waitForResult<T>(temporal, handle, ended.signal),
+      pollStatus(temporal, handle, follower, ended.signal),
       stopped,
     ]);
   } catch (error) {

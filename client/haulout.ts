@@ -26,7 +26,7 @@ export class Haulout {
     return new Haulout(connections, await connections.temporal());
   }
 
-  /** Bad input is refused here, and starts nothing. */
+  /** Starts a run. Invalid input is refused here, before anything starts. */
   async start<Name extends WorkflowName>(
     workflow: Name,
     input: InputOf<Name>,
@@ -38,12 +38,12 @@ export class Haulout {
     return new Run(this.temporal, started.handle, onUnanswered);
   }
 
-  /** The latest run with this workflow ID. `Name` is the caller's word for which workflow that is. */
+  /** Returns the latest run with this workflow ID. `Name` only sets the types, and is not checked. */
   run<Name extends WorkflowName = 'maintainNode'>(workflowId: string): Run<Name> {
     return new Run(this.temporal, this.temporal.runs.client.workflow.getHandle(workflowId));
   }
 
-  /** The run that owns a node now, or with `last` the one that did last. It needs a kubeconfig. */
+  /** Finds the run that owns a node now, or with `last` the one that owned it last. It needs a kubeconfig. */
   async runOn(node: string, which: 'open' | 'last' = 'open'): Promise<Run> {
     return new Run(this.temporal, (await findRunOfNode(this.connections, node, which)).handle);
   }

@@ -1,8 +1,9 @@
-// Finding, starting and waiting for `isolateNamespaces`.
+// Finding, starting and waiting for the reconciler: the workflow `isolateNamespaces`.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
-import { describeIfRunning, ensureRunning } from '../activities/clients/temporal/workflows.js';
+import { ensureRunning, isOpen } from '../activities/clients/temporal/workflows.js';
 import { blockerSummary } from '../core/base/blocker-text.js';
+import type { Blocker } from '../core/base/blockers.js';
 import { HauloutError } from '../core/base/errors.js';
 import {
   describeIsolation,
@@ -17,85 +18,109 @@ import { queryStatus } from './messages.js';
 const WORKFLOW = 'isolateNamespaces';
 const POLL_MS = 250;
 
-/** A task queue serves one cluster. */
-const usualId = ({ target }: Temporal): string => `${WORKFLOW}-${target.taskQueue}`;
+/** One reconciler for each task queue is enough, since a task queue serves one cluster. */
+const defaultId = ({ target }: Temporal): string => `${WORKFLOW}-${target.taskQueue}`;
 
-/** Those on this task queue, under any ID. Temporal's list lags, so each is asked, and the usual ID too. */
+/** Finds the task queue's open reconcilers. Temporal's list lags, so each is checked, and the default ID too. */
 export async function findReconcilers(temporal: Temporal): Promise<WorkflowHandle[]> {
   const { workflow } = temporal.runs.client;
   const queue = JSON.stringify(temporal.target.taskQueue);
   const query = `WorkflowType = "${WORKFLOW}" AND ExecutionStatus = "Running" AND TaskQueue = ${queue}`;
-  const ids = new Set([usualId(temporal)]);
+  const ids = new Set([defaultId(temporal)]);
   for await (const { workflowId } of workflow.list({ query })) ids.add(workflowId);
   const handles = [...ids].map((id) => workflow.getHandle(id));
-  const running = await Promise.all(handles.map(describeIfRunning));
+  const running = await Promise.all(handles.map((handle) => isOpen(handle)));
   return handles.filter((_, index) => running[index]);
 }
 
+/** Returns a running reconciler, and starts one if there is none. */
 export async function ensureReconciler(temporal: Temporal, cluster: string): Promise<WorkflowHandle> {
   const [running] = await findReconcilers(temporal);
   if (running) return running;
   const { taskQueue } = temporal.target;
   return ensureRunning(temporal.runs.client, WORKFLOW, {
-    workflowId: usualId(temporal),
+    workflowId: defaultId(temporal),
     taskQueue,
     args: [{ cluster }],
   });
 }
 
+/** The setting that the caller has saved, and where. */
 export interface DesiredIsolation extends Pick<IsolationSummary, 'secret' | 'state' | 'podCidrs'> {
   cluster: string;
 }
 
-/** Why this reconciler will never see the order, if that is so. */
-export function findMismatch(
+/** Returns an error if the reconciler follows another cluster or Secret, and so will never see the setting. */
+function findMismatch(
   status: IsolationStatus,
-  order: Omit<DesiredIsolation, 'state' | 'podCidrs'>,
+  desired: Pick<DesiredIsolation, 'cluster' | 'secret'>,
 ): HauloutError | undefined {
-  const { cluster = order.cluster, secret = order.secret } = status;
-  if (cluster !== order.cluster) {
+  const { cluster = desired.cluster, secret = desired.secret } = status;
+  if (cluster !== desired.cluster) {
     return new HauloutError(
       'WrongCluster',
-      `The reconciler is for the cluster ${cluster}, but this is ${order.cluster}. If that cluster is gone, cancel the reconciler.`,
+      `The reconciler is for the cluster ${cluster}, but this is ${desired.cluster}. If that cluster is gone, cancel the reconciler.`,
     );
   }
-  if (secret === order.secret) return undefined;
-  const message = `The reconciler follows the Secret ${secret}, not ${order.secret}: the worker's settings name another namespace.`;
+  if (secret === desired.secret) return undefined;
+  const message = `The reconciler follows the Secret ${secret}, not ${desired.secret}: the worker's settings name another namespace.`;
   return new HauloutError('InvalidSettings', message);
 }
 
-/** What keeps the reconciler from carrying out the order. A setting that it found wrong earlier does not. */
-const obstacles = ({ blockers, state }: IsolationStatus, heard: boolean): IsolationStatus['blockers'] =>
+/** The blockers that keep the new setting from being carried out. Those about an earlier setting do not count. */
+const obstacles = ({ blockers, state }: IsolationStatus, upToDate: boolean): IsolationStatus['blockers'] =>
   blockers.filter(({ type }) => {
     if (type === 'SettingUnusable') return state === 'unreadable';
-    return type === 'WriteRefused' ? heard : type !== 'ForeignPolicy';
+    return type === 'WriteRefused' ? upToDate : type !== 'ForeignPolicy';
   });
 
+/** Polls the reconciler until it has carried out the setting. Throws if it cannot. */
 export async function waitForReconciler(
   temporal: Temporal,
   handle: WorkflowHandle,
-  order: DesiredIsolation,
+  desired: DesiredIsolation,
   onProgress: (message: string) => void,
 ): Promise<IsolationStatus & IsolationSummary> {
-  for (let said = ''; ;) {
+  for (let lastProgress = ''; ;) {
     await sleep(POLL_MS);
-    if (!(await describeIfRunning(handle)))
-      throw toHauloutError(await handle.result().catch((error: unknown) => error));
+    if (!(await isOpen(handle))) throw toHauloutError(await handle.result().catch((error: unknown) => error));
     const status = await queryStatus<IsolationStatus>(temporal, handle);
     if (!status) throw noWorkerError(temporal, 'The setting is saved, and takes effect when one does.');
-    const astray = findMismatch(status, order);
-    if (astray) throw astray;
-    const heard =
-      hasSummary(status) && status.state === order.state && status.podCidrs.join() === order.podCidrs.join();
-    const blockers = obstacles(status, heard);
+    const mismatch = findMismatch(status, desired);
+    if (mismatch) throw mismatch;
+    const upToDate =
+      hasSummary(status) && status.state === desired.state && status.podCidrs.join() === desired.podCidrs.join();
+    const blockers = obstacles(status, upToDate);
     if (blockers.length > 0) {
       const message = `The setting is saved, and the reconciler keeps trying, but: ${blockerSummary(blockers)}`;
       throw new HauloutError('IsolationBlocked', message);
     }
-    if (!heard) continue;
+    if (!upToDate) continue;
     if (status.pending === 0) return status;
     const progress = describeIsolation(status, String);
-    if (progress !== said) onProgress(progress);
-    said = progress;
+    if (progress !== lastProgress) onProgress(progress);
+    lastProgress = progress;
   }
+}
+
+export interface ReconcilerStatus {
+  workflowId: string;
+  blockers: Blocker[];
+  /** Why it does not follow the caller's setting. */
+  problem?: string;
+}
+
+/** Asks each open reconciler for its blockers. */
+export async function describeReconcilers(
+  temporal: Temporal,
+  expected: Pick<DesiredIsolation, 'cluster' | 'secret'>,
+): Promise<ReconcilerStatus[]> {
+  const handles = await findReconcilers(temporal);
+  return Promise.all(
+    handles.map(async (handle) => {
+      const status = await queryStatus<IsolationStatus>(temporal, handle, 5000);
+      const problem = status ? findMismatch(status, expected) : noWorkerError(temporal, 'No policy is kept meanwhile.');
+      return { workflowId: handle.workflowId, blockers: status?.blockers ?? [], problem: problem?.message };
+    }),
+  );
 }

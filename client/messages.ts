@@ -1,4 +1,4 @@
-// Talking to a run through Temporal.
+// Sending queries and updates to a run.
 import {
   isGrpcDeadlineError,
   ServiceError,
@@ -14,7 +14,7 @@ import { noWorkerError, toHauloutError } from './errors.js';
 /** How long a live worker may take to answer. */
 export const WORKER_TIMEOUT_MS = 8000;
 
-/** Undefined where no worker answers in time. */
+/** Asks a run for its status. Returns undefined if no worker answers in time. */
 export async function queryStatus<Status = RunStatus>(
   { runs }: Temporal,
   handle: WorkflowHandle,
@@ -28,7 +28,7 @@ export async function queryStatus<Status = RunStatus>(
   }
 }
 
-/** Sends an update, so that a refusal comes straight back. */
+/** Sends an update and returns the run's answer. If the run refuses it, that is thrown as a HauloutError. */
 export async function sendUpdate<T>(
   temporal: Temporal,
   handle: WorkflowHandle,

@@ -1,4 +1,3 @@
-// Finding a run's record in Temporal.
 import { QueryNotRegisteredError, type WorkflowHandle } from '@temporalio/client';
 import { HauloutError } from '../core/base/errors.js';
 import type { RunRecord } from '../core/contract/record.js';
@@ -7,8 +6,8 @@ import type { Temporal } from './connections.js';
 import { noWorkerError } from './errors.js';
 import { queryStatus } from './messages.js';
 
-/** Temporal ends these from outside, so the run itself never learns of it. */
-const CUT_SHORT: Record<string, { type: string; verb: string } | undefined> = {
+/** A run never learns of these endings, so its own record does not show them. */
+const ENDED_FROM_OUTSIDE: Record<string, { type: string; verb: string } | undefined> = {
   TERMINATED: { type: 'Terminated', verb: 'was terminated' },
   TIMED_OUT: { type: 'TimedOut', verb: 'timed out' },
 };
@@ -16,13 +15,16 @@ const CUT_SHORT: Record<string, { type: string; verb: string } | undefined> = {
 const isRecord = (value: unknown): value is RunRecord | RolloutStatus =>
   isRollout(value) || Array.isArray((value as Partial<RunRecord> | undefined)?.evicted);
 
-/** A run that succeeded or failed left its record in its history. For any other, a worker must be asked. */
+/**
+ * Reads the record of a run or a rollout. One that succeeded or failed has it in its history, and so needs no worker.
+ * Any other is queried.
+ */
 export async function readRecord(temporal: Temporal, handle: WorkflowHandle): Promise<RunRecord | RolloutStatus> {
   const { status, closeTime, type } = await handle.describe();
   if (status.name === 'COMPLETED' || status.name === 'FAILED') {
     const details = (error: unknown): unknown => (error as { cause?: { details?: unknown[] } }).cause?.details?.[0];
-    const left: unknown = await handle.result().catch(details);
-    if (isRecord(left)) return left;
+    const result: unknown = await handle.result().catch(details);
+    if (isRecord(result)) return result;
   }
   const record = await queryStatus<unknown>(temporal, handle).catch((error: unknown) => {
     if (error instanceof QueryNotRegisteredError) return null;
@@ -32,18 +34,18 @@ export async function readRecord(temporal: Temporal, handle: WorkflowHandle): Pr
   if (!isRecord(record)) {
     throw new HauloutError('NoRecord', `${handle.workflowId} is a run of ${type}, which keeps no record of a node.`);
   }
-  const cut = CUT_SHORT[status.name];
-  if (!cut) return record;
-  const message = `The run ${cut.verb} in the phase ${record.phase}.`;
+  const ending = ENDED_FROM_OUTSIDE[status.name];
+  if (!ending) return record;
+  const message = `The run ${ending.verb} in the phase ${record.phase}.`;
   if (isRollout(record)) {
     return {
       ...record,
       phase: 'failed',
       endedAt: closeTime?.toISOString(),
       message,
-      error: { type: cut.type, message },
+      error: { type: ending.type, message },
     };
   }
   const phases = record.phases.map((time) => ({ ...time, endedAt: time.endedAt ?? closeTime?.toISOString() }));
-  return { ...record, phases, message, error: { type: cut.type, message } };
+  return { ...record, phases, message, error: { type: ending.type, message } };
 }

@@ -1,5 +1,7 @@
+// Finding, inspecting and steering a rollout.
 import type { WorkflowHandle } from '@temporalio/client';
 import { HauloutError } from '../core/base/errors.js';
+import type { Decision } from '../core/contract/messages.js';
 import type { RunStatus } from '../core/contract/record.js';
 import { isRollout, type RolloutStatus } from '../core/rollout/status.js';
 import type { Temporal } from './connections.js';
@@ -7,13 +9,14 @@ import { findRunById } from './find.js';
 import { queryStatus } from './messages.js';
 import { readRecord } from './record.js';
 
-/** By node, the status of its run. */
+/** The status of each running node's run, by the node's name. */
 export type InFlight = Map<string, RunStatus>;
 
-/** Each costs a query every second. */
-const RUNS_ASKED = 12;
-const RUN_MS = 2000;
+/** Each costs one query a second while a rollout is followed. */
+const MAX_QUERIED_RUNS = 12;
+const QUERY_TIMEOUT_MS = 2000;
 
+/** Finds a rollout by its workflow ID, and reads its status. */
 export async function findRollout(
   temporal: Temporal,
   name: string,
@@ -24,16 +27,36 @@ export async function findRollout(
   return { temporal, status, handle: temporal.runs.client.workflow.getHandle(name) };
 }
 
-/** A run that does not answer in time is left out. */
+/** Queries the runs that have been going longest. One that does not answer in time is left out. */
 export async function runsInFlight(temporal: Temporal, { nodes, runPrefix }: RolloutStatus): Promise<InFlight> {
   const runs: InFlight = new Map();
-  const ask = async ({ node }: { node: string }): Promise<void> => {
+  const query = async ({ node }: { node: string }): Promise<void> => {
     const handle = temporal.runs.client.workflow.getHandle(runPrefix + node);
-    const status = await queryStatus(temporal, handle, RUN_MS).catch(() => undefined);
+    const status = await queryStatus(temporal, handle, QUERY_TIMEOUT_MS).catch(() => undefined);
     if (status) runs.set(node, status);
   };
   const running = nodes.filter(({ state }) => state === 'running');
   const oldest = running.toSorted((a, b) => Date.parse(a.startedAt ?? '') - Date.parse(b.startedAt ?? ''));
-  await Promise.all(oldest.slice(0, RUNS_ASKED).map(ask));
+  await Promise.all(oldest.slice(0, MAX_QUERIED_RUNS).map(query));
   return runs;
+}
+
+/** Sends `pause`, `resume` or `stop` to a rollout, and returns its status afterwards. */
+export async function signalRollout(
+  temporal: Temporal,
+  name: string,
+  signal: string,
+  decision: Decision,
+): Promise<RolloutStatus> {
+  const { handle, status: before } = await findRollout(temporal, name);
+  if (before.endedAt) throw new HauloutError('NoRun', `${name} has ended. ${before.message ?? ''}`);
+  await handle.signal(signal, decision);
+  const { status: after } = await findRollout(temporal, name);
+  const lastIgnored = after.ignored.at(-1);
+  const refusal = lastIgnored?.at === before.ignored.at(-1)?.at ? undefined : lastIgnored;
+  // To pause what is paused is no error, so that a script can say it twice.
+  if (refusal?.signal === signal && after.phase === 'stopping' && signal !== 'stop') {
+    throw new HauloutError('NotWaiting', `${refusal.reason} Nothing was changed.`);
+  }
+  return after;
 }

@@ -20,34 +20,35 @@ export class Run<Name extends WorkflowName = 'maintainNode'> {
     return this.handle.workflowId;
   }
 
-  /** The phase, the blockers and what the run waits for. */
+  /** Returns the phase, the blockers and what the run waits for. */
   async status(): Promise<StatusOf<Name>> {
-    const status = await this.found(queryStatus<StatusOf<Name>>(this.temporal, this.handle));
+    const status = await this.orNoRun(queryStatus<StatusOf<Name>>(this.temporal, this.handle));
     if (!status) throw noWorkerError(this.temporal, 'The run waits, and loses nothing.');
     return status;
   }
 
-  /** Gives the result once the run has ended. It outlasts restarts of workers and of Temporal. */
+  /** Waits for the run to end and returns its result, also across restarts of workers and of Temporal. */
   follow(options: Omit<Follower<StatusOf<Name>>, 'onUnanswered'> = {}): Promise<ResultOf<Name>> {
-    return this.found(followRun(this.temporal, this.handle, { ...options, onUnanswered: this.onUnanswered }));
+    return this.orNoRun(followRun(this.temporal, this.handle, { ...options, onUnanswered: this.onUnanswered }));
   }
 
-  /** Sends a decision, and gives the run's answer or throws its refusal. */
+  /** Sends a decision, and returns the run's answer or throws its refusal. */
   update<Update extends UpdateName>(name: Update, ...[payload]: PayloadOf<Update>): Promise<AnswerOf<Update>> {
-    return this.found(sendUpdate(this.temporal, this.handle, name, payload ?? {}));
+    return this.orNoRun(sendUpdate(this.temporal, this.handle, name, payload ?? {}));
   }
 
-  /** Needs no live worker, and gets no answer. A signal that does not count shows under `ignored` in the status. */
+  /** Sends a signal, which needs no live worker and gets no answer. The status lists refused ones under `ignored`. */
   signal<Signal extends SignalName>(name: Signal, ...payload: PayloadOf<Signal>): Promise<void> {
-    return this.found(this.handle.signal<unknown[]>(name, ...payload));
+    return this.orNoRun(this.handle.signal<unknown[]>(name, ...payload));
   }
 
-  /** The node stays held. `follow` throws `Cancelled` once the run has cleaned up. */
+  /** Asks the run to cancel. The node stays held. `follow` throws `Cancelled` once the run has cleaned up. */
   async cancel(): Promise<void> {
-    await this.found(this.handle.cancel());
+    await this.orNoRun(this.handle.cancel());
   }
 
-  private found<T>(call: Promise<T>): Promise<T> {
+  /** Turns Temporal's "not found" into the error NoRun. */
+  private orNoRun<T>(call: Promise<T>): Promise<T> {
     return call.catch((cause: unknown) => {
       if (!(cause instanceof WorkflowNotFoundError)) throw cause;
       throw new HauloutError('NoRun', `The run ${this.workflowId} has ended, or there is none.`, { cause });

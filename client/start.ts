@@ -17,10 +17,11 @@ export interface StartOptions {
 export interface Started {
   temporal: Temporal;
   handle: WorkflowHandle;
+  /** Whether a worker has polled the task queue lately. */
   polled: boolean;
 }
 
-/** The cluster that the caller means. With no kubeconfig at all, it means the worker's. */
+/** Returns the UID of the caller's cluster. With no kubeconfig it is undefined, which means the worker's. */
 async function intendedCluster(connections: LazyConnections): Promise<string | undefined> {
   try {
     return await clusterUid(await connections.kubernetes());
@@ -30,7 +31,7 @@ async function intendedCluster(connections: LazyConnections): Promise<string | u
   }
 }
 
-/** Starts a workflow, pinned to the caller's cluster. */
+/** Starts a workflow. Its input names the caller's cluster, so that a worker for another cluster refuses it. */
 export async function startWorkflow(
   connections: LazyConnections,
   workflow: string,
@@ -59,7 +60,10 @@ export async function startWorkflow(
   return { temporal, handle, polled };
 }
 
-/** Temporal lists a dead worker for minutes. Left in the queue, the run would start when nobody expects it. */
+/**
+ * Cancels a run that no worker has picked up, and throws NoWorker. Temporal lists a dead worker for minutes, and a run
+ * left in the queue would start when nobody expects it.
+ */
 export async function cancelUnlessBegun({ temporal, handle }: Omit<Started, 'polled'>): Promise<void> {
   const events = await handle.fetchHistory().then(
     ({ events }) => events,

@@ -19,6 +19,7 @@ export interface ActivityOptions extends KubeconfigChoice {
   settings?: z.input<typeof settingsSchema>;
 }
 
+/** Makes Haulout's activities, to pass to `Worker.create`. */
 export function hauloutActivities({ client, settings, kubeconfig, context }: ActivityOptions): Activities {
   const fixed = settings && validate(settingsSchema, settings, 'The settings object', 'InvalidSettings');
   return createActivities({

@@ -30,7 +30,8 @@ const FORMATS = {
   json: (line: Line): string => terminalText(JSON.stringify({ ...line, level: line.level.toLowerCase() })),
 };
 
-function choice<T extends string>(name: string, options: T[]): T {
+/** Reads a variable that must be one of the options. The first is the default. */
+function chooseFromEnvironment<T extends string>(name: string, options: T[]): T {
   const value = variable(name);
   const chosen = value ? options.find((option) => option.toLowerCase() === value.toLowerCase()) : options[0];
   if (chosen) return chosen;
@@ -50,12 +51,12 @@ function lineOf({ level, message, meta = {} }: Entry): Line {
 
 export type Log = (entry: Entry) => void;
 
-/** As HAULOUT_LOG_FORMAT and HAULOUT_LOG_LEVEL say. */
+/** Makes the log, with the format and level from HAULOUT_LOG_FORMAT and HAULOUT_LOG_LEVEL. */
 export function openLog(): Log {
-  const format = FORMATS[choice('HAULOUT_LOG_FORMAT', ['text', 'json'])];
-  const least = LEVELS.indexOf(choice('HAULOUT_LOG_LEVEL', LEVELS));
+  const format = FORMATS[chooseFromEnvironment('HAULOUT_LOG_FORMAT', ['text', 'json'])];
+  const least = LEVELS.indexOf(chooseFromEnvironment('HAULOUT_LOG_LEVEL', LEVELS));
   return (entry) => {
-    const chatter = entry.level === 'INFO' && entry.meta?.sdkComponent === 'worker';
-    if (!chatter && LEVELS.indexOf(entry.level) >= least) process.stderr.write(`${format(lineOf(entry))}\n`);
+    const sdkNoise = entry.level === 'INFO' && entry.meta?.sdkComponent === 'worker';
+    if (!sdkNoise && LEVELS.indexOf(entry.level) >= least) process.stderr.write(`${format(lineOf(entry))}\n`);
   };
 }

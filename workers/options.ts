@@ -1,4 +1,4 @@
-// What every worker that runs Haulout's workflows is made with, whoever's it is.
+// The options for any worker that runs Haulout's workflows: Haulout's own, or a user's.
 import type { WorkerOptions } from '@temporalio/worker';
 import { packagePath } from '../activities/clients/files/package.js';
 

@@ -1,4 +1,4 @@
-// Joins the SDK's log to the worker's.
+// Sends the Temporal SDK's log to the worker's log.
 import {
   type ActivityInterceptorsFactory,
   DefaultLogger,
@@ -9,7 +9,9 @@ import type { Log } from './log.js';
 
 let installed = false;
 
-/** Not before it is needed, since it keeps a process alive until its first connection has closed or failed. */
+/**
+ * Installs the SDK's runtime, once. Call it late: it keeps the process alive until a connection has closed or failed.
+ */
 export function installRuntime(log: Log): void {
   if (installed) return;
   installed = true;

@@ -10,11 +10,11 @@ import type { Log } from './log.js';
 import { installRuntime } from './runtime.js';
 
 const PAUSE_MS = 2000;
-/** Longer than any call that was under way, a long poll included. */
+/** How long replaced connections stay open: longer than any call under way, a long poll included. */
 const RETIRE_MS = 90_000;
 
-/** Logs a trouble when it is new, and not at each try. */
-function complainer(log: Log, message: string): (error: unknown) => void {
+/** Returns a function that logs an error unless it is the same as the one before. */
+function warnOnNewError(log: Log, message: string): (error: unknown) => void {
   let last: string | undefined;
   return (error) => {
     if (messageOf(error) !== last) log({ level: 'WARN', message, meta: { error } });
@@ -22,7 +22,7 @@ function complainer(log: Log, message: string): (error: unknown) => void {
   };
 }
 
-/** A worker's two connections to Temporal: the one that it polls on, and the one that it asks through. */
+/** A worker's two connections to Temporal: `native` for polling, and `client` for its own calls. */
 interface ConnectionPair {
   target: TemporalTarget;
   native: NativeConnection;
@@ -34,7 +34,7 @@ async function connect(target: TemporalTarget, log: Log): Promise<ConnectionPair
   try {
     await new Runs(client).deployment();
     installRuntime(log);
-    // Its TLS is another library's, which refuses some certificates that Node's accepts.
+    // The native connection has another TLS library, which refuses some certificates that Node's accepts.
     const native = await NativeConnection.connect(target.connection).catch((error: unknown) => {
       throw unreachable(error, target.connection, target.namespace);
     });
@@ -45,7 +45,7 @@ async function connect(target: TemporalTarget, log: Log): Promise<ConnectionPair
   }
 }
 
-/** A worker's way to Temporal, which outlasts its credentials. */
+/** A worker's connections to Temporal, which are replaced when its credentials rotate. */
 export class TemporalConnection {
   /** Its client always uses the present connection, so it is safe to keep. */
   readonly runs: Runs;
@@ -72,23 +72,23 @@ export class TemporalConnection {
     return new TemporalConnection(await connect(target, log));
   }
 
-  /** Tries for as long as Temporal is away or refuses, each time with the credentials as they are then. */
+  /** Tries until Temporal accepts, and reads the credentials again for each try. */
   static async openWithRetries(target: TemporalTarget, log: Log): Promise<TemporalConnection> {
-    const complain = complainer(log, 'The worker waits for Temporal');
+    const warn = warnOnNewError(log, 'The worker waits for Temporal');
     for (;;) {
       try {
         return await TemporalConnection.open({ ...target, connection: target.reread?.() ?? target.connection }, log);
       } catch (error) {
-        complain(error);
+        warn(error);
         await sleep(PAUSE_MS);
       }
     }
   }
 
-  /** Takes up certificates and keys whose files have changed, once Temporal accepts them. No work is cut short. */
+  /** Switches to changed certificates and keys once Temporal accepts them. No work is cut short. */
   async followRotation(worker: Worker, log: Log, ended: AbortSignal): Promise<void> {
     const { reread } = this.target;
-    const complain = complainer(log, 'The worker keeps its earlier credentials for Temporal');
+    const warn = warnOnNewError(log, 'The worker keeps its earlier credentials for Temporal');
     while (reread && (await sleep(PAUSE_MS, true, { signal: ended, ref: false }).catch(() => false))) {
       try {
         const connection = reread();
@@ -96,7 +96,7 @@ export class TemporalConnection {
         this.adopt(await connect({ ...this.target, connection }, log), worker);
         log({ level: 'INFO', message: 'The worker uses its new credentials for Temporal.' });
       } catch (error) {
-        complain(error);
+        warn(error);
       }
     }
   }

@@ -13,12 +13,12 @@ import { WORKER_TUNING, workflowBundle } from './options.js';
 import { addNodeToLogs } from './runtime.js';
 import { TemporalConnection } from './temporal-connection.js';
 
-/** How long the last activities get to tell Temporal that they were cut short, if it is there to be told. */
+/** How long activities get, at shutdown, to report to Temporal that they were cut short. */
 const HAND_OVER_MS = 2000;
 
 /**
- * Runs until SIGINT or SIGTERM, and then gives true, or until `stop` ends it. `onReady` is called as it starts to
- * poll.
+ * Runs a worker with its listener and its monitor. Returns true after SIGINT or SIGTERM, and false if `stop` ended it.
+ * `onReady` is called as it starts to poll.
  */
 export async function runWorker(
   api: KubernetesApi,
@@ -48,16 +48,16 @@ export async function runWorker(
   const ended = new Promise((resolve) => ending.addEventListener('abort', resolve));
 
   // Where /readyz can show that it waits, waiting serves better than a loop of restarts.
-  const link = await Promise.race([
+  const temporal = await Promise.race([
     monitor ? TemporalConnection.openWithRetries(target, log) : TemporalConnection.open(target, log),
     ended.then(() => undefined),
   ]);
-  if (!link) return signalled.signal.aborted;
+  if (!temporal) return signalled.signal.aborted;
   try {
-    const { runs } = link;
-    sources.connection = link;
+    const { runs } = temporal;
+    sources.connection = temporal;
     worker = await Worker.create({
-      connection: link.native,
+      connection: temporal.native,
       namespace: target.namespace,
       taskQueue: target.taskQueue,
       ...WORKER_TUNING,
@@ -66,14 +66,14 @@ export async function runWorker(
       interceptors: { activity: [addNodeToLogs] },
     });
     const running = worker.run();
-    void link.followRotation(worker, log, ending);
+    void temporal.followRotation(worker, log, ending);
     void listen({ api: api.withSignal(ending), runs, taskQueue: target.taskQueue }, log, settings);
     onReady(log);
     await Promise.race([running, ended]);
     worker.shutdown();
-    await Promise.race([running.then(() => link.native.close()), sleep(HAND_OVER_MS, undefined, { ref: false })]);
+    await Promise.race([running.then(() => temporal.native.close()), sleep(HAND_OVER_MS, undefined, { ref: false })]);
     return signalled.signal.aborted;
   } finally {
-    await link.runs.client.connection.close();
+    await temporal.runs.client.connection.close();
   }
 }

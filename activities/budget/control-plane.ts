@@ -2,14 +2,14 @@ import type { WatchInput, WatchResult } from '../../core/base/watch.js';
 import { peerBlockers } from '../../core/budget/grant.js';
 import { isControlPlane } from '../../core/budget/usage.js';
 import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
-import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { watchNode } from '../clients/kubernetes/node.js';
 import { ALL_NODES } from '../clients/kubernetes/shared-informers.js';
 import { Watches } from '../clients/kubernetes/watches.js';
+import type { KubernetesContext } from '../runtime/context.js';
 import { watchUntilChanged } from '../runtime/watch.js';
 
-/** Waits until the other control-plane nodes are Ready. */
-export function awaitPeers({ api }: { api: KubernetesApi }, input: Fence & WatchInput): Promise<WatchResult<null>> {
+/** Watches until the other control-plane nodes are Ready. */
+export function awaitPeers({ api }: KubernetesContext, input: Fence & WatchInput): Promise<WatchResult<null>> {
   return Watches.during(api, async (watches) => {
     const [node, all] = await Promise.all([
       watchNode(watches, input.node),

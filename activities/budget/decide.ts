@@ -5,46 +5,61 @@ import { prefixOf } from '../../core/gate/settings.js';
 import { NODES } from '../clients/kubernetes/resources.js';
 import { ALL_NODES } from '../clients/kubernetes/shared-informers.js';
 import { Watches } from '../clients/kubernetes/watches.js';
-import { chainHasClosed } from '../clients/temporal/workflows.js';
+import { isOpen } from '../clients/temporal/workflows.js';
 import type { ActivityContext } from '../runtime/context.js';
 
 export interface BudgetDecisions {
+  /** What to send to the runs and rollouts that asked for slots. */
   answers: SlotResponse[];
-  /** Askers that ended without giving their slots back. */
+  /** The first run IDs of requesters that ended without giving their slots back. */
   closed: string[];
 }
 
-/** How often the settings are read again, and those with a slot are looked for. */
+/** How often to read the settings again, and to check that the holders of slots are still open. */
 const SWEEP_MS = 3000;
-/** Those who only wait may be many, and cost nobody a slot. */
+/** Requesters that only wait are checked at every tenth sweep: they may be many, and block nobody. */
 const FULL_SWEEP_EVERY = 10;
 const CATCH_UP_MS = 250;
 
 /**
- * Whether the copy of the nodes is recent enough to rule on. A run that fails gives its slot back and leaves its
- * node held, so a copy from before that hold would give the slot away twice.
+ * Whether the informer's nodes are recent enough to decide on. A run that fails gives its slot back and leaves its node
+ * held, so a cache from before that hold would give the slot away twice.
  */
-async function isCurrent({ api }: Watches, copy: KubeNode[], ledger: BudgetState, prefix: string): Promise<boolean> {
-  const known = new Map(copy.map((node) => [node.metadata.uid, node]));
-  const doubtful = [...ledger.returned, ...ledger.queue.filter(({ uid }) => !known.has(uid))];
+async function isCacheCurrent(
+  { api }: Watches,
+  cached: KubeNode[],
+  state: BudgetState,
+  prefix: string,
+): Promise<boolean> {
+  const cachedByUid = new Map(cached.map((node) => [node.metadata.uid, node]));
+  const doubtful = [...state.returned, ...state.queue.filter(({ uid }) => !cachedByUid.has(uid))];
   const agree = await Promise.all(
     doubtful.map(async ({ node: name, uid }) => {
       const node = await api.get(NODES, { name });
-      const seen = known.get(uid);
+      const cachedNode = cachedByUid.get(uid);
       if (node?.metadata.uid !== uid) return true;
-      return seen !== undefined && (!outageOf(node, prefix) || outageOf(seen, prefix) !== undefined);
+      return cachedNode !== undefined && (!outageOf(node, prefix) || outageOf(cachedNode, prefix) !== undefined);
     }),
   );
   return agree.every(Boolean);
 }
 
-/** Watches the cluster until there is something to tell an asker. It changes nothing, so a late repeat is harmless. */
-export function ruleOnSlots(context: ActivityContext, { ledger }: { ledger: BudgetState }): Promise<BudgetDecisions> {
-  const closedAmong = async (all: boolean): Promise<string[]> => {
-    const asking = new Set(ledger.queue.filter(({ granted }) => all || granted).map(({ asker }) => asker));
+/**
+ * Decides who gets the budget's slots. It watches the nodes until there is a response to send, or a requester has
+ * closed. It changes nothing, so a late repeat is harmless.
+ */
+export function ruleOnSlots(
+  context: ActivityContext,
+  { ledger: state }: { ledger: BudgetState },
+): Promise<BudgetDecisions> {
+  const findClosedRequesters = async (includeWaiting: boolean): Promise<string[]> => {
+    const requesterIds = new Set(
+      state.queue.filter(({ granted }) => includeWaiting || granted).map(({ asker }) => asker),
+    );
     const closed: string[] = [];
-    for (const { asker, workflowId } of ledger.askers) {
-      if (asking.has(asker) && (await chainHasClosed(context.runs, workflowId, asker))) closed.push(asker);
+    for (const { asker, workflowId } of state.askers) {
+      if (!requesterIds.has(asker)) continue;
+      if (!(await isOpen(context.runs.client.workflow.getHandle(workflowId), asker))) closed.push(asker);
     }
     return closed;
   };
@@ -52,16 +67,16 @@ export function ruleOnSlots(context: ActivityContext, { ledger }: { ledger: Budg
   return Watches.during(context.api, async (watches) => {
     let settings = await context.settings();
     const nodes = await watches.sharedInformer(ALL_NODES);
-    while (!(await isCurrent(watches, nodes.items, ledger, prefixOf(settings)))) {
+    while (!(await isCacheCurrent(watches, nodes.items, state, prefixOf(settings)))) {
       await watches.changed(Date.now() + CATCH_UP_MS);
     }
     for (let sweeps = 1, sweepAt = Date.now() + SWEEP_MS; ;) {
       const rules = { prefix: prefixOf(settings), budget: settings.budget };
-      const { answers, wakeAt } = decideResponses(ledger, nodes.items, rules, Date.now());
+      const { answers, wakeAt } = decideResponses(state, nodes.items, rules, Date.now());
       if (answers.length > 0) return { answers, closed: [] };
       await watches.changed(Math.min(wakeAt, sweepAt));
       if (Date.now() < sweepAt) continue;
-      const closed = await closedAmong(sweeps++ % FULL_SWEEP_EVERY === 0);
+      const closed = await findClosedRequesters(sweeps++ % FULL_SWEEP_EVERY === 0);
       if (closed.length > 0) return { answers: [], closed };
       settings = await context.settings();
       sweepAt = Date.now() + SWEEP_MS;

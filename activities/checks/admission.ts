@@ -12,18 +12,18 @@ import { PODS } from '../clients/kubernetes/resources.js';
 
 const CATCH_UP = { tries: 50, pauseMs: 100 };
 
-/** Only the default namespace is Haulout's to make. It is never removed, since runs share it. */
+/** Creates the probes' namespace, if it is the default one. That is never removed, since runs share it. */
 export async function ensureProbeNamespace(api: KubernetesApi, name: string): Promise<void> {
   if (name === PROBE_NAMESPACE) await ensureNamespace(api, name);
 }
 
-/** Admission hears a moment late of a new namespace's service account, and of a borrowed level. */
-function isBehind(refusal: string, level: ProbeEnvironment['level']): boolean {
+/** Whether a refusal only shows that admission has yet to see a new service account or Pod Security level. */
+function isAdmissionStale(refusal: string, level: ProbeEnvironment['level']): boolean {
   const enforced = /violates PodSecurity "(\w+):/.exec(refusal)?.[1];
   return refusal.includes('serviceaccount "default" not found') || Boolean(level && enforced && enforced !== level);
 }
 
-/** A server-side dry run. Undefined where the pod would be admitted, at the latest once its quota has room. */
+/** Creates a pod as a server-side dry run, and returns why it is refused. A full quota is no refusal. */
 export async function dryRunPod(
   api: KubernetesApi,
   { namespace, level }: Pick<ProbeEnvironment, 'namespace' | 'level'>,
@@ -38,7 +38,7 @@ export async function dryRunPod(
       if (!(error instanceof ApiError) || error.lacksPermission || !(error.final || error.code === 404)) throw error;
       const refusal = error.status.message ?? error.message;
       if (refusal.includes('exceeded quota')) return undefined;
-      if (!isBehind(refusal, level)) return refusalCause(refusal);
+      if (!isAdmissionStale(refusal, level)) return refusalCause(refusal);
       if (tries === CATCH_UP.tries) throw new Error(error.message, { cause: error });
       await sleep(CATCH_UP.pauseMs, undefined, { signal: api.signal });
     }

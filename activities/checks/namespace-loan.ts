@@ -1,12 +1,13 @@
+// A loan changes a namespace's Pod Security level for as long as a burn-in needs it. The namespace lists the runs that
+// borrow it, and the last to leave puts the level back.
 import { matchesSelector } from '../../core/base/kubernetes/selector.js';
 import { type Borrower, borrowersOf, lendTo, LOAN, type PodSecurityLevel } from '../../core/checks/namespace-loan.js';
 import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
 import { runLabels } from '../../core/gate/run-labels.js';
-import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { ignoringStatus, retryOnConflict } from '../clients/kubernetes/errors.js';
 import { NAMESPACES, NODES } from '../clients/kubernetes/resources.js';
 import type { Runs } from '../clients/temporal/runs.js';
-import type { ActivityContext } from '../runtime/context.js';
+import type { ActivityContext, KubernetesContext } from '../runtime/context.js';
 import type { LeftoverFinder } from '../runtime/leftovers.js';
 import { ensureProbeNamespace } from './admission.js';
 
@@ -15,7 +16,7 @@ async function stillOpen(borrowers: Borrower[], runs?: Runs): Promise<Borrower[]
   return borrowers.filter((_, index) => !closed[index]);
 }
 
-/** The patch that borrows the namespace. Null where the run has it already, or there is no such namespace. */
+/** Returns the patch that borrows the namespace, or null if the run has it already or it does not exist. */
 export async function planLoan(
   { api, runs }: ActivityContext,
   input: Fence & { namespace: string; level: PodSecurityLevel },
@@ -30,11 +31,11 @@ export async function planLoan(
 }
 
 /**
- * False where the namespace has changed since the plan. The patch comes from an earlier activity, so that a repeat
- * of this one, however late, finds its version gone and writes nothing.
+ * Applies the patch from `planLoan`, and returns false if the namespace has changed since. These are two activities so
+ * that a repeat of this one, however late, fails on the resource version and writes nothing.
  */
 export async function takeLoan(
-  { api }: { api: KubernetesApi },
+  { api }: KubernetesContext,
   input: { namespace: string; patch: object },
 ): Promise<boolean> {
   return (
@@ -42,6 +43,7 @@ export async function takeLoan(
   );
 }
 
+/** Finds the namespaces that the selected runs still borrow. */
 export const findLeftoverLoans: LeftoverFinder = async (api, labelSelector, runs) => {
   const leaves = ({ labels }: Borrower): boolean => matchesSelector(labelSelector, labels);
   const { items } = await api.list(NAMESPACES, { labelSelector: LOAN });

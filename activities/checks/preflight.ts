@@ -1,4 +1,4 @@
-// The look at a burn-in before the drain.
+// Finding out, before the drain, what would stop the burn-in.
 import type { Blocker } from '../../core/base/blockers.js';
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import { compareText } from '../../core/base/text.js';
@@ -14,42 +14,46 @@ import { ApiError } from '../clients/kubernetes/errors.js';
 import { watchNode } from '../clients/kubernetes/node.js';
 import { NAMESPACES, NODES } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
+import type { KubernetesContext } from '../runtime/context.js';
 import { watchUntilChanged } from '../runtime/watch.js';
-import { ensureProbeNamespace, dryRunPod } from './admission.js';
+import { dryRunPod, ensureProbeNamespace } from './admission.js';
 import { watchDaemons } from './ready.js';
 
-const gatedIn = ({ daemons }: ReadySnapshot): string[] =>
+const gatedDaemonSetNames = ({ daemons }: ReadySnapshot): string[] =>
   daemons.flatMap(({ name, gated }) => (gated ? name : [])).toSorted(compareText);
 
-async function refusals(
+async function dryRunProbes(
   api: KubernetesApi,
   node: KubeNode,
   prefix: string,
-  { site, templates }: BurnInPreflight,
+  { site: environment, templates }: BurnInPreflight,
 ): Promise<string[]> {
-  const pods = templates.map((template) => pinToNode(template, node, prefix, site.labels));
-  const causes = await Promise.all(pods.map((pod) => dryRunPod(api, site, pod)));
+  const pods = templates.map((template) => pinToNode(template, node, prefix, environment.labels));
+  const causes = await Promise.all(pods.map((pod) => dryRunPod(api, environment, pod)));
   return [...new Set(causes.flatMap((cause) => cause?.message ?? []))];
 }
 
-/** Why probe pods would be refused. */
-export async function tryProbes({ api }: { api: KubernetesApi }, input: Fence & BurnInPreflight): Promise<string[]> {
+/** Creates the probes' pods as a dry run, and returns the reasons why any would be refused. */
+export async function tryProbes({ api }: KubernetesContext, input: Fence & BurnInPreflight): Promise<string[]> {
   const node = requireCurrentNode(await api.get(NODES, { name: input.node }), input);
   await ensureProbeNamespace(api, input.site.namespace);
-  return refusals(api, node, input.prefix, input);
+  return dryRunProbes(api, node, input.prefix, input);
 }
 
-/** Waits until the gate keeps off no DaemonSet that a check names, and gives all that do not tolerate it. */
+/**
+ * Watches until every DaemonSet that a check names tolerates the gate's taint. Its outcome lists all DaemonSets that do
+ * not.
+ */
 export function checkBurnIn(
-  { api }: { api: KubernetesApi },
+  { api }: KubernetesContext,
   input: Fence & WatchInput & Pick<BurnInPreflight, 'ready'>,
 ): Promise<WatchResult<string[]>> {
   return Watches.during(api, async (watches) => {
-    const [node, viewOf] = await Promise.all([watchNode(watches, input.node), watchDaemons(watches, input)]);
+    const [node, snapshotOf] = await Promise.all([watchNode(watches, input.node), watchDaemons(watches, input)]);
     return watchUntilChanged(watches, input, () => {
-      const view = viewOf(requireCurrentNode(node(), input));
-      const blockers = input.ready.flatMap((check) => gatedBlockers(view, check));
-      return { done: blockers.length === 0, outcome: gatedIn(view), blockers };
+      const snapshot = snapshotOf(requireCurrentNode(node(), input));
+      const blockers = input.ready.flatMap((check) => gatedBlockers(snapshot, check));
+      return { done: blockers.length === 0, outcome: gatedDaemonSetNames(snapshot), blockers };
     });
   });
 }
@@ -60,24 +64,24 @@ async function previewProbes(
   prefix: string,
   preflight: BurnInPreflight,
 ): Promise<string[]> {
-  const { site, templates } = preflight;
-  const toBeMade = async (): Promise<boolean> =>
-    site.namespace === PROBE_NAMESPACE && !(await api.get(NAMESPACES, { name: site.namespace }));
-  if (templates.length === 0 || (await toBeMade())) return [];
-  const found = await refusals(api, node, prefix, { ...preflight, site: { ...site, level: undefined } });
+  const { site: environment, templates } = preflight;
+  const willBeCreated = async (): Promise<boolean> =>
+    environment.namespace === PROBE_NAMESPACE && !(await api.get(NAMESPACES, { name: environment.namespace }));
+  if (templates.length === 0 || (await willBeCreated())) return [];
+  const found = await dryRunProbes(api, node, prefix, { ...preflight, site: { ...environment, level: undefined } });
   // A run would borrow the level first.
-  return found.filter((message) => !(site.level && message.includes('violates PodSecurity')));
+  return found.filter((message) => !(environment.level && message.includes('violates PodSecurity')));
 }
 
-/** As far as it can be told without any change. */
+/** Finds a burn-in's blockers as far as that is possible without changing anything. */
 export async function previewBurnIn(
   api: KubernetesApi,
   node: KubeNode,
   target: NodeRef,
   preflight: BurnInPreflight,
 ): Promise<{ gatedDaemonSets: string[]; blockers: Blocker[]; notes: string[] }> {
-  const view = (await Watches.during(api, (watches) => watchDaemons(watches, target)))(node);
-  const gatedDaemonSets = gatedIn(view);
+  const snapshot = (await Watches.during(api, (watches) => watchDaemons(watches, target)))(node);
+  const gatedDaemonSets = gatedDaemonSetNames(snapshot);
   const notes = gatedDaemonSets.length > 0 ? [gatedNote(gatedDaemonSets)] : [];
   const refused = await previewProbes(api, node, target.prefix, preflight).catch((error: unknown) => {
     // Whoever previews may have fewer permissions than the worker.
@@ -88,7 +92,7 @@ export async function previewBurnIn(
   const object = preflight.site.namespace;
   const fix = 'Change the check, or what refuses its pod.';
   const blockers = [
-    ...preflight.ready.flatMap((check) => gatedBlockers(view, check)),
+    ...preflight.ready.flatMap((check) => gatedBlockers(snapshot, check)),
     ...refused.map((message) => ({ type: 'ProbeRefused', object, message, fix, needsDecision: true })),
   ];
   return { gatedDaemonSets, blockers, notes };

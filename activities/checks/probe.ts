@@ -1,7 +1,7 @@
-// Burn-in Jobs.
+// A probe is the Job that a burn-in check runs on the node.
 import { durationMs } from '../../core/base/duration.js';
 import { messageOf } from '../../core/base/errors.js';
-import { controllerOf, type KubePod } from '../../core/base/kubernetes/objects.js';
+import type { KubePod } from '../../core/base/kubernetes/objects.js';
 import type { WatchInput, WatchResult } from '../../core/base/watch.js';
 import { gatedBlocker, isKeptOff } from '../../core/checks/daemon-sets.js';
 import { causeResult, isFinal, mayNeedDaemon } from '../../core/checks/probe-cause.js';
@@ -11,26 +11,20 @@ import { pinToNode } from '../../core/checks/probe.js';
 import type { CheckResult } from '../../core/checks/result.js';
 import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
 import { runLabels } from '../../core/gate/run-labels.js';
-import { idleJob, jobEndCondition, jobName, type JobSnapshot, type PodTemplate } from '../../core/jobs/job.js';
+import { idleJob, jobName, type JobSnapshot, type PodTemplate } from '../../core/jobs/job.js';
 import { type PendingCause, pendingCause, type WarningEvent } from '../../core/jobs/pending-cause.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { retryOnConflict } from '../clients/kubernetes/errors.js';
 import { watchNode } from '../clients/kubernetes/node.js';
-import { EVENTS, JOBS, NODES, PODS } from '../clients/kubernetes/resources.js';
+import { JOBS, NODES, PODS } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
-import { startJob } from '../jobs/job.js';
-import type { LeftoverFinder } from '../runtime/leftovers.js';
+import { type JobRef, startJob, watchJob } from '../jobs/job.js';
+import type { KubernetesContext } from '../runtime/context.js';
 import { type Observation, watchUntilChanged } from '../runtime/watch.js';
-import { ensureProbeNamespace, dryRunPod } from './admission.js';
+import { dryRunPod, ensureProbeNamespace } from './admission.js';
 import { watchDaemons } from './ready.js';
 
-export interface Probe {
-  namespace: string;
-  name: string;
-  uid: string;
-}
-
-/** What a wait carries from pass to pass. */
+/** What `awaitProbe` returns, and is given again when it is called next. */
 export interface ProbeProgress {
   /** What keeps the pod from starting, and since when, in epoch milliseconds. */
   stuck?: { cause: PendingCause['cause']; since: number };
@@ -40,21 +34,21 @@ export interface ProbeProgress {
 const LOG_LINES = 50;
 const LOG_CHARACTERS = 8000;
 
-/** `id` tells the run's Jobs apart. Gives the cause instead where the pod would be refused. */
+/** Creates and starts a probe's Job, or returns why its pod would be refused. `id` is unique within the run. */
 export async function startProbe(
-  { api }: { api: KubernetesApi },
+  { api }: KubernetesContext,
   input: Fence & { id: string; site: ProbeEnvironment; template: PodTemplate },
-): Promise<Probe | PendingCause> {
-  const { site, id } = input;
-  const { namespace } = site;
+): Promise<JobRef | PendingCause> {
+  const { site: environment, id } = input;
+  const { namespace } = environment;
   const address = { namespace, name: jobName(input, id) };
   return retryOnConflict(async () => {
     const node = requireCurrentNode(await api.get(NODES, { name: input.node }), input);
     await ensureProbeNamespace(api, namespace);
     let job = await api.get(JOBS, address);
     if (!job) {
-      const template = pinToNode(input.template, node, input.prefix, { ...site.labels, ...runLabels(input) });
-      const refusal = await dryRunPod(api, site, template);
+      const template = pinToNode(input.template, node, input.prefix, { ...environment.labels, ...runLabels(input) });
+      const refusal = await dryRunPod(api, environment, template);
       if (refusal) return refusal;
       job = await api.create(JOBS, { namespace }, idleJob(input, id, template));
     }
@@ -63,8 +57,8 @@ export async function startProbe(
   });
 }
 
-/** A log that cannot be had does not change the verdict. */
-async function tailOf(api: KubernetesApi, pod: KubePod): Promise<Record<string, string>> {
+/** Reads the end of the pod's log. Failing to read it does not change the verdict. */
+async function readLogTail(api: KubernetesApi, pod: KubePod): Promise<Record<string, string>> {
   const { namespace, name } = pod.metadata;
   try {
     const query = { container: decidingContainer(pod)?.name, tailLines: LOG_LINES, limitBytes: 1 << 20 };
@@ -75,8 +69,8 @@ async function tailOf(api: KubernetesApi, pod: KubePod): Promise<Record<string, 
   }
 }
 
-/** A warning on the Job only prompts the question: a dry run tells whether its pod is still refused. */
-async function causeOf(
+/** Finds why the probe has not started. A warning on the Job may be old, so a dry run checks it. */
+async function findPendingCause(
   api: KubernetesApi,
   { job, pod }: JobSnapshot,
   warnings: WarningEvent[],
@@ -89,58 +83,43 @@ async function causeOf(
   return refusal ?? (quota ? { cause: 'OverQuota', message: `its pod has ${quota}` } : undefined);
 }
 
+/** Watches a probe until it has a result. A pod that cannot start, or not within `startTimeout`, is a result too. */
 export function awaitProbe(
-  { api }: { api: KubernetesApi },
-  input: Fence & WatchInput & ProbeProgress & { probe: Probe; startTimeout?: string },
+  { api }: KubernetesContext,
+  input: Fence & WatchInput & ProbeProgress & { probe: JobRef; startTimeout?: string },
 ): Promise<WatchResult<ProbeProgress>> {
-  const { namespace, name, uid } = input.probe;
-  const patienceMs = input.startTimeout ? durationMs(input.startTimeout) : Infinity;
+  const startTimeoutMs = input.startTimeout ? durationMs(input.startTimeout) : Infinity;
   return Watches.during(api, async (watches) => {
-    const [node, jobs, events] = await Promise.all([
-      watchNode(watches, input.node),
-      watches.informer(JOBS, { namespace, fieldSelector: `metadata.name=${name}` }),
-      watches.informer(EVENTS, { namespace, fieldSelector: 'type=Warning' }),
-    ]);
-    const selection = { namespace, labelSelector: `job-name=${name}` };
-    const pods = await watches.informer(PODS, selection);
-    const ours = (pod: KubePod): boolean => controllerOf(pod)?.uid === uid;
+    const [node, readJob] = await Promise.all([watchNode(watches, input.node), watchJob(watches, input.probe)]);
     let daemons: Awaited<ReturnType<typeof watchDaemons>> | undefined;
     let { stuck } = input;
 
-    const pending = async (view: JobSnapshot): Promise<Observation<ProbeProgress>> => {
-      const cordon = cordonBlocker(view);
-      const cause = cordon ? undefined : await causeOf(api, view, events.items);
+    const observePending = async (
+      snapshot: JobSnapshot,
+      events: WarningEvent[],
+    ): Promise<Observation<ProbeProgress>> => {
+      const cordon = cordonBlocker(snapshot);
+      const cause = cordon ? undefined : await findPendingCause(api, snapshot, events);
       stuck = cause && { cause: cause.cause, since: stuck?.cause === cause.cause ? stuck.since : Date.now() };
       if (!cause || !stuck) return { outcome: {}, blockers: cordon ? [cordon] : [] };
       const keptOff = mayNeedDaemon(cause)
-        ? (daemons ??= await watchDaemons(watches, input))(view.node).daemons.filter(isKeptOff)
+        ? (daemons ??= await watchDaemons(watches, input))(snapshot.node).daemons.filter(isKeptOff)
         : [];
-      const wakeAt = stuck.since + patienceMs;
+      const wakeAt = stuck.since + startTimeoutMs;
       if (isFinal(cause) || Date.now() >= wakeAt) {
         return { done: true, outcome: { result: causeResult(cause, keptOff) }, blockers: [] };
       }
       const suspects = keptOff.map((daemon) => gatedBlocker(daemon, input.prefix, 'a probe pod may be waiting for it'));
-      return { outcome: { stuck }, blockers: [pendingBlocker(view.name, cause.message), ...suspects], wakeAt };
+      return { outcome: { stuck }, blockers: [pendingBlocker(snapshot.name, cause.message), ...suspects], wakeAt };
     };
 
     return watchUntilChanged<ProbeProgress>(watches, input, async () => {
-      const job = jobs.items.find(({ metadata }) => metadata.uid === uid);
-      // The Job's watch can run ahead of the pod's.
-      const pod = (job && jobEndCondition(job) ? (await api.list(PODS, selection)).items : pods.items).find(ours);
-      const view = { node: requireCurrentNode(node(), input), name: `${namespace}/${name}`, job, pod };
-      const result = probeResult(view);
-      if (!result) return pending(view);
-      const evidence = { ...result.evidence, ...(pod && (await tailOf(api, pod))) };
+      const { name, job, pod, events } = await readJob();
+      const snapshot = { node: requireCurrentNode(node(), input), name, job, pod };
+      const result = probeResult(snapshot);
+      if (!result) return observePending(snapshot, events);
+      const evidence = { ...result.evidence, ...(pod && (await readLogTail(api, pod))) };
       return { done: true, outcome: { result: { ...result, evidence } }, blockers: [] };
     });
   });
 }
-
-export const findLeftoverJobs: LeftoverFinder = async (api, labelSelector) => {
-  const { items } = await api.list(JOBS, { labelSelector });
-  return items.map(
-    ({ metadata: { namespace, name, uid } }) =>
-      () =>
-        api.delete(JOBS, { namespace, name }, { preconditions: { uid } }),
-  );
-};

@@ -5,15 +5,16 @@ import { PROMETHEUS_DEFAULTS, type PrometheusCheck, queryFor } from '../../core/
 import type { CheckResult } from '../../core/checks/result.js';
 import type { PrometheusSettings } from '../../core/checks/settings.js';
 import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
-import type { KubernetesApi } from '../clients/kubernetes/api.js';
-import { watchNode } from '../clients/kubernetes/node.js';
-import { Watches } from '../clients/kubernetes/watches.js';
 import { queryPrometheus } from '../clients/prometheus.js';
-import { type Observation, watchUntilChanged } from '../runtime/watch.js';
+import type { KubernetesContext } from '../runtime/context.js';
+import { type Observation, watchNodeUntilChanged } from '../runtime/watch.js';
 
-/** The period starts again with each pass, since only what a worker has seen counts. `began` is in epoch milliseconds. */
+/**
+ * Polls a Prometheus query until it has held for the check's period, or the check times out. The period starts again
+ * with each call, since only what this worker has seen counts. `began` is in epoch milliseconds.
+ */
 export function awaitQuery(
-  { api }: { api: KubernetesApi },
+  { api }: KubernetesContext,
   input: Fence & WatchInput & { server: PrometheusSettings; check: PrometheusCheck; began: number },
 ): Promise<WatchResult<CheckResult | null>> {
   const check = { ...PROMETHEUS_DEFAULTS, ...input.check };
@@ -24,30 +25,27 @@ export function awaitQuery(
     blockers: [],
     outcome: { outcome, message, evidence: { query, ...more } },
   });
-  let since: number | undefined;
+  let holdingSince: number | undefined;
 
-  return Watches.during(api, async (watches) => {
-    const node = await watchNode(watches, input.node);
-    return watchUntilChanged<CheckResult | null>(watches, input, async () => {
-      requireCurrentNode(node(), input);
-      const askedAt = Date.now();
-      const seen = await queryPrometheus(input.server, query, api.signal);
-      const next = Date.now() + durationMs(check.interval);
-      if (seen.state === 'holds') {
-        since ??= askedAt;
-        const enough = since + durationMs(check.for);
-        if (askedAt < enough) return { outcome: null, blockers: [], wakeAt: Math.min(next, enough) };
-        return end('passed', `The query held for ${check.for}.`, { series: seen.series });
-      }
-      since = undefined;
-      if (seen.state === 'unusable') return end('not-exercised', `The query cannot be used: ${seen.why}`);
-      if (askedAt >= deadline) {
-        const message = `The query did not hold for ${check.for} within ${check.timeout}: ${seen.why}`;
-        return end(seen.state === 'false' ? 'failed' : 'not-exercised', message);
-      }
-      const fix = `The check ends if the query does not hold at ${isoTime(deadline)}, or at any time after.`;
-      const blocker = { type: 'QueryNotHolding', object: query, message: seen.why, fix, needsDecision: false };
-      return { outcome: null, blockers: [blocker], wakeAt: Math.min(next, deadline) };
-    });
+  return watchNodeUntilChanged<CheckResult | null>(api, input, async (node) => {
+    requireCurrentNode(node, input);
+    const askedAt = Date.now();
+    const answer = await queryPrometheus(input.server, query, api.signal);
+    const next = Date.now() + durationMs(check.interval);
+    if (answer.state === 'holds') {
+      holdingSince ??= askedAt;
+      const passesAt = holdingSince + durationMs(check.for);
+      if (askedAt < passesAt) return { outcome: null, blockers: [], wakeAt: Math.min(next, passesAt) };
+      return end('passed', `The query held for ${check.for}.`, { series: answer.series });
+    }
+    holdingSince = undefined;
+    if (answer.state === 'unusable') return end('not-exercised', `The query cannot be used: ${answer.why}`);
+    if (askedAt >= deadline) {
+      const message = `The query did not hold for ${check.for} within ${check.timeout}: ${answer.why}`;
+      return end(answer.state === 'false' ? 'failed' : 'not-exercised', message);
+    }
+    const fix = `The check ends if the query does not hold at ${isoTime(deadline)}, or at any time after.`;
+    const blocker = { type: 'QueryNotHolding', object: query, message: answer.why, fix, needsDecision: false };
+    return { outcome: null, blockers: [blocker], wakeAt: Math.min(next, deadline) };
   });
 }

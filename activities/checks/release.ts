@@ -1,3 +1,4 @@
+// The two writes around a burn-in: the uncordon before it, and the release after it.
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import { assertUnchanged, type Baseline, baselineOf } from '../../core/checks/baseline.js';
 import { readyBlockers } from '../../core/checks/readiness.js';
@@ -11,33 +12,32 @@ import { describeStamp } from '../../core/gate/stamp.js';
 import { readGate } from '../../core/gate/state.js';
 import { faultsOf, type TriggerPolicy } from '../../core/triggers/events.js';
 import { postEvent } from '../clients/kubernetes/events.js';
-import { changeNode } from '../clients/kubernetes/node.js';
+import { changeNode, changeNodeFenced } from '../clients/kubernetes/node.js';
 import { NODES } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
-import { changeNodeWithEvent } from '../gate/fenced-write.js';
 import type { ActivityContext } from '../runtime/context.js';
 import { readKubeletBootId } from './kubelet.js';
 import { watchDaemons } from './ready.js';
 
-/** Also publishes the token of the burn-in that follows, and notes what its evidence will be about. */
+/** Removes the run's own cordon and publishes the burn-in's token. Returns the baseline for the burn-in. */
 export async function uncordonNode(
   { api }: ActivityContext,
   input: Fence & { token: string },
 ): Promise<{ cordoned: boolean; baseline: Baseline }> {
-  const { cordoned } = await changeNodeWithEvent(
-    api,
-    input,
-    (node) => combineChanges(decideUncordon(node), { annotations: { [ANNOTATIONS.token]: input.token } }),
-    (gate) => ({
-      reason: 'BurningIn',
-      message: `${gate.cordoned ? "Someone else's cordon stays" : 'Uncordoned'}; the node is held until its burn-in passes`,
-    }),
+  const { node } = await changeNodeFenced(api, input, (current) =>
+    combineChanges(decideUncordon(current), { annotations: { [ANNOTATIONS.token]: input.token } }),
   );
+  const { cordoned } = readGate(node, input.prefix);
+  const message = `${cordoned ? "Someone else's cordon stays" : 'Uncordoned'}; the node is held until its burn-in passes`;
+  await postEvent(api, input, { reason: 'BurningIn', message, key: String(input.step) });
   const bootId = await readKubeletBootId(api, input.node);
   return { cordoned, baseline: baselineOf(requireSameNode(await api.get(NODES, { name: input.node }), input), bootId) };
 }
 
-/** Null where the node is not fit for it at this moment. The evidence is judged on the version that is written. */
+/**
+ * Lifts the hold after a passed burn-in. It checks the baseline, the faults and readiness once more, on the very
+ * version of the Node that it patches. Returns null if the node is not fit for release at this moment.
+ */
 export async function releaseVerified(
   { api }: ActivityContext,
   input: Fence & { stamp: string; baseline: Baseline; ready: ReadyCheck[]; policy?: TriggerPolicy },

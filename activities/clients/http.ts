@@ -3,6 +3,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { codeOf } from '../../core/base/errors.js';
 
+/** A response is cut off at about this length. */
 const READ_CHARACTERS = 1 << 20;
 
 export interface Request extends Pick<https.RequestOptions, 'method' | 'headers' | 'ca' | 'rejectUnauthorized'> {
@@ -11,10 +12,10 @@ export interface Request extends Pick<https.RequestOptions, 'method' | 'headers'
   signal: AbortSignal;
 }
 
-/** `connected` tells whether the server can have seen the request. */
+/** The response, or else the error's code and whether the server can have seen the request. */
 export type HttpOutcome = { status: number; text: string } | { code: string; connected: boolean };
 
-async function textOf(response: IncomingMessage): Promise<string> {
+async function readBody(response: IncomingMessage): Promise<string> {
   let text = '';
   try {
     for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
@@ -22,12 +23,12 @@ async function textOf(response: IncomingMessage): Promise<string> {
       if (text.length > READ_CHARACTERS) break;
     }
   } catch {
-    // The status has already told the outcome.
+    // A body that breaks off is no failure: the status decides the outcome.
   }
   return text;
 }
 
-/** One request on a connection of its own. Of an error it gives only the code, since a message may quote a header. */
+/** Sends one request on a new connection. Of an error it keeps only the code: a message may quote a header. */
 export async function sendRequest({ url, body, ...options }: Request): Promise<HttpOutcome> {
   const secure = url.startsWith('https:');
   let connected = false;
@@ -35,7 +36,7 @@ export async function sendRequest({ url, body, ...options }: Request): Promise<H
     const request = (secure ? https : http).request(url, { ...options, agent: false });
     request.on('socket', (socket) => socket.once(secure ? 'secureConnect' : 'connect', () => (connected = true)));
     const [response] = (await once(request.on('error', () => undefined).end(body), 'response')) as [IncomingMessage];
-    return { status: response.statusCode ?? 0, text: await textOf(response) };
+    return { status: response.statusCode ?? 0, text: await readBody(response) };
   } catch (error) {
     return { code: codeOf(error) ?? 'unknown error', connected };
   }

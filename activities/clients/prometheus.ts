@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { messageOf } from '../../core/base/errors.js';
-import { queryDataSchema, interpretQueryData, type QueryResult } from '../../core/checks/prometheus.js';
+import { interpretQueryData, queryDataSchema, type QueryResult } from '../../core/checks/prometheus.js';
 import type { PrometheusSettings } from '../../core/checks/settings.js';
 import { readSecretFile } from './files/secret-file.js';
 import { type Request, sendRequest } from './http.js';
@@ -9,7 +9,7 @@ const TIMEOUT_MS = 30_000;
 
 const replySchema = z.object({ data: queryDataSchema.optional(), error: z.string().optional() });
 
-function requestOf(server: PrometheusSettings, query: string): Omit<Request, 'signal'> {
+function buildRequest(server: PrometheusSettings, query: string): Omit<Request, 'signal'> {
   const { tokenFile, username = '', passwordFile, caFile, tenant } = server;
   const basic = passwordFile && Buffer.from(`${username}:${readSecretFile(passwordFile)}`).toString('base64');
   return {
@@ -26,7 +26,7 @@ function requestOf(server: PrometheusSettings, query: string): Omit<Request, 'si
   };
 }
 
-function parse(body: string): z.output<typeof replySchema> {
+function parseReply(body: string): z.output<typeof replySchema> {
   try {
     return replySchema.parse(JSON.parse(body));
   } catch {
@@ -34,22 +34,25 @@ function parse(body: string): z.output<typeof replySchema> {
   }
 }
 
-/** One instant query. A secret's file that cannot be read may be in the middle of its rotation, so that is no end. */
+/**
+ * Runs one instant query. A failure is returned as `unanswered`, so that the caller tries again. That includes a
+ * secret's file that cannot be read, since it may be in the middle of a rotation.
+ */
 export async function queryPrometheus(
   server: PrometheusSettings,
   query: string,
   signal: AbortSignal,
 ): Promise<QueryResult> {
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
-  const unasked = (cause: string): QueryResult => ({
+  const unanswered = (cause: string): QueryResult => ({
     state: 'unanswered',
     why: `${server.url} cannot be asked: ${cause}`,
   });
   try {
-    const reply = await sendRequest({ ...requestOf(server, query), signal: AbortSignal.any([signal, timeout]) });
+    const reply = await sendRequest({ ...buildRequest(server, query), signal: AbortSignal.any([signal, timeout]) });
     signal.throwIfAborted();
-    if ('code' in reply) return unasked(timeout.aborted ? 'it timed out' : reply.code);
-    const { data, error } = parse(reply.text);
+    if ('code' in reply) return unanswered(timeout.aborted ? 'it timed out' : reply.code);
+    const { data, error } = parseReply(reply.text);
     if (reply.status === 200 && data) return interpretQueryData(query, data);
     const detail = error?.slice(0, 500) ?? "not in the form of Prometheus's API, or larger than 1 MB";
     return {
@@ -58,6 +61,6 @@ export async function queryPrometheus(
     };
   } catch (error) {
     signal.throwIfAborted();
-    return unasked(messageOf(error));
+    return unanswered(messageOf(error));
   }
 }

@@ -5,24 +5,24 @@ import { secretsOf } from '../../core/commands/secrets.js';
 import type { HttpCommand } from '../../core/commands/settings.js';
 import type { Fence } from '../../core/gate/lock.js';
 import { type Request, sendRequest } from '../clients/http.js';
-import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { changeNodeFenced } from '../clients/kubernetes/node.js';
+import type { KubernetesContext } from '../runtime/context.js';
 import { readSecrets, type SecretValues } from './secrets.js';
 
-function bodyOf({ json, form }: HttpCommand): { type: string; text: string } | undefined {
+function encodeBody({ json, form }: HttpCommand): { type: string; text: string } | undefined {
   if (form) return { type: 'application/x-www-form-urlencoded', text: new URLSearchParams(form).toString() };
   return json === undefined ? undefined : { type: 'application/json', text: JSON.stringify(json) };
 }
 
-function basicOf({ credentials }: HttpCommand, secrets: SecretValues): string | undefined {
+function encodeBasicAuth({ credentials }: HttpCommand, secrets: SecretValues): string | undefined {
   const pair = credentials && ['username', 'password'].map((key) => secrets.of({ ...credentials, key })).join(':');
   return pair && Buffer.from(pair).toString('base64');
 }
 
-function requestOf(call: HttpCommand, secrets: SecretValues): Omit<Request, 'signal'> {
-  const body = bodyOf(call);
-  const basic = basicOf(call, secrets);
-  const own = Object.entries(call.headers ?? {}).map(([name, value]): [string, string] => [
+function buildRequest(call: HttpCommand, secrets: SecretValues): Omit<Request, 'signal'> {
+  const body = encodeBody(call);
+  const basic = encodeBasicAuth(call, secrets);
+  const customHeaders = Object.entries(call.headers ?? {}).map(([name, value]): [string, string] => [
     name.toLowerCase(),
     typeof value === 'string' ? value : (value.prefix ?? '') + secrets.of(value),
   ]);
@@ -35,14 +35,14 @@ function requestOf(call: HttpCommand, secrets: SecretValues): Omit<Request, 'sig
     headers: {
       ...(body && { 'content-type': body.type, 'content-length': Buffer.byteLength(body.text) }),
       ...(basic && { authorization: `Basic ${basic}` }),
-      ...Object.fromEntries(own),
+      ...Object.fromEntries(customHeaders),
     },
   };
 }
 
-/** Only the attempt that puts the step's number on the Node sends the request, so one step never sends two. */
+/** Sends an HTTP command's request, at most once: only the attempt that writes the step number on the Node sends it. */
 export async function callHttp(
-  { api }: { api: KubernetesApi },
+  { api }: KubernetesContext,
   input: Fence & { call: HttpCommand; timeout: string },
 ): Promise<CommandOutcome> {
   const { call, timeout } = input;
@@ -52,10 +52,10 @@ export async function callHttp(
   if (!before) return failed(OUTCOME_UNKNOWN, `${subject} was interrupted, so its outcome is unknown.`);
 
   const signal = AbortSignal.timeout(durationMs(timeout));
-  const answer = await sendRequest({ ...requestOf(call, secrets), signal });
+  const answer = await sendRequest({ ...buildRequest(call, secrets), signal });
   if ('status' in answer) {
     const { status, text } = answer;
-    const output = hideSecrets(text, [...secrets.all, basicOf(call, secrets) ?? '']).slice(0, KEPT_CHARACTERS);
+    const output = hideSecrets(text, [...secrets.all, encodeBasicAuth(call, secrets) ?? '']).slice(0, KEPT_CHARACTERS);
     return { status, output, ...(status >= 300 && failed('CommandFailed', `${subject} was answered with ${status}.`)) };
   }
   const cause = signal.aborted ? `no answer within ${timeout}` : answer.code;

@@ -3,13 +3,14 @@ import type { SecretKeys } from '../../core/commands/secrets.js';
 import type { SecretKey } from '../../core/commands/settings.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { SECRETS } from '../clients/kubernetes/resources.js';
+import type { KubernetesContext } from '../runtime/context.js';
 
 export interface SecretValues {
   of: (key: SecretKey) => string;
   all: string[];
 }
 
-/** The values stay inside the activity that reads them. */
+/** Reads keys of Secrets. The values must never be returned from an activity, or they would enter the history. */
 export async function readSecrets(api: KubernetesApi, wanted?: SecretKeys): Promise<SecretValues> {
   const { namespace = '', keys = [] } = wanted ?? {};
   const values = new Map<string, string>();
@@ -24,6 +25,7 @@ export async function readSecrets(api: KubernetesApi, wanted?: SecretKeys): Prom
   return { of: ({ secret, key }) => values.get(`${secret}/${key}`) ?? '', all: [...values.values()] };
 }
 
-export async function checkSecrets({ api }: { api: KubernetesApi }, input: { secrets: SecretKeys }): Promise<void> {
+/** Fails if a Secret or key that a command needs is missing. */
+export async function checkSecrets({ api }: KubernetesContext, input: { secrets: SecretKeys }): Promise<void> {
   await readSecrets(api, input.secrets);
 }

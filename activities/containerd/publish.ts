@@ -1,4 +1,4 @@
-// What host steps read from a Node and write on it. Every export is an activity.
+// Recording in the cluster what a containerd step did on the host.
 import type { Handler, Runtime } from '../../core/containerd/runtime-schema.js';
 import { holdChange } from '../../core/gate/hold.js';
 import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
@@ -9,9 +9,10 @@ import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { retryOnConflict } from '../clients/kubernetes/errors.js';
 import { changeNodeFenced } from '../clients/kubernetes/node.js';
 import { RUNTIME_CLASSES } from '../clients/kubernetes/resources.js';
+import type { KubernetesContext } from '../runtime/context.js';
 
-/** Tells whether the RuntimeClass is Haulout's. Someone else's stays as it is. */
-function keepClass(api: KubernetesApi, prefix: string, name: string, handler: Handler): Promise<boolean> {
+/** Creates or updates a RuntimeClass. Returns false, and changes nothing, if it is someone else's. */
+function applyRuntimeClass(api: KubernetesApi, prefix: string, name: string, handler: Handler): Promise<boolean> {
   return retryOnConflict(async () => {
     const found = await api.get(RUNTIME_CLASSES, { name });
     if (found && !isOwnClass(found)) return false;
@@ -21,27 +22,27 @@ function keepClass(api: KubernetesApi, prefix: string, name: string, handler: Ha
   });
 }
 
-/** Writes the labels, the digest and the RuntimeClasses, and gives the names of those that are someone else's. */
+/** Writes the node's handler labels and digest, and the RuntimeClasses. Returns the classes that others own. */
 export async function publishRuntime(
-  { api }: { api: KubernetesApi },
+  { api }: KubernetesContext,
   input: Fence & Pick<HostResult, 'handlers' | 'digest'> & { runtime?: Runtime },
 ): Promise<string[]> {
   // The host has changed, so the cluster must learn of it whatever became of the hold.
-  const claim = { ...input, hold: null };
+  const fence = { ...input, hold: null };
   requireCurrentNode(
-    (await changeNodeFenced(api, claim, (node) => runtimeChange(node, input.prefix, input))).node,
-    claim,
+    (await changeNodeFenced(api, fence, (node) => runtimeChange(node, input.prefix, input))).node,
+    fence,
   );
   const foreign: string[] = [];
   for (const [name, handler] of Object.entries(input.runtime?.handlers ?? {})) {
     if (!handler || !input.handlers?.includes(name)) continue;
-    if (!(await keepClass(api, input.prefix, name, handler))) foreign.push(name);
+    if (!(await applyRuntimeClass(api, input.prefix, name, handler))) foreign.push(name);
   }
   return foreign;
 }
 
-/** A hold that is there already stays. */
-export async function holdBrokenNode({ api }: { api: KubernetesApi }, input: Fence & { wanted: Hold }): Promise<void> {
+/** Holds a node that a host step has left broken. A hold that is there already stays. */
+export async function holdBrokenNode({ api }: KubernetesContext, input: Fence & { wanted: Hold }): Promise<void> {
   await changeNodeFenced(api, input, (node) => {
     const { hold, taints } = readGate(node, input.prefix);
     return holdChange(node, input.prefix, hold && taints.length > 0 ? hold : input.wanted);

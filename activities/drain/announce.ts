@@ -3,7 +3,7 @@ import type { Fence } from '../../core/gate/lock.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { postEvent } from '../clients/kubernetes/events.js';
 
-/** One Event a run for each type of blocker that needs a person. */
+/** Posts an Event for each type of blocker that needs a person, once in a run. */
 export async function announceBlockers(api: KubernetesApi, fence: Fence, blockers: Blocker[]): Promise<void> {
   const waiting = blockers.filter(({ needsDecision }) => needsDecision);
   for (const { type, shown, more } of groupBlockers(waiting, 1)) {

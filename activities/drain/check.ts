@@ -1,3 +1,4 @@
+// Planning a drain before the cordon: which pods would leave, and what would block them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeNode, KubePod } from '../../core/base/kubernetes/objects.js';
 import type { Taint } from '../../core/base/kubernetes/taints.js';
@@ -12,25 +13,26 @@ import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { ALL_NODES, RUNNING_PODS } from '../clients/kubernetes/shared-informers.js';
 import { Watches } from '../clients/kubernetes/watches.js';
+import type { KubernetesContext } from '../runtime/context.js';
 import { watchUntilChanged } from '../runtime/watch.js';
 import { announceBlockers } from './announce.js';
 import { type DrainRequest, watchDrain } from './snapshot.js';
 import { planSurges } from './surge.js';
 import { volumeFinder } from './volumes.js';
 
-/** A large cluster changes all the time, and a plan need not follow each change. */
+/** The least time between two plans, since a large cluster changes all the time. */
 const REPLAN_MS = 250;
 
-/** Gives a function that plans the drain for a view. The cluster's pods are read only where some need room. */
-function planner(watches: Watches, taints: Taint[]): (view: DrainSnapshot) => Promise<DrainPlan> {
+/** Returns a function that plans the drain for a snapshot. It lists the cluster's pods only if some need room. */
+function createPlanner(watches: Watches, taints: Taint[]): (snapshot: DrainSnapshot) => Promise<DrainPlan> {
   const volumeOf = volumeFinder(watches.api);
   let nodes: { items: KubeNode[] } | undefined;
   let pods: { items: KubePod[] } | undefined;
   let surges: DrainSnapshot['surges'] = [];
 
-  return async (view) => {
-    const moving = movingPods(filterPods(view));
-    if (moving.length > 0 || view.dnsPods.length > 0) {
+  return async (snapshot) => {
+    const moving = movingPods(filterPods(snapshot));
+    if (moving.length > 0 || snapshot.dnsPods.length > 0) {
       [nodes, pods] = await Promise.all([
         nodes ?? watches.sharedInformer(ALL_NODES),
         pods ?? watches.sharedInformer(RUNNING_PODS),
@@ -46,39 +48,39 @@ function planner(watches: Watches, taints: Taint[]): (view: DrainSnapshot) => Pr
         kept.flatMap((volume) => volume?.spec?.nodeAffinity?.required ?? []),
       );
     }
-    const candidates = surgeCandidates(moving, { ...view, surges });
+    const candidates = surgeCandidates(moving, { ...snapshot, surges });
     surges = [...surges, ...(await planSurges(watches.api, candidates))];
     return planDrain(
-      { ...view, surges },
+      { ...snapshot, surges },
       { nodes: nodes?.items ?? [], pods: pods?.items ?? [], volumeAffinity },
       taints,
     );
   };
 }
 
-/** Waits until nothing that needs a decision stands before the cordon. */
+/** Watches until no blocker is left that must be settled before the cordon. Its outcome is the drain's plan. */
 export function checkDrain(
-  { api }: { api: KubernetesApi },
+  { api }: KubernetesContext,
   input: Fence & WatchInput & DrainRequest,
 ): Promise<WatchResult<Omit<DrainPlan, 'blockers'> | null>> {
   return Watches.during(api, async (watches) => {
-    const view = await watchDrain(watches, input, (node) => requireCurrentNode(node, input));
-    const plan = planner(watches, []);
+    const snapshot = await watchDrain(watches, input, (node) => requireCurrentNode(node, input));
+    const plan = createPlanner(watches, []);
     let plannedAt = 0;
-    const report = await watchUntilChanged(watches, input, async () => {
+    const result = await watchUntilChanged(watches, input, async () => {
       const early = plannedAt + REPLAN_MS - Date.now();
       if (early > 0) await sleep(early, undefined, { signal: api.signal });
-      const { blockers, ...outcome } = await plan(await view());
+      const { blockers, ...outcome } = await plan(await snapshot());
       plannedAt = Date.now();
       const done = !blockers.some(stopsCordon);
       return { done, outcome: done ? outcome : null, blockers };
     });
-    if (!report.done) await announceBlockers(api, input, report.blockers);
-    return report;
+    if (!result.done) await announceBlockers(api, input, result.blockers);
+    return result;
   });
 }
 
-/** The plan as it stands now. `taints` are those that the run would add. */
+/** Plans a drain once, and changes nothing. `taints` are those that the run would add. */
 export function previewDrain(
   api: KubernetesApi,
   node: KubeNode,
@@ -88,7 +90,7 @@ export function previewDrain(
   const target = { node: node.metadata.name, uid: node.metadata.uid };
   return Watches.during(api, async (watches) => {
     const request = { ...target, options, ledger: { pods: [], waivers: [], surges: [] } };
-    const view = await watchDrain(watches, request, (current) => requireSameNode(current, target));
-    return planner(watches, taints)(await view());
+    const snapshot = await watchDrain(watches, request, (current) => requireSameNode(current, target));
+    return createPlanner(watches, taints)(await snapshot());
   });
 }

@@ -9,21 +9,23 @@ import { ApiError } from '../clients/kubernetes/errors.js';
 import { PODS } from '../clients/kubernetes/resources.js';
 
 /** Each request in flight needs a connection, and a TLS handshake costs more than an eviction. */
-const AT_ONCE = 8;
+const CONCURRENCY = 8;
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 60_000;
 
-const openings = new EvictionReservations();
+/** Shared by all drains of this process, so that they do not race for the disruptions that a budget allows. */
+const reservations = new EvictionReservations();
 
+/** An eviction that Kubernetes refused, and its backoff. */
 interface Refusal {
-  /** The budget as it was seen at the time. Once that changes, it is worth asking again at once. */
+  /** The version of the PodDisruptionBudget at the time. Once that changes, the eviction is retried at once. */
   budget?: string;
   pauseMs: number;
   until: number;
   blocker: Blocker;
 }
 
-/** Sends a pass's evictions, and remembers the answers. */
+/** Sends the evictions and deletions of one `evictPods` call, and retries refused ones with a backoff. */
 export class Evictor implements SentEvictions {
   readonly removed = new Set<string>();
   readonly spent = new Map<string, number>();
@@ -35,17 +37,17 @@ export class Evictor implements SentEvictions {
     private readonly gracePeriod: number | undefined,
   ) {}
 
-  /** Sends what is due. Gives the refusals that stand, and when the next of them is due again. */
+  /** Sends the removals that are due. Returns the current refusals as blockers, and when to be called again. */
   async send(removals: Removal[]): Promise<{ blockers: Blocker[]; wakeAt: number }> {
     const began = Date.now();
     const due = removals.filter((removal) => this.isDue(removal, began));
-    const hadTurn = await pLimit(AT_ONCE).map(due, (removal) => this.reserveAndRemove(removal));
+    const sent = await pLimit(CONCURRENCY).map(due, (removal) => this.reserveAndRemove(removal));
     const standing = removals.flatMap(({ pod, how }) => (how === 'evict' && this.refusals.get(pod.metadata.uid)) || []);
     return {
       blockers: standing.map(({ blocker }) => blocker),
       wakeAt: Math.min(
         ...standing.map(({ until }) => until).filter((until) => until > began),
-        hadTurn.every(Boolean) ? Infinity : Date.now() + RESERVATION_MS,
+        sent.every(Boolean) ? Infinity : Date.now() + RESERVATION_MS,
       ),
     };
   }
@@ -56,10 +58,10 @@ export class Evictor implements SentEvictions {
     return !refusal || now >= refusal.until || refusal.budget !== (budget && budgetVersion(budget));
   }
 
-  /** False where another drain of this process is using the budget's opening. */
+  /** Returns false, and sends nothing, if other drains have reserved all that the pod's budget allows. */
   private async reserveAndRemove(removal: Removal): Promise<boolean> {
     const { pod, how, budget } = removal;
-    const giveBack = how === 'evict' && budget ? openings.take(budget, Date.now()) : () => undefined;
+    const giveBack = how === 'evict' && budget ? reservations.take(budget, Date.now()) : () => undefined;
     if (!giveBack) return false;
     await this.remove(removal).finally(() => this.removed.has(pod.metadata.uid) || giveBack());
     return true;
@@ -91,7 +93,7 @@ export class Evictor implements SentEvictions {
     }
   }
 
-  /** A 409 lands here too. Mostly the pod was replaced, and its watch will say so before the pause ends. */
+  /** Doubles the pod's backoff. After a 409 the pod was mostly replaced, which its watch will show in time. */
   private recordRefusal({ pod, budget }: Removal, error: ApiError): void {
     const { uid } = pod.metadata;
     const pauseMs = Math.min((this.refusals.get(uid)?.pauseMs ?? FIRST_PAUSE_MS / 2) * 2, LONGEST_PAUSE_MS);

@@ -14,16 +14,17 @@ import type { Watches } from '../clients/kubernetes/watches.js';
 export interface DrainRequest {
   node: string;
   options: DrainOptions;
+  /** What the workflow has recorded of the drain so far: its pods, waivers and surges. */
   ledger: DrainState;
 }
 
 /**
- * Watches what a drain of one node depends on, and nothing that grows with the pods of other nodes. The function
- * gives the present view. `verify` refuses a node that is no longer the right one.
+ * Watches what the drain of one node depends on, and nothing that grows with the pods of other nodes. The returned
+ * function gives the latest snapshot. `verify` throws if the node is no longer the right one.
  */
 export async function watchDrain(
   watches: Watches,
-  { node: name, options, ledger }: DrainRequest,
+  { node: name, options, ledger: state }: DrainRequest,
   verify: (node: KubeNode | undefined) => KubeNode,
 ): Promise<() => Promise<DrainSnapshot>> {
   let namespaces = new Set<string | undefined>();
@@ -34,7 +35,7 @@ export async function watchDrain(
   ]);
   let dns: Informer<KubePod> | undefined;
   let daemonSets = new Set<string>();
-  const daemons = new Set<string>();
+  const checkedDaemonPods = new Set<string>();
 
   return async () => {
     const present = pods.items;
@@ -43,11 +44,11 @@ export async function watchDrain(
       dns ??= await watches.informer(PODS, { labelSelector: DNS_SELECTOR });
     }
     // Read after the pods, so that the pod of a new DaemonSet is never taken for an orphan.
-    const unseen = present.filter((pod) => daemonSetOf(pod) !== undefined && !daemons.has(pod.metadata.uid));
+    const unseen = present.filter((pod) => daemonSetOf(pod) !== undefined && !checkedDaemonPods.has(pod.metadata.uid));
     if (unseen.length > 0) daemonSets = new Set((await watches.api.list(DAEMON_SETS)).items.map(nameOf));
-    for (const { metadata } of unseen) daemons.add(metadata.uid);
+    for (const { metadata } of unseen) checkedDaemonPods.add(metadata.uid);
     return {
-      ...ledger,
+      ...state,
       options,
       present,
       daemonSets,

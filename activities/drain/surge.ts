@@ -1,3 +1,4 @@
+// A surge scales a Deployment up during a drain, where its PodDisruptionBudget would otherwise never allow an eviction.
 import { controllerOf, type KubePod } from '../../core/base/kubernetes/objects.js';
 import type { DisruptionBudget } from '../../core/drain/disruption-budgets.js';
 import { ownerKey } from '../../core/drain/state.js';
@@ -7,6 +8,7 @@ import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { retryOnConflict } from '../clients/kubernetes/errors.js';
 import { postEvent } from '../clients/kubernetes/events.js';
 import { AUTOSCALERS, DEPLOYMENTS, NODES, REPLICA_SETS } from '../clients/kubernetes/resources.js';
+import type { KubernetesContext } from '../runtime/context.js';
 import type { LeftoverFinder } from '../runtime/leftovers.js';
 
 async function deploymentOf(api: KubernetesApi, pod: KubePod): Promise<Deployment | undefined> {
@@ -19,7 +21,7 @@ async function deploymentOf(api: KubernetesApi, pod: KubePod): Promise<Deploymen
   return deployment?.metadata.uid === owner?.uid ? deployment : undefined;
 }
 
-/** What a surge would do for each of these pods. Changes nothing. */
+/** Plans a surge for each of these pods that can have one. It changes nothing. */
 export async function planSurges(
   api: KubernetesApi,
   candidates: { pod: KubePod; budget: DisruptionBudget }[],
@@ -33,8 +35,8 @@ export async function planSurges(
   return surges.filter((each) => each !== undefined);
 }
 
-/** Scales up. False where someone has changed the Deployment's count since it was planned. */
-export function surge({ api }: { api: KubernetesApi }, input: Fence & Required<Surge>): Promise<boolean> {
+/** Scales the Deployment up. Returns false if someone has changed its replicas since the surge was planned. */
+export function surge({ api }: KubernetesContext, input: Fence & Required<Surge>): Promise<boolean> {
   const { namespace, name, uid } = input.scale;
   return retryOnConflict(async () => {
     const deployment = await api.get(DEPLOYMENTS, { namespace, name });
@@ -48,6 +50,7 @@ export function surge({ api }: { api: KubernetesApi }, input: Fence & Required<S
   });
 }
 
+/** Finds the Deployments that the selected runs have scaled up. */
 export const findLeftoverSurges: LeftoverFinder = async (api, labelSelector) => {
   const { items } = await api.list(DEPLOYMENTS, { labelSelector });
   return items.map((found) => () => {

@@ -4,14 +4,15 @@ import { decideHold, holdResult, type HoldResult } from '../../core/gate/hold.js
 import { decideRelease, releaseResult, type ReleaseResult } from '../../core/gate/release.js';
 import { describeStamp } from '../../core/gate/stamp.js';
 import { describeHold, type GateState, type Hold, readGate, sameHold } from '../../core/gate/state.js';
-import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { postEvent } from '../clients/kubernetes/events.js';
 import { changeNode } from '../clients/kubernetes/node.js';
+import type { KubernetesContext } from '../runtime/context.js';
 
-/** `found` is the gate as it was read at the start. It stands in where a write landed and its reply was lost. */
-type Pinned = NodeRef & { found: GateState };
+/** `found` is the gate as it was at the start. A repeat uses it, if the first write landed but its reply was lost. */
+type GateTarget = NodeRef & { found: GateState };
 
-export async function hold({ api }: { api: KubernetesApi }, input: Pinned & { hold: Hold }): Promise<HoldResult> {
+/** Holds a node: adds the gate's taint, and records who held it and why. */
+export async function hold({ api }: KubernetesContext, input: GateTarget & { hold: Hold }): Promise<HoldResult> {
   const { prefix, found } = input;
   let replaced = found.hold;
   const { node } = await changeNode(api, input, (current) => {
@@ -27,9 +28,10 @@ export async function hold({ api }: { api: KubernetesApi }, input: Pinned & { ho
   return holdResult(input.node, input.hold, replaced, sameHold(readGate(node, prefix).hold, input.hold));
 }
 
+/** Lifts the hold that was found at the start, with no burn-in. */
 export async function release(
-  { api }: { api: KubernetesApi },
-  input: Pinned & { stamp: string; force?: boolean },
+  { api }: KubernetesContext,
+  input: GateTarget & { stamp: string; force?: boolean },
 ): Promise<ReleaseResult> {
   const { prefix, found, stamp, force } = input;
   const { node, before } = await changeNode(api, input, (current) =>

@@ -1,4 +1,4 @@
-// The Secret that holds the setting.
+// The Secret that says whether isolation is on, and for which pod CIDRs.
 import type { V1Secret } from '@kubernetes/client-node';
 import type { Stored } from '../../core/base/kubernetes/objects.js';
 import { parseSetting, type Setting, SETTING_KEY, SETTING_SECRET } from '../../core/isolation/secret.js';
@@ -12,7 +12,7 @@ export function settingOf(secret: Stored<V1Secret> | undefined): Setting {
   return parseSetting(encoded === undefined ? undefined : Buffer.from(encoded, 'base64').toString());
 }
 
-/** No CIDRs make a blank setting. The Secret's other keys stay. */
+/** Saves the pod CIDRs. An empty list turns isolation off. The Secret's other keys stay. */
 export function writeSetting(api: KubernetesApi, namespace: string, podCidrs: string[]): Promise<void> {
   const address = { namespace, name: SETTING_SECRET };
   const data = { [SETTING_KEY]: Buffer.from(podCidrs.join(',')).toString('base64') };

@@ -16,7 +16,7 @@ const trim = <T extends Stored<object>>(object: T): T => ({
   metadata: { ...object.metadata, managedFields: undefined, annotations: undefined },
 });
 
-/** Selected by name, so that a Role for this one Secret is enough. */
+/** Watches the setting's Secret. It is selected by name, so that a Role for this one Secret is enough. */
 async function watchSetting(watches: Watches, namespace: string): Promise<() => Setting> {
   try {
     const secrets = await watches.informer(SECRETS, { namespace, fieldSelector: named(SETTING_SECRET) });
@@ -27,7 +27,7 @@ async function watchSetting(watches: Watches, namespace: string): Promise<() => 
   }
 }
 
-/** Follows the setting, the namespaces and the policies. The function gives them as they are now. */
+/** Watches the setting, the namespaces and the policies. The returned function gives their latest state. */
 export async function watchIsolation(watches: Watches, settings: Settings): Promise<() => IsolationSnapshot> {
   const [setting, namespaces, policies] = await Promise.all([
     watchSetting(watches, namespaceOf(settings)),

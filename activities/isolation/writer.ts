@@ -7,7 +7,7 @@ import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { hasStatus } from '../clients/kubernetes/errors.js';
 import { NETWORK_POLICIES } from '../clients/kubernetes/resources.js';
 
-const AT_ONCE = 16;
+const BATCH_SIZE = 16;
 /** Time for the watch to show a write. It also paces a fight with another controller. */
 const PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
@@ -24,7 +24,7 @@ export class PolicyWriter {
 
   constructor(private readonly api: KubernetesApi) {}
 
-  /** Makes the next few of these writes. Gives the refusals that stand, and when to be called again. */
+  /** Sends the next batch of these writes. Returns the current refusals, and when to be called again. */
   async writeNext(writes: PolicyWrite[]): Promise<{ refused: Blocker[]; wakeAt: number }> {
     const wanted = new Set(writes.map(({ namespace }) => namespace));
     for (const [namespace, { retryAt: againAt, problem }] of this.attempts) {
@@ -32,7 +32,7 @@ export class PolicyWriter {
     }
     const dueAt = ({ namespace }: PolicyWrite): number => this.attempts.get(namespace)?.retryAt ?? 0;
     const due = writes.filter((write) => dueAt(write) <= Date.now()).sort((a, b) => dueAt(a) - dueAt(b));
-    await Promise.all(due.slice(0, AT_ONCE).map((write) => this.attempt(write)));
+    await Promise.all(due.slice(0, BATCH_SIZE).map((write) => this.attempt(write)));
     return {
       refused: writes.flatMap(({ namespace }) => this.refusal(namespace)),
       wakeAt: writes.reduce((earliest, write) => Math.min(earliest, dueAt(write)), Infinity),
@@ -58,7 +58,7 @@ export class PolicyWriter {
     this.attempts.set(write.namespace, { retryAt: againAt, failures, problem });
   }
 
-  /** Gives what is wrong with a write that was accepted. */
+  /** Sends one write. Returns a problem if it was accepted, but admission stored something else. */
   private async send(write: PolicyWrite): Promise<string | undefined> {
     const { namespace } = write;
     const address = { namespace, name: POLICY_NAME };

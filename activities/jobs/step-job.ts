@@ -1,6 +1,6 @@
-// The Jobs of host steps and commands. Every export is an activity.
+// The activities for a step that runs as a Job: a host step, or a command.
 import { messageOf } from '../../core/base/errors.js';
-import { controllerOf, type KubeNode, type KubePod } from '../../core/base/kubernetes/objects.js';
+import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import { hideSecrets } from '../../core/base/secrets.js';
 import type { WatchInput, WatchResult } from '../../core/base/watch.js';
 import { commandJob } from '../../core/commands/job.js';
@@ -12,32 +12,33 @@ import type { HostCall } from '../../core/host/call.js';
 import { hostJob } from '../../core/host/pod.js';
 import type { HostPolicy } from '../../core/host/policy.js';
 import { bootOf } from '../../core/jobs/boot.js';
-import { jobEndCondition, jobName } from '../../core/jobs/job.js';
+import { jobName } from '../../core/jobs/job.js';
 import { type JobPlan, STEP_CONTAINER, stepJob, type StepJob } from '../../core/jobs/step-job.js';
 import { type JobEnd, jobProgress } from '../../core/jobs/step-progress.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { retryOnConflict } from '../clients/kubernetes/errors.js';
 import { ensureNamespace } from '../clients/kubernetes/namespace.js';
 import { changeNodeFenced, watchNode } from '../clients/kubernetes/node.js';
-import { EVENTS, JOBS, NODES, PODS } from '../clients/kubernetes/resources.js';
+import { JOBS, NODES, PODS } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
 import { readSecrets } from '../commands/secrets.js';
+import type { KubernetesContext } from '../runtime/context.js';
 import { watchUntilChanged } from '../runtime/watch.js';
-import { startJob } from './job.js';
+import { deleteJob, startJob, watchJob } from './job.js';
 
-/** A run that `owns` the node numbers the start and the end of each Job. One that only looks writes nothing on it. */
-type Carried = Fence & { owns: boolean };
+/** A run that `owns` the node makes a fenced write at each Job's start and end. A read-only run writes nothing. */
+type StepFence = Fence & { owns: boolean };
 
-const LOG = { container: STEP_CONTAINER, tailLines: 500, limitBytes: 1 << 20 };
+const LOG_QUERY = { container: STEP_CONTAINER, tailLines: 500, limitBytes: 1 << 20 };
 
-async function start(
+async function startStepJob(
   api: KubernetesApi,
-  input: Carried & { id: string },
+  input: StepFence & { id: string },
   planFor: (node: KubeNode) => JobPlan,
 ): Promise<StepJob> {
-  const read = async (): Promise<KubeNode> =>
+  const readNode = async (): Promise<KubeNode> =>
     (input.owns ? requireCurrentNode : requireSameNode)(await api.get(NODES, { name: input.node }), input);
-  const node = input.owns ? requireCurrentNode((await changeNodeFenced(api, input)).node, input) : await read();
+  const node = input.owns ? requireCurrentNode((await changeNodeFenced(api, input)).node, input) : await readNode();
   const plan = planFor(node);
   const { namespace, startMs, runMs, keptSeconds } = plan;
   const address = { namespace, name: jobName(input, input.id) };
@@ -45,71 +46,69 @@ async function start(
   return retryOnConflict(async () => {
     const job =
       (await api.get(JOBS, address)) ?? (await api.create(JOBS, { namespace }, stepJob(input, input.id, plan)));
-    // After the create, since a late one may have taken the place of a Job that has run and been removed.
-    await read();
+    // Checks the fence again: a late repeat may just have recreated a Job that has run and been deleted.
+    await readNode();
     await startJob(api, job, keptSeconds);
     const { uid } = job.metadata;
     return { ...address, uid, startMs, runMs, armedAt: Date.now(), boot: plan.pod.nodeName ? bootOf(node) : undefined };
   });
 }
 
+/** Starts the privileged Job that runs Haulout's host program on the node. */
 export function startHostPod(
-  { api }: { api: KubernetesApi },
-  input: Carried & { id: string; policy: HostPolicy; call: HostCall },
+  { api }: KubernetesContext,
+  input: StepFence & { id: string; policy: HostPolicy; call: HostCall },
 ): Promise<StepJob> {
-  return start(api, input, (node) => hostJob(node, input.policy, input.call));
+  return startStepJob(api, input, (node) => hostJob(node, input.policy, input.call));
 }
 
+/** Starts the Job of a command from the settings. */
 export function startCommandJob(
-  { api }: { api: KubernetesApi },
-  input: Carried & { id: string; command: JobCommand; timeout: string },
+  { api }: KubernetesContext,
+  input: StepFence & { id: string; command: JobCommand; timeout: string },
 ): Promise<StepJob> {
-  return start(api, input, () => commandJob(input.node, input.command, input.timeout));
+  return startStepJob(api, input, () => commandJob(input.node, input.command, input.timeout));
 }
 
-const remove = (api: KubernetesApi, { namespace, name, uid }: StepJob): Promise<void> =>
-  api.delete(JOBS, { namespace, name }, { preconditions: { uid } });
-
-/** With `withdraw`, a pod that has not started is deleted. It is followed until it has gone, in case it just did. */
+/**
+ * Watches a step's Job until it ends. With `withdraw`, it deletes the Job if its pod has not started, and goes on
+ * watching until the pod is gone, in case it started just then.
+ */
 export function awaitStepJob(
-  { api }: { api: KubernetesApi },
+  { api }: KubernetesContext,
   input: Fence & WatchInput & { job: StepJob; withdraw?: boolean },
 ): Promise<WatchResult<JobEnd | null>> {
-  const { namespace, name, uid } = input.job;
-  const ours = (pod: KubePod): boolean => controllerOf(pod)?.uid === uid;
   return Watches.during(api, async (watches) => {
-    let gone: KubePod | undefined;
-    const selection = { namespace, labelSelector: `job-name=${name}` };
-    const onChange = (pod: KubePod, deleted: boolean): void => {
-      if (deleted && ours(pod)) gone = pod;
-    };
-    const [node, jobs, events, pods] = await Promise.all([
+    const [node, readJob] = await Promise.all([
       watchNode(watches, input.node),
-      watches.informer(JOBS, { namespace, fieldSelector: `metadata.name=${name}` }),
-      watches.informer(EVENTS, { namespace, fieldSelector: 'type=Warning' }),
-      watches.informer(PODS, { ...selection, onChange }),
+      watchJob(watches, input.job, { rereadIfDeleted: true }),
     ]);
     return watchUntilChanged<JobEnd | null>(watches, input, async () => {
-      const job = jobs.items.find(({ metadata }) => metadata.uid === uid);
-      // The Job's watch can run ahead of the pod's.
-      const live = (!job || jobEndCondition(job) ? (await api.list(PODS, selection)).items : pods.items).find(ours);
-      const view = { node: requireSameNode(node(), input), name: `${namespace}/${name}`, job, events: events.items };
-      const progress = jobProgress({ ...view, pod: gone ?? live, podGone: gone !== undefined }, input.job, Date.now());
+      const { name, job, pod, deletedPod, events } = await readJob();
+      const snapshot = {
+        node: requireSameNode(node(), input),
+        name,
+        job,
+        events,
+        pod: deletedPod ?? pod,
+        podGone: deletedPod !== undefined,
+      };
+      const progress = jobProgress(snapshot, input.job, Date.now());
       if ('how' in progress) return { done: true, outcome: progress, blockers: [] };
-      if (input.withdraw && progress.pending && job) await remove(api, input.job);
+      if (input.withdraw && progress.pending && job) await deleteJob(api, input.job);
       return { outcome: null, blockers: progress.blockers, wakeAt: progress.deadline };
     });
   });
 }
 
-/** The end of a pod's log, without these secrets. A log that cannot be had does not change the outcome. */
+/** Returns the end of a pod's log, with these secrets hidden. Failing to read it does not fail the step. */
 export async function readStepLog(
-  { api }: { api: KubernetesApi },
+  { api }: KubernetesContext,
   { pod, secrets, characters }: { pod: string; secrets?: SecretKeys; characters: number },
 ): Promise<string> {
   const [namespace, name = ''] = pod.split('/');
   try {
-    const log = await api.getText(PODS, { namespace, name, subresource: 'log' }, LOG);
+    const log = await api.getText(PODS, { namespace, name, subresource: 'log' }, LOG_QUERY);
     return hideSecrets(log, (await readSecrets(api, secrets)).all).slice(-characters);
   } catch (error) {
     api.signal.throwIfAborted();
@@ -117,8 +116,8 @@ export async function readStepLog(
   }
 }
 
-/** The number comes first, so that a late start cannot make the Job again. */
-export async function endStepJob({ api }: { api: KubernetesApi }, input: Carried & { job: StepJob }): Promise<void> {
+/** Deletes a step's Job. The step number is written first, so that a late start cannot create the Job again. */
+export async function endStepJob({ api }: KubernetesContext, input: StepFence & { job: StepJob }): Promise<void> {
   if (input.owns) await changeNodeFenced(api, { ...input, hold: null });
-  await remove(api, input.job);
+  await deleteJob(api, input.job);
 }

@@ -9,24 +9,27 @@ import { readText } from '../clients/files/read.js';
 import { type Request, sendRequest } from '../clients/http.js';
 
 const TIMEOUT_MS = 10_000;
-/** These say that the notice itself will never do. A 401, 403 or 404 may be cured by a new secret. */
-const HOPELESS = [400, 413, 415, 422];
+/** These reject the notice itself, so it is not retried. A 401, 403 or 404 may be cured by a new secret. */
+const FINAL_STATUSES = [400, 413, 415, 422];
 
-async function secretOf({ file, env = '' }: Reference): Promise<string> {
+async function readSecret({ file, env = '' }: Reference): Promise<string> {
   const value = file ? (await readText(file)).trim() : variable(env);
   if (value) return value;
   throw new HauloutError('BadSecret', file ? `${file} is empty.` : `The variable ${env} is not set.`);
 }
 
 /** Reads a receiver's secrets. No error quotes them. */
-async function addressOf({ url, token, caFile }: Receiver): Promise<Pick<Request, 'url' | 'headers' | 'ca'>> {
-  const address = await secretOf(url);
+async function readAddress({ url, token, caFile }: Receiver): Promise<Pick<Request, 'url' | 'headers' | 'ca'>> {
+  const address = await readSecret(url);
   if (!/^https?:\/\/\S+$/i.test(address) || !URL.canParse(address)) {
     throw new HauloutError('BadSecret', `${url.file ?? url.env ?? ''} does not hold one http or https URL.`);
   }
   return {
     url: new URL(address).href,
-    headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${await secretOf(token)}` }) },
+    headers: {
+      'content-type': 'application/json',
+      ...(token && { authorization: `Bearer ${await readSecret(token)}` }),
+    },
     ca: caFile && (await readText(caFile)),
   };
 }
@@ -36,7 +39,10 @@ export interface Delivery extends Omit<Envelope, 'temporalUi'> {
   notice: Notice;
 }
 
-/** One attempt, with the settings and secrets of this moment. It needs no Kubernetes, whose absence may be the news. */
+/**
+ * Makes one attempt to post a notice, with the current settings and secrets. It does not use Kubernetes, since the
+ * notice may be that Kubernetes is down.
+ */
 export async function deliverNotice(
   settings: () => Promise<Settings>,
   { receiver: name, notice, ...stamp }: Delivery,
@@ -46,7 +52,7 @@ export async function deliverNotice(
   const { receivers = {}, temporalUi = NOTIFY_DEFAULTS.temporalUi } = (await settings()).notify ?? {};
   const receiver = Object.hasOwn(receivers, name) ? receivers[name] : undefined;
   if (!receiver) throw failure("is not in this worker's settings.");
-  const address = await addressOf(receiver).catch((error: unknown) => {
+  const address = await readAddress(receiver).catch((error: unknown) => {
     throw failure(`cannot be called: ${messageOf(error)}`);
   });
 
@@ -60,7 +66,7 @@ export async function deliverNotice(
   });
   // The answer's text is left out, since it may repeat the URL.
   if ('status' in answer) {
-    if (answer.status >= 300) throw failure(`answered ${answer.status}.`, HOPELESS.includes(answer.status));
+    if (answer.status >= 300) throw failure(`answered ${answer.status}.`, FINAL_STATUSES.includes(answer.status));
     return;
   }
   cancellationSignal.throwIfAborted();

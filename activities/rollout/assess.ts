@@ -1,40 +1,41 @@
-// The look at a node just before a rollout holds it.
+// Checking a node for blockers just before a rollout holds it, as `maintain --dry-run` does.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { blockerSummary } from '../../core/base/blocker-text.js';
 import { type Blocker, sortBlockers } from '../../core/base/blockers.js';
-import { HauloutError } from '../../core/base/errors.js';
 import { DELETED, type RolloutTask } from '../../core/contract/rollout-task.js';
 import { gateTaint } from '../../core/gate/hold.js';
 import type { Cause } from '../../core/rollout/fleet.js';
 import { previewBurnIn } from '../checks/preflight.js';
+import { isNodeGone } from '../clients/kubernetes/node.js';
 import { NODES } from '../clients/kubernetes/resources.js';
 import { previewDrain } from '../drain/check.js';
-import { type RolloutClients, findSkipCause } from './plan.js';
+import { findSkipCause, type RolloutClients } from './plan.js';
 
-export interface NodeIdentity {
+interface NodeIdentity {
   node: string;
   uid: string;
 }
 
 export interface NodeAssessment {
   uid: string;
-  /** `pending` is a node that can go. */
+  /** `pending` means that the node can be started. */
   state: 'pending' | 'blocked' | 'skipped';
   cause?: Cause;
+  /** A pod has asked not to be evicted yet, so the drain may take long. */
   slow?: boolean;
 }
 
-/** Only what needs a decision blocks a node. The rest clears while it drains. */
+/** Decides whether a node can start, is blocked or is skipped. Only blockers that need a decision block it. */
 export async function assessNode(
-  lookout: RolloutClients,
+  clients: RolloutClients,
   { node: name, uid }: NodeIdentity,
   task: RolloutTask,
 ): Promise<NodeAssessment & { blockers?: Blocker[] }> {
-  const { api } = lookout;
+  const { api } = clients;
   const { prefix, maintenance } = task;
   const node = await api.get(NODES, { name });
   if (node?.metadata.uid !== uid) return { uid, state: 'skipped', cause: DELETED };
-  const skip = await findSkipCause(lookout, node, task);
+  const skip = await findSkipCause(clients, node, task);
   if (skip) return { uid, state: 'skipped', cause: skip };
   if (!maintenance) return { uid, state: 'pending' };
   try {
@@ -51,39 +52,40 @@ export async function assessNode(
     };
     return { uid, state: cause ? 'blocked' : 'pending', cause, slow, blockers };
   } catch (error) {
-    if (!(error instanceof HauloutError && ['NodeNotFound', 'NodeReplaced'].includes(error.type))) throw error;
+    if (!isNodeGone(error)) throw error;
     return { uid, state: 'skipped', cause: DELETED };
   }
 }
 
+/** Assesses the nodes that a rollout is about to start. The blockers are left out, to keep the history small. */
 export async function lookAtNodes(
-  lookout: RolloutClients,
+  clients: RolloutClients,
   { nodes, task }: { nodes: NodeIdentity[]; task: RolloutTask },
 ): Promise<NodeAssessment[]> {
-  const sights = await Promise.all(nodes.map((node) => assessNode(lookout, node, task)));
-  return sights.map(({ blockers, ...sight }) => sight);
+  const assessments = await Promise.all(nodes.map((node) => assessNode(clients, node, task)));
+  return assessments.map(({ blockers, ...assessment }) => assessment);
 }
 
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
 const BETWEEN_NODES_MS = 100;
-const NEWS_AT_ONCE = 20;
+const MAX_REPORTED = 20;
 
-/** Looks at blocked nodes in turn, ever more rarely, until one is blocked no longer or by something else. */
+/** Polls blocked nodes, with a backoff, until one is unblocked or its blocker is no longer of its `type`. */
 export async function awaitUnblocked(
-  lookout: RolloutClients,
+  clients: RolloutClients,
   { nodes, task }: { nodes: (NodeIdentity & { type?: string })[]; task: RolloutTask },
 ): Promise<NodeAssessment[]> {
-  const { signal } = lookout.api;
+  const { signal } = clients.api;
   for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.2, LONGEST_PAUSE_MS)) {
     await sleep(pause, undefined, { signal });
     const changed: NodeAssessment[] = [];
     for (const node of nodes) {
-      const { blockers, ...sight } = await assessNode(lookout, node, task);
-      if (sight.state !== 'blocked' || sight.cause?.type !== node.type) changed.push(sight);
-      // A look at the next waits for this pause, so that a thousand blocked nodes are no storm of requests.
+      const { blockers, ...assessment } = await assessNode(clients, node, task);
+      if (assessment.state !== 'blocked' || assessment.cause?.type !== node.type) changed.push(assessment);
+      // Paced, so that a thousand blocked nodes cause no storm of requests.
       await sleep(BETWEEN_NODES_MS, undefined, { signal });
-      if (changed.length >= NEWS_AT_ONCE) break;
+      if (changed.length >= MAX_REPORTED) break;
     }
     if (changed.length > 0) return changed;
   }

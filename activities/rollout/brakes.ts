@@ -1,3 +1,4 @@
+// A brake keeps a rollout from starting more nodes: a closed window, a firing alert, or changed or broken settings.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Blocker } from '../../core/base/blockers.js';
 import { HauloutError } from '../../core/base/errors.js';
@@ -13,9 +14,9 @@ export interface Brakes extends Pick<RolloutTask, 'windows' | 'alerts' | 'recipe
 
 type Context = Pick<ActivityContext, 'api' | 'settings'>;
 
-const AGAIN_MS = 2000;
+const POLL_MS = 2000;
 
-/** Settings that cannot be read would fail every node's run at its start. */
+/** Brakes if the rollout's profile was edited, or if the settings are broken, which would fail every node's run. */
 async function settingsBrakes({ settings }: Context, recipe: RolloutTask['recipe']): Promise<Blocker[]> {
   try {
     const current = await settings();
@@ -28,7 +29,7 @@ async function settingsBrakes({ settings }: Context, recipe: RolloutTask['recipe
   }
 }
 
-/** What holds a rollout back at this moment. */
+/** Returns what holds a rollout back at this moment. */
 export async function readBrakes(
   context: Context,
   { windows = [], alerts, prometheus, recipe }: Brakes,
@@ -38,10 +39,10 @@ export async function readBrakes(
   return [...(await settingsBrakes(context, recipe)), ...firing, ...windowBrakes(windows, Date.now())];
 }
 
-/** Gives the brakes once they differ from those shown. */
+/** Polls the brakes, and returns them once they differ from those shown. */
 export async function awaitBrakes(context: Context, input: Brakes & { shown: Blocker[] }): Promise<Blocker[]> {
   for (;;) {
-    await sleep(AGAIN_MS, undefined, { signal: context.api.signal });
+    await sleep(POLL_MS, undefined, { signal: context.api.signal });
     const brakes = await readBrakes(context, input);
     if (JSON.stringify(brakes) !== JSON.stringify(input.shown)) return brakes;
   }

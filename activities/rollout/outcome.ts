@@ -3,7 +3,10 @@ import type { Cause } from '../../core/rollout/fleet.js';
 import { causeOfFailure } from '../../core/rollout/outcome.js';
 import type { ActivityContext } from '../runtime/context.js';
 
-/** How a run ends: null where it succeeds. A rollout that has continued as new no longer hears from its children. */
+/**
+ * Waits for a node's run to end, and returns why it failed, or null if it succeeded. A rollout needs this after it has
+ * continued as new, when it can no longer await its children.
+ */
 export async function awaitOutcome(
   { runs: { client }, api }: ActivityContext,
   { workflowId }: { workflowId: string },
@@ -18,6 +21,7 @@ export async function awaitOutcome(
   }
 }
 
+/** Whether a node's run got as far as its work steps, according to its checkpoint. */
 export async function workHadBegun(
   { runs }: ActivityContext,
   { workflowId }: { workflowId: string },

@@ -1,3 +1,4 @@
+// Choosing and ordering a rollout's nodes.
 import { HauloutError } from '../../core/base/errors.js';
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import { matchesSelector } from '../../core/base/kubernetes/selector.js';
@@ -14,7 +15,7 @@ import { ALL_NODES, RUNNING_PODS } from '../clients/kubernetes/shared-informers.
 import type { Runs } from '../clients/temporal/runs.js';
 import type { ActivityContext } from '../runtime/context.js';
 
-/** A dry run has no Temporal to ask, so to it every lock is busy. */
+/** What planning reads from. A dry run has no `runs`, and so takes every locked node for busy. */
 export interface RolloutClients {
   api: KubernetesApi;
   runs?: Pick<Runs, 'hasClosed'>;
@@ -23,6 +24,7 @@ export interface RolloutClients {
 /** Leaves room in one payload of Temporal's for the times and causes that the nodes will gain. */
 const MAX_FLEET_BYTES = 1_000_000;
 
+/** Returns why the rollout should skip a node, if it should. */
 export async function findSkipCause(
   { runs }: RolloutClients,
   node: KubeNode,
@@ -32,21 +34,22 @@ export async function findSkipCause(
   return reasonToSkip(node, task, lock !== null && ((await runs?.hasClosed(lock)) ?? false));
 }
 
-async function loadsOf(api: KubernetesApi, { maintenance }: RolloutTask): Promise<Map<string, Load>> {
+/** Counts, for each node, the pods that its drain would evict. Pods are counted page by page, and not kept. */
+async function readLoads(api: KubernetesApi, { maintenance }: RolloutTask): Promise<Map<string, Load>> {
   const loads = new Map<string, Load>();
   if (!maintenance) return loads;
   await api.list(PODS, { fieldSelector: RUNNING_PODS.fieldSelector }, (pod) => {
     const daemonSets = new Set([daemonSetOf(pod) ?? []].flat());
     const { action, deadlineMs } = filterPod(pod, { options: maintenance.drain, daemonSets, waivers: [] });
-    const [node = '', leaves] = [pod.spec?.nodeName, action === 'evict'];
+    const node = pod.spec?.nodeName ?? '';
     const { pods = 0, slow = false } = loads.get(node) ?? {};
-    loads.set(node, { pods: pods + Number(leaves), slow: slow || deadlineMs !== undefined });
+    loads.set(node, { pods: pods + Number(action === 'evict'), slow: slow || deadlineMs !== undefined });
     return { metadata: { name: '', uid: '', resourceVersion: '' } };
   });
   return loads;
 }
 
-function choose(nodes: KubeNode[], { selector, nodes: names }: RolloutInput, server: string): KubeNode[] {
+function selectNodes(nodes: KubeNode[], { selector, nodes: names }: RolloutInput, server: string): KubeNode[] {
   const wanted = new Set(names);
   const chosen = nodes.filter(({ metadata }) =>
     selector === undefined ? wanted.delete(metadata.name) : matchesSelector(selector, metadata.labels),
@@ -58,18 +61,18 @@ function choose(nodes: KubeNode[], { selector, nodes: names }: RolloutInput, ser
   return chosen;
 }
 
-/** The rollout's nodes in their order. It changes nothing. */
+/** Selects the rollout's nodes and puts them in order. It changes nothing. */
 export async function planRollout(
-  lookout: RolloutClients,
+  clients: RolloutClients,
   settings: Settings,
   input: RolloutInput,
 ): Promise<{ task: RolloutTask; fleet: Fleet; nodes: KubeNode[] }> {
-  const { api } = lookout;
+  const { api } = clients;
   const task = rolloutTaskOf(settings, input);
-  const [{ items: nodes }, loads] = await Promise.all([api.list(NODES, {}, ALL_NODES.trim), loadsOf(api, task)]);
+  const [{ items: nodes }, loads] = await Promise.all([api.list(NODES, {}, ALL_NODES.trim), readLoads(api, task)]);
   const candidates: Candidate[] = [];
-  for (const node of choose(nodes, input, api.server)) {
-    candidates.push({ node, load: loads.get(node.metadata.name), skip: await findSkipCause(lookout, node, task) });
+  for (const node of selectNodes(nodes, input, api.server)) {
+    candidates.push({ node, load: loads.get(node.metadata.name), skip: await findSkipCause(clients, node, task) });
   }
   const fleet = fleetOf(candidates, { nodes, prefix: task.prefix, budget: settings.budget }, input.rollout);
   const found = new Set(fleet.members.map(({ node }) => node));
@@ -88,7 +91,7 @@ export async function planRollout(
   return { task, fleet, nodes };
 }
 
-/** Everything that a rollout pins at its start. */
+/** What a rollout reads once, at its start, and then keeps. */
 export interface RolloutStart {
   cluster: string;
   settings: Pick<Settings, 'prometheus' | 'notify'>;
@@ -96,6 +99,7 @@ export interface RolloutStart {
   fleet: Fleet;
 }
 
+/** A rollout's first activity. It reads the settings and plans the rollout. */
 export async function beginRollout(
   context: ActivityContext,
   { input }: { input: RolloutInput },

@@ -14,25 +14,29 @@ import { findNode } from '../clients/kubernetes/node.js';
 import type { Runs } from '../clients/temporal/runs.js';
 import type { ActivityContext } from '../runtime/context.js';
 
-/** Everything that a run pins at its start. */
+/** What a run reads once, at its start, and then keeps. */
 export interface RunStart extends NodeRef {
   cluster: string;
+  /** The ID of the Temporal namespace, for the node's lock. */
   temporal: string;
+  /** The last step number that any run wrote on the Node. */
   step: number;
-  /** In epoch milliseconds. Runs of the first version have none. */
+  /** When this was read, in epoch milliseconds. Missing in the oldest histories. */
   at?: number;
+  /** The gate and the cordon before the run changed anything. */
   found: GateState;
   /** An earlier run left its lock, and so perhaps more. */
   wasLocked: boolean;
   settings: Omit<Settings, 'profiles'>;
   profile: Sections;
+  /** Whether Haulout's search attributes are registered in Temporal. */
   searchable: boolean;
   controlPlane?: boolean;
   /** For a retry: how far the earlier attempt got. */
   earlier?: Checkpoint;
 }
 
-async function earlierAttempt(runs: Runs, node: KubeNode, runId: string): Promise<Checkpoint> {
+async function readEarlierCheckpoint(runs: Runs, node: KubeNode, runId: string): Promise<Checkpoint> {
   const last = readRun(node, ANNOTATIONS.lastRun);
   const checkpoint = last?.runId === runId ? (await runs.describe(last))?.checkpoint : undefined;
   if (checkpoint?.uid === node.metadata.uid) return checkpoint;
@@ -42,7 +46,7 @@ async function earlierAttempt(runs: Runs, node: KubeNode, runId: string): Promis
   );
 }
 
-/** Reads, and changes nothing. */
+/** A run's first activity. It reads the settings, the profile and the Node, and changes nothing. */
 export async function begin(
   context: ActivityContext,
   input: { node: string; profile?: string; retryOf?: string },
@@ -70,6 +74,6 @@ export async function begin(
     controlPlane: isControlPlane(node),
     found: readGate(node, prefix),
     wasLocked: readLock(node) !== null,
-    earlier: input.retryOf === undefined ? undefined : await earlierAttempt(runs, node, input.retryOf),
+    earlier: input.retryOf === undefined ? undefined : await readEarlierCheckpoint(runs, node, input.retryOf),
   };
 }

@@ -1,63 +1,65 @@
+// Cleaning up after a run: its Jobs, namespace loans and surges. A run does that itself with `clearLeftovers`, and then
+// frees its lock with `letGoOfNode`. The listener does both for a terminated run, and `cancel --direct` for a run that
+// Temporal cannot reach. The hold always stays.
+import type { NodeRef } from '../../core/gate/change.js';
 import { type Fence, readLock, requireCurrentNode, type RunRef } from '../../core/gate/lock.js';
 import { leftByOthers, leftByRun } from '../../core/gate/run-labels.js';
-import { decideUnlockAfterClose } from '../../core/gate/unlock.js';
+import { type GateState, readGate } from '../../core/gate/state.js';
+import { decideBreakLock, decideUnlockAfterClose } from '../../core/gate/unlock.js';
 import { jobEndCondition } from '../../core/jobs/job.js';
 import { STEP_CONTAINER } from '../../core/jobs/step-job.js';
 import { findLeftoverLoans } from '../checks/namespace-loan.js';
-import { findLeftoverJobs } from '../checks/probe.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
+import { retryUnlessRefused } from '../clients/kubernetes/errors.js';
 import { postEvent } from '../clients/kubernetes/events.js';
 import { changeNode } from '../clients/kubernetes/node.js';
 import { JOBS, NODES } from '../clients/kubernetes/resources.js';
 import type { Runs } from '../clients/temporal/runs.js';
 import { findLeftoverSurges } from '../drain/surge.js';
+import { findLeftoverJobs } from '../jobs/job.js';
 import type { ActivityContext } from '../runtime/context.js';
 import type { LeftoverFinder } from '../runtime/leftovers.js';
 
-const KINDS = { probes: findLeftoverJobs, loans: findLeftoverLoans, surges: findLeftoverSurges } satisfies Record<
+const FINDERS = { probes: findLeftoverJobs, loans: findLeftoverLoans, surges: findLeftoverSurges } satisfies Record<
   string,
   LeftoverFinder
 >;
 
-export type LeftoverKind = keyof typeof KINDS;
+export type LeftoverKind = keyof typeof FINDERS;
 
-async function find(
+async function findLeftovers(
   api: KubernetesApi,
   labelSelector: string,
   kinds?: LeftoverKind[],
   runs?: Runs,
 ): ReturnType<LeftoverFinder> {
-  const finders = kinds?.map((kind) => KINDS[kind]) ?? Object.values(KINDS);
+  const finders = kinds?.map((kind) => FINDERS[kind]) ?? Object.values(FINDERS);
   return (await Promise.all(finders.map((finder) => finder(api, labelSelector, runs)))).flat();
 }
 
-export async function undoLeftovers(
-  api: KubernetesApi,
-  runId: string,
-  kinds?: LeftoverKind[],
-  runs?: Runs,
-): Promise<void> {
-  for (const undo of await find(api, leftByRun(runId), kinds, runs)) await undo();
+/** Undoes what one run left of these kinds, or of all kinds. */
+async function undoLeftovers(api: KubernetesApi, runId: string, kinds?: LeftoverKind[], runs?: Runs): Promise<void> {
+  for (const undo of await findLeftovers(api, leftByRun(runId), kinds, runs)) await undo();
 }
 
-/** Undoes what this run left of these kinds; with no kinds, all that earlier runs left for this node. */
+/** With `own`, undoes what this run left of those kinds. Without, undoes all that earlier runs left for the node. */
 export async function clearLeftovers(
   { api, runs }: ActivityContext,
   input: Fence & { own?: LeftoverKind[] },
 ): Promise<void> {
   if (input.own) return undoLeftovers(api, input.run.runId, input.own, runs);
-  const found = await find(api, leftByOthers(input), undefined, runs);
+  const found = await findLeftovers(api, leftByOthers(input), undefined, runs);
   // Checked after the search, so that a late repeat cannot clear what a later run has made.
   requireCurrentNode(await api.get(NODES, { name: input.node }), input);
   for (const undo of found) await undo();
 }
 
-/** For a run that has closed, and may have had no chance to do this itself. */
+/** Removes the Jobs and loans of a run that has closed, and may have had no chance to do so itself. */
 export function clearProbesOf({ api, runs }: ActivityContext, input: { closedRunId: string }): Promise<void> {
   return undoLeftovers(api, input.closedRunId, ['probes', 'loans'], runs);
 }
 
-/** A host transaction or a command must not be cut off halfway. */
+/** Whether one of the run's steps is still running. A host step or a command must not be cut off halfway. */
 async function hasStepRunning(api: KubernetesApi, runId: string): Promise<boolean> {
   const { items } = await api.list(JOBS, { labelSelector: leftByRun(runId) });
   return items.some(
@@ -65,7 +67,10 @@ async function hasStepRunning(api: KubernetesApi, runId: string): Promise<boolea
   );
 }
 
-/** `run` must have closed. `later` asks to be called again; `cleared` comes with the node whose lock was freed. */
+/**
+ * Cleans up after a run that Temporal terminated or timed out. The cordon and all that `retry` needs stay. `later` asks
+ * to be called again, and `cleared` names the node whose lock was freed.
+ */
 export async function cleanUpTerminatedRun(
   { api, runs }: { api: KubernetesApi; runs: Runs },
   run: RunRef,
@@ -89,4 +94,16 @@ export async function cleanUpTerminatedRun(
     `Any hold and cordon stay.${finallyOwed ? ' Its finally steps have not run.' : ''} Next: haulout retry ${name}`;
   await postEvent(api, target, { reason: 'RunCleared', message, warning: true, key: run.runId });
   return { cleared: { node: name, message } };
+}
+
+/**
+ * Cancels a run without Temporal, and returns the gate as it is left. The run may be alive, so here the lock goes
+ * first: without it, the run can create nothing more.
+ */
+export async function cancelWithoutTemporal(api: KubernetesApi, target: NodeRef, lock: RunRef): Promise<GateState> {
+  const { node } = await retryUnlessRefused(() =>
+    changeNode(api, target, (current) => decideBreakLock(current, target.prefix, lock)),
+  );
+  await retryUnlessRefused(() => undoLeftovers(api, lock.runId));
+  return readGate(node, target.prefix);
 }

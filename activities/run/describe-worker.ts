@@ -1,7 +1,7 @@
 import { NODES } from '../clients/kubernetes/resources.js';
 import type { ActivityContext } from '../runtime/context.js';
 
-/** Fails wherever `begin` would for the worker's own reasons. */
+/** Checks that this worker can read its settings and list Nodes. Returns the URL of its API server. */
 export async function describeWorker({ api, settings }: ActivityContext): Promise<string> {
   await Promise.all([settings(), api.list(NODES, { fieldSelector: 'metadata.name=' })]);
   return api.server;

@@ -2,7 +2,7 @@ import type { Settings } from '../../core/contract/settings.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import type { Runs } from '../clients/temporal/runs.js';
 
-/** What an activity gets beside its input. `api` ends with the activity. */
+/** The first argument of every activity. The requests of `api` are aborted when the activity is cancelled. */
 export interface ActivityContext {
   api: KubernetesApi;
   runs: Runs;
@@ -10,3 +10,6 @@ export interface ActivityContext {
   /** The UID of the worker's cluster. */
   cluster: string;
 }
+
+/** The context of an activity that needs only Kubernetes. The command calls some of these without Temporal. */
+export type KubernetesContext = Pick<ActivityContext, 'api'>;

@@ -1,25 +1,31 @@
+// The loop inside a watch: an activity that returns when it is done, or when the run has something new to show. The
+// workflow calls it again until it is done.
 import { createHash } from 'node:crypto';
 import { type Blocker, sortBlockers } from '../../core/base/blockers.js';
+import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import { NOTHING_SHOWN, type WatchInput, type WatchResult } from '../../core/base/watch.js';
-import type { Watches } from '../clients/kubernetes/watches.js';
+import type { KubernetesApi } from '../clients/kubernetes/api.js';
+import { watchNode } from '../clients/kubernetes/node.js';
+import { Watches } from '../clients/kubernetes/watches.js';
 
+/** The state of a wait at one moment. */
 export interface Observation<T> {
   outcome: T;
   blockers: Blocker[];
-  /** A change of this is news too. */
+  /** A count whose change is reported as a change of the blockers is. */
   progress?: number;
-  /** Nobody has to act on it, so it can wait for a moment. */
+  /** Nobody has to act on these blockers, so reporting them may wait a few seconds. */
   routine?: boolean;
   done?: boolean;
-  /** The run must hear of the outcome before the wait can go on. */
+  /** Return at once, because the workflow must record the outcome before the wait can go on. */
   urgent?: boolean;
-  /** When to look again even if nothing changes, in epoch milliseconds. */
+  /** When to observe again even if nothing changes, in epoch milliseconds. */
   wakeAt?: number;
 }
 
 /** Blockers that come and go within this time are not worth a report. */
 const SETTLE_MS = 150;
-/** Each report costs a new pass, with its lists and watches. */
+/** Routine changes are reported no more often than this, since each new activity lists and watches afresh. */
 const ROUTINE_MS = 3000;
 
 function digestOf(blockers: Blocker[], progress = 0): string {
@@ -30,22 +36,34 @@ function digestOf(blockers: Blocker[], progress = 0): string {
     .slice(0, 16);
 }
 
-/** Looks again at each change, until the wait is done or the blockers differ from those that the run shows. */
+/** Calls `observe` after each change, until the wait is done or the blockers differ from those the run shows. */
 export async function watchUntilChanged<T>(
   watches: Watches,
   { shown, quietMs }: WatchInput,
-  look: () => Observation<T> | Promise<Observation<T>>,
+  observe: () => Observation<T> | Promise<Observation<T>>,
 ): Promise<WatchResult<T>> {
   const began = Date.now();
   let differsSince = Infinity;
   for (;;) {
-    const { outcome, done = false, urgent = false, wakeAt = Infinity, ...seen } = await look();
-    const blockers = sortBlockers(seen.blockers);
-    const digest = digestOf(blockers, seen.progress);
-    const quiet = shown === null ? 0 : Math.max(quietMs, seen.routine ? ROUTINE_MS : 0);
+    const { outcome, done = false, urgent = false, wakeAt = Infinity, ...observation } = await observe();
+    const blockers = sortBlockers(observation.blockers);
+    const digest = digestOf(blockers, observation.progress);
+    const quiet = shown === null ? 0 : Math.max(quietMs, observation.routine ? ROUTINE_MS : 0);
     differsSince = digest === shown ? Infinity : Math.min(differsSince, Date.now());
     const reportAt = Math.max(differsSince + SETTLE_MS, began + quiet);
     if (done || urgent || Date.now() >= reportAt) return { done, outcome, blockers, digest };
     await watches.changed(Math.min(wakeAt, reportAt));
   }
+}
+
+/** `watchUntilChanged` for a wait that needs only the Node. `observe` gets undefined once the Node is gone. */
+export function watchNodeUntilChanged<T>(
+  api: KubernetesApi,
+  input: WatchInput & { node: string },
+  observe: (node: KubeNode | undefined) => Observation<T> | Promise<Observation<T>>,
+): Promise<WatchResult<T>> {
+  return Watches.during(api, async (watches) => {
+    const node = await watchNode(watches, input.node);
+    return watchUntilChanged(watches, input, () => observe(node()));
+  });
 }

@@ -1,4 +1,3 @@
-// What holds for every activity: it heartbeats, stays in its cluster, and says which errors are final.
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { HauloutError } from '../../core/base/errors.js';
 import { clusterUid } from '../clients/kubernetes/cluster.js';
@@ -7,7 +6,9 @@ import type { ActivityContext } from './context.js';
 
 export type Dependencies = Omit<ActivityContext, 'cluster'>;
 
-interface Pinned {
+/** What the workflows add to every activity's input. */
+interface CommonInput {
+  /** The cluster that the run is for. Unset until its first activity has returned. */
   cluster?: string;
   /** The ID that the run was started with. A reset gives it another. */
   run: { runId: string };
@@ -17,11 +18,12 @@ type Definitions = Record<string, (context: ActivityContext, input: never) => Pr
 
 type InputOf<F> = F extends (context: ActivityContext, input: infer Input) => unknown ? Input : never;
 
+/** The activities as workflows call them: with their input, and no context. */
 export type Wrapped<D extends Definitions> = {
-  [K in keyof D]: (input: InputOf<D[K]> & Pinned) => ReturnType<D[K]>;
+  [K in keyof D]: (input: InputOf<D[K]> & CommonInput) => ReturnType<D[K]>;
 };
 
-function asFailure(error: unknown): unknown {
+function toTemporalFailure(error: unknown): unknown {
   const refusal = refusalOf(error);
   if (!refusal) return error;
   // A refusal is the run's to report, so it stays out of the worker's log.
@@ -33,10 +35,14 @@ function asFailure(error: unknown): unknown {
   });
 }
 
+/**
+ * Turns functions of a context and an input into Temporal activities. Each one heartbeats, refuses a run that was reset
+ * or is for another cluster, and marks final errors as not retryable.
+ */
 export function wrapActivities<D extends Definitions>(definitions: D, dependencies: Dependencies): Wrapped<D> {
   let ownCluster: string | undefined;
 
-  const wrap = (activity: Definitions[string]) => async (input: Pinned) => {
+  const wrap = (activity: Definitions[string]) => async (input: CommonInput) => {
     const current = Context.current();
     const { info, cancellationSignal } = current;
     // Heartbeats are how Temporal notices a dead worker within seconds, and how a cancellation arrives.
@@ -59,7 +65,7 @@ export function wrapActivities<D extends Definitions>(definitions: D, dependenci
       }
       return await activity({ ...dependencies, api, cluster: ownCluster }, input as never);
     } catch (error) {
-      throw cancellationSignal.aborted ? cancellationSignal.reason : asFailure(error);
+      throw cancellationSignal.aborted ? cancellationSignal.reason : toTemporalFailure(error);
     } finally {
       clearInterval(heartbeat);
     }

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { HauloutError } from '../../core/base/errors.js';
 import { decideRecordAlerts, type Delivery, matchAlerts } from '../../core/triggers/alerts.js';
 import { type TriggerPolicy, triggersFor } from '../../core/triggers/events.js';
@@ -5,11 +6,12 @@ import type { AlertRecord } from '../../core/triggers/history.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { changeNode, findNode } from '../clients/kubernetes/node.js';
 
-const AT_ONCE = 10;
+const CONCURRENCY = 10;
 
 export interface AlertReceipt {
   /** The nodes whose alerts are on record. */
   nodes: string[];
+  /** Which alerts were not recorded, and why. */
   ignored: string[];
 }
 
@@ -39,6 +41,8 @@ export async function recordAlerts(
       ignored.push(`${name}: the cluster has no such node`);
     }
   };
-  for (const open = [...heard]; open.length > 0;) await Promise.all(open.splice(0, AT_ONCE).map(record));
+  const limit = pLimit(CONCURRENCY);
+  // After a failure the rest is dropped, since Alertmanager sends the whole delivery again.
+  await limit.map(heard, record).finally(() => limit.clearQueue());
   return { nodes: nodes.sort(), ignored: [...new Set(ignored)].sort() };
 }

@@ -1,12 +1,13 @@
-// Reaching the circuit breaker of a task queue.
+// Reading and starting the workflow of a task queue's circuit breaker.
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { BREAKER, breakerId, type BreakerStatus } from '../../core/triggers/breaker.js';
-import { describeIfRunning, ensureRunning } from '../clients/temporal/workflows.js';
+import { describeWorkflow, ensureRunning } from '../clients/temporal/workflows.js';
 
-/** Needs no worker. A breaker that is not running is closed. */
+/** Reads the breaker's status from its memo, which needs no worker. A breaker that is not running is closed. */
 export async function readBreaker(client: Client, taskQueue: string): Promise<BreakerStatus> {
-  const running = await describeIfRunning(client.workflow.getHandle(breakerId(taskQueue)));
-  return { ...(running?.memo?.[BREAKER.memo] as BreakerStatus | undefined) };
+  const description = await describeWorkflow(client.workflow.getHandle(breakerId(taskQueue)));
+  if (!description?.open) return {};
+  return { ...(description.memo?.[BREAKER.memo] as BreakerStatus | undefined) };
 }
 
 export const ensureBreaker = (client: Client, taskQueue: string): Promise<WorkflowHandle> =>

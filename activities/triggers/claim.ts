@@ -1,4 +1,5 @@
-// The activities of `answerTrigger` and `keepBreaker`. Every export is one.
+// The activities of `answerTrigger` and `keepBreaker`. In their inputs, `order` is the plan for one event, and `lane`
+// the event's category.
 import { Context, log } from '@temporalio/activity';
 import type { Settings } from '../../core/contract/settings.js';
 import type { NodeRef } from '../../core/gate/change.js';
@@ -31,87 +32,93 @@ import { Watches } from '../clients/kubernetes/watches.js';
 import type { ActivityContext } from '../runtime/context.js';
 import { ensureBreaker, readBreaker } from './breaker.js';
 
-type Notifying = Pick<Settings, 'notify'>;
+type NotifySettings = Pick<Settings, 'notify'>;
 
+/** Asks the circuit breaker whether the event may be handled. A fault also counts towards opening it. */
 async function breakerAllows(
   { api, runs: { client } }: ActivityContext,
   node: string,
-  { lane, answer }: EventPlan,
+  { lane: category, answer }: EventPlan,
   policy: TriggerPolicy,
 ): Promise<boolean> {
-  if (!isStoppedByBreaker(lane)) return true;
+  if (!isStoppedByBreaker(category)) return true;
   const { taskQueue } = Context.current().info;
   const status = await readBreaker(client, taskQueue);
   if (status.open) return false;
-  if (lane !== 'fault') return true;
+  if (category !== 'fault') return true;
   const nodes = await Watches.during(api, async (watches) => (await watches.sharedInformer(ALL_NODES)).items);
-  const petition = admissionRequestOf({ node, since: Date.parse(answer.since) }, nodes, policy, {
+  const request = admissionRequestOf({ node, since: Date.parse(answer.since) }, nodes, policy, {
     status,
     now: Date.now(),
   });
   const breaker = await ensureBreaker(client, taskQueue);
-  return breaker.executeUpdate<boolean, [AdmissionRequest]>('admit', { args: [petition] });
+  return breaker.executeUpdate<boolean, [AdmissionRequest]>('admit', { args: [request] });
 }
 
-/** Changes nothing on the Node. Null where no event is due, or the circuit breaker stops it. */
+/** Plans what to do about the node's due event. Returns null if none is due, or the circuit breaker stops it. */
 export async function planAnswer(
   context: ActivityContext,
   input: AnswerTriggerInput & { run: { runId: string } },
-): Promise<{ order: EventPlan; target: NodeRef & { cluster: string }; settings: Notifying } | null> {
+): Promise<{ order: EventPlan; target: NodeRef & { cluster: string }; settings: NotifySettings } | null> {
   const { api, cluster } = context;
   const [settings, node] = await Promise.all([context.settings(), api.get(NODES, { name: input.node })]);
   if (node?.metadata.uid !== input.uid) return null;
   const now = Date.now();
   const stamp = (by: string): string => makeStamp(by, now, Math.random());
-  const order = planEvent(node, input.lane, settings, { now, stamp, token: input.run.runId });
-  if (!order || !(await breakerAllows(context, input.node, order, settings))) return null;
+  const plan = planEvent(node, input.lane, settings, { now, stamp, token: input.run.runId });
+  if (!plan || !(await breakerAllows(context, input.node, plan, settings))) return null;
   const target = { node: input.node, uid: input.uid, prefix: prefixOf(settings), cluster };
-  return { order, target, settings: { notify: settings.notify } };
+  return { order: plan, target, settings: { notify: settings.notify } };
 }
 
-async function tell(
+/** Writes to the worker's log and to the Node's Events. */
+async function announce(
   { api }: ActivityContext,
   target: NodeRef,
   { answer }: EventPlan,
-  news: EventPlan['news'],
+  event: EventPlan['news'],
 ): Promise<void> {
-  log[news.warning ? 'warn' : 'info'](news.message, { node: target.node });
-  await postEvent(api, target, { ...news, key: answer.token ?? '' });
+  log[event.warning ? 'warn' : 'info'](event.message, { node: target.node });
+  await postEvent(api, target, { ...event, key: answer.token ?? '' });
 }
 
-/** False where the Node has changed since the plan. */
+/** Records on the Node that the event is being handled. Returns false if the Node has changed since the plan. */
 export async function claimEvent(context: ActivityContext, input: NodeRef & { order: EventPlan }): Promise<boolean> {
-  const { order } = input;
-  const { node } = await changeNode(context.api, input, (current) => decideClaim(current, order));
-  if (!isClaimed(node, order)) return false;
-  await tell(context, input, order, order.news);
+  const { order: plan } = input;
+  const { node } = await changeNode(context.api, input, (current) => decideClaim(current, plan));
+  if (!isClaimed(node, plan)) return false;
+  await announce(context, input, plan, plan.news);
   return true;
 }
 
-/** `alarm` is for a run that failed before it took the node, and so left nothing on it to tell. */
+/**
+ * Records on the Node how the event's run ended. `alarm` is the warning for a run that failed before it locked the
+ * node, and so left no trace there itself.
+ */
 export async function closeEvent(
   context: ActivityContext,
   input: NodeRef & { order: EventPlan; outcome: string; alarm?: string },
 ): Promise<void> {
-  const { order, outcome, alarm, prefix } = input;
-  const stamp = makeStamp(triggerUser(order.answer.trigger), Date.now(), Math.random());
+  const { order: plan, outcome, alarm, prefix } = input;
+  const stamp = makeStamp(triggerUser(plan.answer.trigger), Date.now(), Math.random());
   const { node } = await changeNode(context.api, input, (current) =>
-    alarm ? decideFailure(current, order, { outcome, prefix, stamp }) : decideClose(current, order, outcome),
+    alarm ? decideFailure(current, plan, { outcome, prefix, stamp }) : decideClose(current, plan, outcome),
   );
   if (!alarm) return;
-  const message = `${alarm} ${adviceAfterFailure(node, order, prefix)}`;
-  await tell(context, input, order, { reason: 'TriggerFailed', message, warning: true });
+  const message = `${alarm} ${adviceAfterFailure(node, plan, prefix)}`;
+  await announce(context, input, plan, { reason: 'TriggerFailed', message, warning: true });
 }
 
+/** Takes back the claim on an event, so that it is due again. This is for when another run got the node first. */
 export async function returnEvent({ api }: ActivityContext, input: NodeRef & { order: EventPlan }): Promise<void> {
   await changeNode(api, input, (node) => decideUnclaim(node, input.order));
 }
 
-/** Tells the log, and the Node that tipped it, that the breaker has opened. Gives what a notice needs. */
+/** Logs that the breaker has opened, and posts an Event on the Node that tripped it. Returns the notify settings. */
 export async function announceBreaker(
   { api, settings }: ActivityContext,
   input: { status: BreakerStatus; node: string },
-): Promise<Notifying> {
+): Promise<NotifySettings> {
   const message = describeBreaker(input.status);
   log.warn(message);
   const [policy, node] = await Promise.all([settings(), api.get(NODES, { name: input.node })]);

@@ -24,13 +24,13 @@ export interface TaskQueueClient {
   taskQueue: string;
 }
 
-const MARK = 'hauloutTaskQueue';
-const SOURCE = 'hauloutSchedule';
+const OWNER_MEMO = 'hauloutTaskQueue';
+const SOURCE_MEMO = 'hauloutSchedule';
 
 const isOurs = ({ memo }: Pick<ScheduleSummary, 'memo'>, { taskQueue }: TaskQueueClient): boolean =>
-  memo?.[MARK] === taskQueue;
+  memo?.[OWNER_MEMO] === taskQueue;
 
-async function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
+async function ignoringNotFound<T>(request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;
   } catch (error) {
@@ -39,17 +39,18 @@ async function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
   }
 }
 
+/** Returns a trigger's Schedule, if it has one. Throws if someone else's Schedule has its ID. */
 export async function describeSchedule(
   queue: TaskQueueClient,
   trigger: string,
 ): Promise<ScheduleDescription | undefined> {
   const id = scheduleId(queue.taskQueue, trigger);
-  const found = await unlessGone(queue.client.schedule.getHandle(id).describe());
+  const found = await ignoringNotFound(queue.client.schedule.getHandle(id).describe());
   if (!found || isOurs(found, queue)) return found;
   throw new HauloutError('InvalidSettings', `The Schedule ${id} is someone else's, so it stays. Rename the trigger.`);
 }
 
-/** A pause, and its note, stay. Gives whether anything was written. */
+/** Creates or updates a trigger's Schedule, and returns whether it wrote anything. A paused one stays paused. */
 export async function applySchedule(queue: TaskQueueClient, cluster: string, wanted: WantedSchedule): Promise<boolean> {
   const { client, taskQueue } = queue;
   const { trigger, cron, timeZone } = wanted;
@@ -57,7 +58,7 @@ export async function applySchedule(queue: TaskQueueClient, cluster: string, wan
   // Temporal gives a spec back in another form, so what it was made from is kept beside it.
   const source = { ...wanted, cluster };
   const found = await describeSchedule(queue, trigger);
-  if (isDeepStrictEqual(found?.action.memo?.[SOURCE], source)) return false;
+  if (isDeepStrictEqual(found?.action.memo?.[SOURCE_MEMO], source)) return false;
   const schedule = {
     spec: { cronExpressions: [cron], timezone: timeZone },
     policies: { overlap: 'SKIP', catchupWindow: '1 hour' } as const,
@@ -67,12 +68,12 @@ export async function applySchedule(queue: TaskQueueClient, cluster: string, wan
       workflowId: id,
       taskQueue,
       args: [{ trigger, cluster }],
-      memo: { [SOURCE]: source },
+      memo: { [SOURCE_MEMO]: source },
     },
   };
   try {
     if (found) await client.schedule.getHandle(id).update(({ state }) => ({ ...schedule, state }));
-    else await client.schedule.create({ scheduleId: id, memo: { [MARK]: taskQueue }, ...schedule });
+    else await client.schedule.create({ scheduleId: id, memo: { [OWNER_MEMO]: taskQueue }, ...schedule });
     return true;
   } catch (error) {
     if (error instanceof ScheduleAlreadyRunning) return false;
@@ -81,7 +82,7 @@ export async function applySchedule(queue: TaskQueueClient, cluster: string, wan
   }
 }
 
-/** Gives the IDs of those that it removed. A rollout that one of them started goes on. */
+/** Deletes the Schedules that are no longer wanted, and returns their IDs. Their rollouts go on. */
 export async function removeOtherSchedules(queue: TaskQueueClient, wanted: WantedSchedule[]): Promise<string[]> {
   const { client, taskQueue } = queue;
   const kept = wanted.map(({ trigger }) => scheduleId(taskQueue, trigger));
@@ -90,20 +91,21 @@ export async function removeOtherSchedules(queue: TaskQueueClient, wanted: Wante
     if (!isOurs(listed, queue) || kept.includes(listed.scheduleId)) continue;
     // The list lags, so the ID may be somebody else's by now.
     const handle = client.schedule.getHandle(listed.scheduleId);
-    const found = await unlessGone(handle.describe());
-    if (found && isOurs(found, queue)) await unlessGone(handle.delete().then(() => removed.push(listed.scheduleId)));
+    const found = await ignoringNotFound(handle.describe());
+    if (found && isOurs(found, queue))
+      await ignoringNotFound(handle.delete().then(() => removed.push(listed.scheduleId)));
   }
   return removed;
 }
 
-/** The activity of `scheduledRollout`. */
+/** Decides whether a Schedule that has just fired starts a rollout, and with what input. `turn` is that plan. */
 export async function planScheduled(
   context: ActivityContext,
   { trigger, lastStartedAt }: { trigger: string; lastStartedAt?: string },
 ): Promise<{ turn: ScheduledPlan; settings: Pick<Settings, 'notify'> }> {
   const settings = await context.settings();
   const breaker = await readBreaker(context.runs.client, Context.current().info.taskQueue);
-  const turn = planScheduledRollout(trigger, settings, { breaker, lastStartedAt, now: Date.now() });
-  if ('skipped' in turn) log[turn.alarming ? 'warn' : 'info'](`The trigger ${trigger} skips a turn. ${turn.skipped}`);
-  return { turn, settings: { notify: settings.notify } };
+  const plan = planScheduledRollout(trigger, settings, { breaker, lastStartedAt, now: Date.now() });
+  if ('skipped' in plan) log[plan.alarming ? 'warn' : 'info'](`The trigger ${trigger} skips a turn. ${plan.skipped}`);
+  return { turn: plan, settings: { notify: settings.notify } };
 }

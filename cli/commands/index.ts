@@ -1,3 +1,4 @@
+// The files in this folder only declare commands and flags. Each imports its code from ../handlers when it runs.
 import type { Command } from 'commander';
 import { registry, runtime } from './containerd.js';
 import { host } from './host.js';

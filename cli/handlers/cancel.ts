@@ -1,12 +1,8 @@
-import { retryUnlessRefused } from '../../activities/clients/kubernetes/errors.js';
-import { changeNode } from '../../activities/clients/kubernetes/node.js';
-import { undoLeftovers } from '../../activities/run/clean-up.js';
+import { cancelWithoutTemporal } from '../../activities/run/clean-up.js';
 import { HauloutError } from '../../core/base/errors.js';
 import { describeNodeAfterRun } from '../../core/contract/describe.js';
 import { type Decision, decisionSchema } from '../../core/contract/messages.js';
 import { readLock } from '../../core/gate/lock.js';
-import { readGate } from '../../core/gate/state.js';
-import { decideBreakLock } from '../../core/gate/unlock.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import { readNode } from '../direct.js';
@@ -20,20 +16,17 @@ interface Cancelled {
   message: string;
 }
 
-async function breakLock(connections: Connections, name: string): Promise<Cancelled> {
+async function cancelDirectly(connections: Connections, name: string): Promise<Cancelled> {
   const { api, node, target } = await readNode(connections, { node: name });
   const lock = readLock(node);
   if (!lock) throw new HauloutError('NoRun', `No run has locked ${name}. Nothing was changed.`);
-  const changed = await retryUnlessRefused(() =>
-    changeNode(api, target, (current) => decideBreakLock(current, target.prefix, lock)),
-  );
-  await retryUnlessRefused(() => undoLeftovers(api, lock.runId));
-  const state = describeNodeAfterRun(name, readGate(changed.node, target.prefix), false);
+  const state = describeNodeAfterRun(name, await cancelWithoutTemporal(api, target, lock), false);
   const { workflowId } = lock;
   return { workflowId, message: `The lock of ${workflowId} is freed; that run stops when it next looks. ${state}` };
 }
 
-async function cancelRun(
+/** Cancels the node's run and follows its clean-up. The imports are lazy, so `--direct` loads no Temporal. */
+async function cancelThroughTemporal(
   connections: Connections,
   name: string,
   output: Output,
@@ -72,8 +65,8 @@ export async function cancel({
   const decision = await readInput(decisionSchema, { by: flags.by });
   const result = await Connections.during(flags, (connections) =>
     flags.direct
-      ? breakLock(connections, node)
-      : cancelRun(connections, node, output, flags.restore ? decision : undefined),
+      ? cancelDirectly(connections, node)
+      : cancelThroughTemporal(connections, node, output, flags.restore ? decision : undefined),
   );
   output.result({ node, ...result }, result.message);
 }

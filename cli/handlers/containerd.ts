@@ -23,15 +23,15 @@ type Call = Invocation<RunFlags>;
 
 const FILES = { runtime: runtimeSchema, registry: registrySchema };
 
-/** The file holds one section of the input, not all of it. */
-function read<T>(
+/** Builds the workflow's input. For these commands, `--file` holds only one section of it. */
+function readSectionInput<T>(
   schema: z.ZodType<T>,
   { args, flags }: Call,
   section?: keyof typeof FILES,
-  absent?: object,
+  withoutFile?: object,
 ): Promise<T> {
   return asUsage(async () => {
-    const content = section && flags.file !== undefined ? await readDocument(flags.file, FILES[section]) : absent;
+    const content = section && flags.file !== undefined ? await readDocument(flags.file, FILES[section]) : withoutFile;
     const input = { node: args[0], by: flags.by ?? currentUser(), ...(section && { [section]: content }) };
     return validate(schema, input, 'The input');
   });
@@ -53,9 +53,8 @@ function changeText({ steps, notes, message = '' }: RunRecord): string {
 function run(workflow: string, input: { node: string }, call: HostCall, { flags, output }: Call): Promise<void> {
   return Connections.during(flags, async (connections) => {
     if (flags.dryRun) {
-      const result = await (
-        await import('../host-preview.js')
-      ).previewOnHost(connections, input, asPreflight(call), output);
+      const { previewOnHost } = await import('../host-preview.js');
+      const result = await previewOnHost(connections, input, asPreflight(call), output);
       if (result.error) throw new HauloutError(result.error.type, result.error.message);
       output.result({ node: input.node, ...result }, findingsText(call, result));
       return;
@@ -67,25 +66,21 @@ function run(workflow: string, input: { node: string }, call: HostCall, { flags,
 }
 
 export async function check(call: Call): Promise<void> {
-  const input = await read(checkRuntimeInput, call, 'runtime');
+  const input = await readSectionInput(checkRuntimeInput, call, 'runtime');
   await run('checkRuntime', input, { request: { operation: 'runtime-check', runtime: input.runtime } }, call);
 }
 
 export async function apply(call: Call): Promise<void> {
-  const input = await read(applyRuntimeInput, call, 'runtime', { handlers: {} });
+  const input = await readSectionInput(applyRuntimeInput, call, 'runtime', { handlers: {} });
   await run('applyRuntime', input, { request: { operation: 'runtime-apply', runtime: input.runtime } }, call);
 }
 
 export async function restart(call: Call): Promise<void> {
-  await run(
-    'restartRuntime',
-    await read(restartRuntimeInput, call),
-    { request: { operation: 'runtime-restart' } },
-    call,
-  );
+  const input = await readSectionInput(restartRuntimeInput, call);
+  await run('restartRuntime', input, { request: { operation: 'runtime-restart' } }, call);
 }
 
 export async function applyMirrors(call: Call): Promise<void> {
-  const input = await read(applyRegistryInput, call, 'registry');
+  const input = await readSectionInput(applyRegistryInput, call, 'registry');
   await run('applyRegistry', input, registryCall(input.registry), call);
 }

@@ -20,19 +20,20 @@ async function send<T>(call: Call, update: string, schema: z.ZodType, fields: ob
   });
 }
 
-const tell = ({ args: [node], output }: Call, message: string): void => output.result({ node, message }, message);
+const printAnswer = ({ args: [node], output }: Call, message: string): void =>
+  output.result({ node, message }, message);
 
 export async function verdict(call: Call, passed: boolean): Promise<void> {
   const { check, token } = call.flags;
-  tell(call, await send(call, 'submitVerdict', verdictSchema, { passed, check, token }));
+  printAnswer(call, await send(call, 'submitVerdict', verdictSchema, { passed, check, token }));
 }
 
 export async function workDone(call: Call): Promise<void> {
-  tell(call, await send(call, 'submitWork', decisionSchema, {}));
+  printAnswer(call, await send(call, 'submitWork', decisionSchema, {}));
 }
 
 export async function poweredOff(call: Call): Promise<void> {
-  tell(call, await send(call, 'poweredOff', decisionSchema, {}));
+  printAnswer(call, await send(call, 'poweredOff', decisionSchema, {}));
 }
 
 export async function allow(call: Call): Promise<void> {

@@ -8,15 +8,15 @@ import {
   OPTIONAL_NEEDS,
   stepNeeds,
 } from '../../activities/permissions.js';
+import { checkWorker } from '../../client/check-worker.js';
+import { findReconcilers } from '../../client/isolation.js';
 import { messageOf } from '../../core/base/errors.js';
 import { namespaceOf } from '../../core/base/namespace.js';
 import { SEARCH_ATTRIBUTES } from '../../core/contract/temporal.js';
 import type { Invocation } from '../action.js';
-import { checkWorker } from '../../client/check-worker.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags } from '../flags.js';
 import { table } from '../print/table.js';
-import { findReconcilers } from '../../client/isolation.js';
 
 interface Finding {
   check: string;
@@ -24,14 +24,14 @@ interface Finding {
   message: string;
 }
 
-async function permitted(connections: Connections, needs: Need[]): Promise<string> {
+async function checkPermissions(connections: Connections, needs: Need[]): Promise<string> {
   const missing = await missingPermissions(await connections.kubernetes(), needs);
   if (missing.length > 0) throw new Error(`a worker with these credentials could not: ${missing.join('; ')}`);
   return 'these credentials have all that a worker needs';
 }
 
-async function permittedAsWorker(connections: Connections): Promise<string> {
-  const verdict = await permitted(connections, BASE_NEEDS);
+async function checkWorkerPermissions(connections: Connections): Promise<string> {
+  const verdict = await checkPermissions(connections, BASE_NEEDS);
   const lacking = await Promise.all(
     Object.entries(OPTIONAL_NEEDS).map(async ([feature, needs]) => {
       const missing = await missingPermissions(await connections.kubernetes(), needs);
@@ -41,7 +41,8 @@ async function permittedAsWorker(connections: Connections): Promise<string> {
   return lacking.flat().length > 0 ? `${verdict}; optional, and not granted: ${lacking.flat().join(', ')}` : verdict;
 }
 
-async function examine(connections: Connections): Promise<Finding[]> {
+/** Runs every check that the earlier ones leave possible. */
+async function runChecks(connections: Connections): Promise<Finding[]> {
   const findings: Finding[] = [];
   const check = async (name: string, probe: () => Promise<string>): Promise<boolean> => {
     const finding = await probe().then(
@@ -62,7 +63,7 @@ async function examine(connections: Connections): Promise<Finding[]> {
     cluster = await clusterUid(api);
     return `${api.server} answers (context ${api.context}, cluster ${cluster})`;
   });
-  if (cluster) await check('permissions', () => permittedAsWorker(connections));
+  if (cluster) await check('permissions', () => checkWorkerPermissions(connections));
   const reached = await check('temporal', async () => {
     const { runs, target } = await connections.temporal();
     await runs.deployment();
@@ -73,15 +74,17 @@ async function examine(connections: Connections): Promise<Finding[]> {
   if (reached) await check('worker', async () => checkWorker(await connections.temporal(), cluster));
   const reconcilers = reached ? await findReconcilers(await connections.temporal()).catch(() => []) : [];
   if (cluster && reconcilers.length > 0) {
-    await check('isolation', async () => permitted(connections, isolationNeeds(namespaceOf(await loadSettings()))));
+    await check('isolation', async () =>
+      checkPermissions(connections, isolationNeeds(namespaceOf(await loadSettings()))),
+    );
   }
   const forSteps = await loadSettings().then(stepNeeds, () => []);
-  if (cluster && forSteps.length > 0) await check('steps', () => permitted(connections, forSteps));
+  if (cluster && forSteps.length > 0) await check('steps', () => checkPermissions(connections, forSteps));
   return findings;
 }
 
 export async function doctor({ flags, output }: Invocation<ClusterFlags>): Promise<void> {
-  const checks = await Connections.during(flags, examine);
+  const checks = await Connections.during(flags, runChecks);
   const ok = checks.every((finding) => finding.ok);
   output.result(
     { ok, checks },

@@ -11,10 +11,11 @@ import { readNode } from '../direct.js';
 import type { Output } from '../output.js';
 import { planText } from '../print/plan.js';
 
-/** An input with a reason is one that holds the node. */
-export type Previewed = Partial<MaintainInput> & { node: string };
+/** The input of `maintain` or `drain`. Only one with a `reason` would hold the node and burn it in. */
+export type DryRunInput = Partial<MaintainInput> & { node: string };
 
-export async function dryRun(connections: Connections, input: Previewed, output: Output): Promise<void> {
+/** Prints what a run would evict and what would block it. It needs no Temporal, and changes nothing. */
+export async function dryRun(connections: Connections, input: DryRunInput, output: Output): Promise<void> {
   const { api, node, target, settings } = await readNode(connections, input);
   const resolved = resolvePlan(settings.drain, profileOf(settings, input.profile), input);
   planSteps(settings, resolved, input);

@@ -16,18 +16,18 @@ type GateFlags = RunFlags & { direct?: boolean; reason?: string; force?: boolean
 type Gate = typeof import('../../activities/gate/hold.js');
 type Context = Parameters<Gate['hold']>[0];
 
-/** Through the workflow, or with --direct by calling its activity from here. */
-function throughGate<T>(
+/** Holds or releases through the workflow or, with `--direct`, by calling its activity from here. */
+function changeGate<T>(
   start: StartRequest<T> & { flags: GateFlags; input: { by?: string } },
   connections: Connections,
-  write: (gate: Gate, context: Context, pinned: NodeRef & { found: GateState }, stamp: string) => Promise<T>,
+  write: (gate: Gate, context: Context, gateTarget: NodeRef & { found: GateState }, stamp: string) => Promise<T>,
 ): Promise<void> {
   const direct = async (): Promise<void> => {
     const { api, node, target } = await readNode(connections, start.input);
     const gate = await import('../../activities/gate/hold.js');
-    const pinned = { ...target, found: readGate(node, target.prefix) };
+    const gateTarget = { ...target, found: readGate(node, target.prefix) };
     const stamp = makeStamp(start.input.by ?? UNKNOWN_USER, Date.now(), Math.random());
-    const result = await retryUnlessRefused(() => write(gate, { api }, pinned, stamp));
+    const result = await retryUnlessRefused(() => write(gate, { api }, gateTarget, stamp));
     start.output.result(result, start.print(result));
   };
   return start.flags.direct ? direct() : import('../start.js').then(({ startRun }) => startRun(connections, start));
@@ -36,10 +36,11 @@ function throughGate<T>(
 export async function hold({ args: [node], flags, output }: Invocation<GateFlags>): Promise<void> {
   const input = await readInput(holdInput, { node, by: flags.by, reason: flags.reason }, flags.file);
   await Connections.during(flags, (connections) =>
-    throughGate<HoldResult>(
+    changeGate<HoldResult>(
       { workflow: 'holdNode', input, flags, output, print: ({ message }) => message },
       connections,
-      (gate, context, pinned, stamp) => gate.hold(context, { ...pinned, hold: { stamp, reason: input.reason } }),
+      (gate, context, gateTarget, stamp) =>
+        gate.hold(context, { ...gateTarget, hold: { stamp, reason: input.reason } }),
     ),
   );
 }
@@ -49,10 +50,10 @@ export async function release({ args: [node], flags, output }: Invocation<GateFl
   await Connections.during(flags, (connections) => {
     const print = ({ message, cordoned }: ReleaseResult): string =>
       cordoned ? `${message}\nTo uncordon it: ${connections.kubectl('uncordon', input.node)}` : message;
-    return throughGate(
+    return changeGate(
       { workflow: 'releaseNode', input, flags, output, print },
       connections,
-      (gate, context, pinned, stamp) => gate.release(context, { ...pinned, stamp, force: input.force }),
+      (gate, context, gateTarget, stamp) => gate.release(context, { ...gateTarget, stamp, force: input.force }),
     );
   });
 }

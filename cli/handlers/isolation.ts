@@ -6,31 +6,29 @@ import { watchIsolation } from '../../activities/isolation/snapshot.js';
 import { checkWorker, hasPoller } from '../../client/check-worker.js';
 import { noWorkerError } from '../../client/errors.js';
 import {
+  describeReconcilers,
   type DesiredIsolation,
   ensureReconciler,
-  findMismatch,
-  findReconcilers,
   waitForReconciler,
 } from '../../client/isolation.js';
-import { queryStatus } from '../../client/messages.js';
 import { messageOf } from '../../core/base/errors.js';
 import { namespaceOf } from '../../core/base/namespace.js';
 import { parseCidrs } from '../../core/isolation/cidrs.js';
 import { planIsolation } from '../../core/isolation/plan.js';
 import { SETTING_SECRET } from '../../core/isolation/secret.js';
-import { isolationBlockers, type IsolationStatus } from '../../core/isolation/status.js';
+import { isolationBlockers } from '../../core/isolation/status.js';
 import { type Invocation, UsageError } from '../action.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags, RunFlags } from '../flags.js';
-import { type IsolationOverview, overviewText, summaryText } from '../print/isolation.js';
+import { overviewText, summaryText } from '../print/isolation.js';
 
 /** Saves the setting, sees that a reconciler runs, and waits until it has carried the setting out. */
-function change({ flags, output }: Invocation<RunFlags>, podCidrs: string[]): Promise<void> {
+function applySetting({ flags, output }: Invocation<RunFlags>, podCidrs: string[]): Promise<void> {
   return Connections.during(flags, async (connections) => {
     const namespace = namespaceOf(await loadSettings());
     const [api, temporal] = await Promise.all([connections.kubernetes(), connections.temporal()]);
     const cluster = await clusterUid(api);
-    // Asked first, since the Secret takes effect at once wherever this kubeconfig points.
+    // The worker is checked first, since the Secret takes effect at once wherever this kubeconfig points.
     if (await hasPoller(temporal)) await checkWorker(temporal, cluster);
     else if (flags.detach) output.progress(noWorkerError(temporal, 'The setting takes effect when one does.').message);
     else throw noWorkerError(temporal, 'Nothing was changed.');
@@ -44,47 +42,40 @@ function change({ flags, output }: Invocation<RunFlags>, podCidrs: string[]): Pr
 
     const secret = `${namespace}/${SETTING_SECRET}`;
     output.progress(`Saved the setting in ${secret}. Ctrl-C detaches; ${workflowId} goes on.`);
-    const order: DesiredIsolation = { cluster, secret, podCidrs, state: podCidrs.length > 0 ? 'enabled' : 'disabled' };
-    const done = await waitForReconciler(temporal, handle, order, output.progress);
+    const desired: DesiredIsolation = {
+      cluster,
+      secret,
+      podCidrs,
+      state: podCidrs.length > 0 ? 'enabled' : 'disabled',
+    };
+    const done = await waitForReconciler(temporal, handle, desired, output.progress);
     output.result({ workflowId, ...done }, summaryText(done));
   });
 }
 
 export function enable(call: Invocation<RunFlags & { podCidrs: string }>): Promise<void> {
   const parsed = parseCidrs(call.flags.podCidrs);
-  if ('cidrs' in parsed) return change(call, parsed.cidrs);
+  if ('cidrs' in parsed) return applySetting(call, parsed.cidrs);
   throw new UsageError('InvalidInput', `--pod-cidrs is invalid: ${parsed.problem}. Nothing was changed.`);
 }
 
-export const disable = (call: Invocation<RunFlags>): Promise<void> => change(call, []);
-
-async function askReconcilers(
-  connections: Connections,
-  here: Pick<DesiredIsolation, 'cluster' | 'secret'>,
-): Promise<IsolationOverview['reconcilers']> {
-  const temporal = await connections.temporal();
-  const handles = await findReconcilers(temporal);
-  return Promise.all(
-    handles.map(async (handle) => {
-      const status = await queryStatus<IsolationStatus>(temporal, handle, 5000);
-      const problem = status ? findMismatch(status, here) : noWorkerError(temporal, 'No policy is kept meanwhile.');
-      return { workflowId: handle.workflowId, blockers: status?.blockers ?? [], problem: problem?.message };
-    }),
-  );
-}
+export const disable = (call: Invocation<RunFlags>): Promise<void> => applySetting(call, []);
 
 /** Reads the cluster itself, so that it is current, and works with Temporal or every worker down. */
 export function status({ flags, output }: Invocation<ClusterFlags>): Promise<void> {
   return Connections.during(flags, async (connections) => {
     const [settings, api] = await Promise.all([loadSettings(), connections.kubernetes()]);
-    const view = await Watches.during(api, (watches) => watchIsolation(watches, settings));
-    const { survey } = planIsolation(view());
-    const here = { cluster: await clusterUid(api), secret: survey.secret };
-    const asked = await askReconcilers(connections, here).then(
-      (reconcilers) => ({ reconcilers }),
-      (error: unknown) => ({ reconcilers: [], temporalProblem: messageOf(error) }),
-    );
-    const overview = { ...survey, blockers: isolationBlockers(survey), ...asked };
+    const snapshot = await Watches.during(api, (watches) => watchIsolation(watches, settings));
+    const { survey: summary } = planIsolation(snapshot());
+    const here = { cluster: await clusterUid(api), secret: summary.secret };
+    const fromTemporal = await connections
+      .temporal()
+      .then((temporal) => describeReconcilers(temporal, here))
+      .then(
+        (reconcilers) => ({ reconcilers }),
+        (error: unknown) => ({ reconcilers: [], temporalProblem: messageOf(error) }),
+      );
+    const overview = { ...summary, blockers: isolationBlockers(summary), ...fromTemporal };
     output.result(overview, overviewText(overview, connections));
   });
 }

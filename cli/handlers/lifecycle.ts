@@ -5,7 +5,7 @@ import { Connections } from '../connections.js';
 import type { RunFlags } from '../flags.js';
 import { readInput } from '../input.js';
 import { recordText } from '../print/record.js';
-import type { Previewed } from './dry-run.js';
+import type { DryRunInput } from './dry-run.js';
 
 type HeldRunFlags = RunFlags & { reason?: string; profile?: string; takeOver?: boolean };
 
@@ -19,7 +19,7 @@ interface DrainFlags extends RunFlags {
   timeout?: string;
 }
 
-function run(workflow: string, input: Previewed, { flags, output }: Invocation<RunFlags>): Promise<void> {
+function run(workflow: string, input: DryRunInput, { flags, output }: Invocation<RunFlags>): Promise<void> {
   return Connections.during(flags, async (connections) => {
     if (flags.dryRun) return (await import('./dry-run.js')).dryRun(connections, input, output);
     const print = (record: RunRecord): string => recordText(record, connections);

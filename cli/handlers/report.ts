@@ -19,23 +19,23 @@ import { reportText } from '../print/record.js';
 
 interface FoundReport {
   json: object;
-  sheet: Report;
+  view: Report;
 }
 
-/** The refusals that mean that Temporal cannot give the record, and so a digest is the best there is. */
-const OUT_OF_REACH = ['NoRun', 'NodeNotFound', 'NodeBusy', 'NoWorker', 'TemporalUnreachable'];
+/** After these errors the report falls back on the digest that a run leaves on its Node. */
+const RECORD_UNAVAILABLE = ['NoRun', 'NodeNotFound', 'NodeBusy', 'NoWorker', 'TemporalUnreachable'];
 
-/** `name` is a workflow ID, or else the name of a node. */
+/** Reads the full record. `name` is a workflow ID, or else the name of a node. */
 async function fromTemporal(connections: Connections, name: string): Promise<FoundReport> {
   const temporal = await connections.temporal();
   const named = await findRunById(temporal, name);
   if (!named && !objectName.safeParse(name).success) throw new HauloutError('NoRun', `Temporal has no run ${name}.`);
   const record = await readRecord(temporal, named ?? (await findRunOfNode(connections, name, 'last')).handle);
-  return { json: record, sheet: isRollout(record) ? reportOfRollout(record) : reportOfRecord(record) };
+  return { json: record, view: isRollout(record) ? reportOfRollout(record) : reportOfRecord(record) };
 }
 
-/** The node of this name, or else the one whose digest is of this workflow ID. */
-async function nodeFor(connections: Connections, name: string): Promise<KubeNode | undefined> {
+/** Finds the node of this name, or else the one whose digest has this workflow ID. */
+async function findNodeFor(connections: Connections, name: string): Promise<KubeNode | undefined> {
   const api = await connections.kubernetes();
   const named = objectName.safeParse(name).success ? await api.get(NODES, { name }) : undefined;
   if (named) return named;
@@ -43,32 +43,34 @@ async function nodeFor(connections: Connections, name: string): Promise<KubeNode
   return items.find((node) => readDigest(node)?.workflowId === name);
 }
 
+/** Builds a short report from the Node's digest, or throws `refusal` if there is none. */
 async function fromNode(connections: Connections, name: string, refusal: HauloutError): Promise<FoundReport> {
   // Where Kubernetes is out of reach too, the first refusal says more.
-  const found = await nodeFor(connections, name).catch(() => undefined);
+  const found = await findNodeFor(connections, name).catch(() => undefined);
   const digest = found && readDigest(found);
   if (!digest) throw refusal;
   const node = found.metadata.name;
   const last = readRun(found, ANNOTATIONS.lastRun);
   const later = last && last.runId !== digest.runId ? `A later run, ${last.workflowId}, has left none. ` : '';
   const why = later + (refusal.type === 'NodeNotFound' ? `Temporal has no run ${name}.` : refusal.message);
-  return { json: { digest: true, why, node, ...digest }, sheet: reportOfDigest(digest, node, why) };
+  return { json: { digest: true, why, node, ...digest }, view: reportOfDigest(digest, node, why) };
 }
 
 export async function report({ args, flags, output }: Invocation<ClusterFlags & { html?: string }>): Promise<void> {
   const [name = ''] = args;
   if (name.trim() === '') throw new UsageError('InvalidInput', 'Name a node or a run.');
-  const { json, sheet } = await Connections.during(flags, (connections) =>
+  const { json, view } = await Connections.during(flags, (connections) =>
     fromTemporal(connections, name).catch((error: unknown) => {
-      if (error instanceof HauloutError && OUT_OF_REACH.includes(error.type)) return fromNode(connections, name, error);
+      if (error instanceof HauloutError && RECORD_UNAVAILABLE.includes(error.type))
+        return fromNode(connections, name, error);
       throw error;
     }),
   );
   if (flags.html !== undefined) {
-    await writeFile(flags.html, pageOf(sheet, new Date().toISOString())).catch((error: unknown) => {
+    await writeFile(flags.html, pageOf(view, new Date().toISOString())).catch((error: unknown) => {
       throw new HauloutError('WriteFailed', `The page cannot be written: ${messageOf(error)}`);
     });
     output.progress(`Wrote ${flags.html}.`);
   }
-  output.result(json, reportText(sheet));
+  output.result(json, reportText(view));
 }

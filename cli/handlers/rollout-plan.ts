@@ -12,13 +12,14 @@ import { readCluster } from '../direct.js';
 import type { Output } from '../output.js';
 import { type RolloutPlan, rolloutPlanText } from '../print/rollout-plan.js';
 
-const AT_ONCE = 8;
+const CONCURRENCY = 8;
 
+/** Prints a rollout's order and each node's blockers. It needs no Temporal, and changes nothing. */
 export async function dryRun(connections: Connections, input: RolloutInput, output: Output): Promise<void> {
   const { api, settings } = await readCluster(connections, input);
   const { task, fleet, nodes } = await planRollout({ api }, settings, input);
   const found = new Map<string, Blocker[]>();
-  await pLimit(AT_ONCE).map(inState(fleet, 'pending'), async (member) => {
+  await pLimit(CONCURRENCY).map(inState(fleet, 'pending'), async (member) => {
     const { state, cause, slow, blockers = [] } = await assessNode({ api }, member, task);
     Object.assign(member, { state, cause, slow });
     found.set(member.node, blockers);

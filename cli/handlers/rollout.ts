@@ -1,8 +1,7 @@
 import type { Started } from '../../client/start.js';
-import { HauloutError } from '../../core/base/errors.js';
 import { rolloutInput } from '../../core/contract/inputs.js';
 import { decisionSchema } from '../../core/contract/messages.js';
-import { progressLine, type RolloutStatus } from '../../core/rollout/status.js';
+import { progressLine } from '../../core/rollout/status.js';
 import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags, RunFlags } from '../flags.js';
@@ -21,14 +20,13 @@ async function followRollout(rollout: Omit<Started, 'polled'>, output: Output): 
 }
 
 export async function start({ flags, output }: Invocation<StartFlags>): Promise<void> {
-  const { by, selector, reason, profile, param: params, maxUnavailable: most } = flags;
-  const rollout = { maxUnavailable: /^\d+$/.test(most ?? '') ? Number(most) : most };
+  const { by, selector, reason, profile, param: params, maxUnavailable } = flags;
+  const rollout = { maxUnavailable: /^\d+$/.test(maxUnavailable ?? '') ? Number(maxUnavailable) : maxUnavailable };
   const input = await readInput(rolloutInput, { by, selector, reason, profile, params, rollout }, flags.file);
   await Connections.during(flags, async (connections) => {
     if (flags.dryRun) return (await import('./rollout-plan.js')).dryRun(connections, input, output);
-    const started = await (
-      await import('../start.js')
-    ).startAndAnnounce(connections, { workflow: 'rolloutNodes', input, flags, output });
+    const { startAndAnnounce } = await import('../start.js');
+    const started = await startAndAnnounce(connections, { workflow: 'rolloutNodes', input, flags, output });
     if (started) await followRollout(started, output);
   });
 }
@@ -48,17 +46,8 @@ export async function steer(
 ): Promise<void> {
   const payload = await readInput(decisionSchema, { by: flags.by, note: flags.note });
   await Connections.during(flags, async (connections) => {
-    const { findRollout } = await rolloutClient();
-    const before = await findRollout(await connections.temporal(), name);
-    if (before.status.endedAt) throw new HauloutError('NoRun', `${name} has ended. ${before.status.message ?? ''}`);
-    await before.handle.signal(signal, payload);
-    const { status: after } = await findRollout(before.temporal, name);
-    const latest = ({ ignored }: RolloutStatus): string | undefined => ignored.at(-1)?.at;
-    const refusal = latest(after) === latest(before.status) ? undefined : after.ignored.at(-1);
-    // To pause what is paused is no error, so that a script can say it twice.
-    if (refusal?.signal === signal && after.phase === 'stopping' && signal !== 'stop') {
-      throw new HauloutError('NotWaiting', `${refusal.reason} Nothing was changed.`);
-    }
+    const { signalRollout } = await rolloutClient();
+    const after = await signalRollout(await connections.temporal(), name, signal, payload);
     const { workflowId, phase, counts } = after;
     output.result({ workflowId, phase, counts }, progressLine(after));
   });

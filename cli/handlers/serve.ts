@@ -24,7 +24,8 @@ export async function worker({ flags }: Invocation<ClusterFlags>): Promise<void>
   process.exit();
 }
 
-interface Embedded {
+/** What `up` needs from infra/, which only the command's declaration may import. */
+interface EmbeddedTemporal {
   home: () => string;
   startTemporal: (options: {
     directory: string;
@@ -34,10 +35,10 @@ interface Embedded {
   }) => Promise<{ address: string; uiUrl: string; exited: Promise<void>; stop: () => Promise<void> }>;
 }
 
-const USUAL_PORT = 7233;
-const USUAL_UI_PORT = 8233;
+const DEFAULT_PORT = 7233;
+const DEFAULT_UI_PORT = 8233;
 
-function portOf(text: string | undefined, what: string): number | undefined {
+function parsePort(text: string | undefined, what: string): number | undefined {
   if (text === undefined) return undefined;
   if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 65_535) return Number(text);
   throw new UsageError('InvalidInput', `${what} must be a port from 1 to 65535, not ${text}.`);
@@ -46,18 +47,19 @@ function portOf(text: string | undefined, what: string): number | undefined {
 function portFromEnvironment(): number | undefined {
   const address = variable('TEMPORAL_ADDRESS');
   const local = /^(?:localhost|127\.0\.0\.1)(?::(.*))?$/.exec(address ?? 'localhost');
-  if (local) return portOf(local[1], 'TEMPORAL_ADDRESS');
+  if (local) return parsePort(local[1], 'TEMPORAL_ADDRESS');
   const advice = 'Use "haulout worker" for that Temporal, or unset it.';
   throw new UsageError('InvalidInput', `TEMPORAL_ADDRESS is ${address ?? ''}, which is not this machine. ${advice}`);
 }
 
+/** Runs a local Temporal server and a worker, until Ctrl-C or until the server exits. */
 export async function up(
   { flags, output }: Invocation<ClusterFlags & { port?: string; uiPort?: string }>,
-  { home, startTemporal }: Embedded,
+  { home, startTemporal }: EmbeddedTemporal,
 ): Promise<void> {
   await loadEnvironment();
-  const port = portOf(flags.port, '--port') ?? portFromEnvironment() ?? USUAL_PORT;
-  const uiPort = portOf(flags.uiPort, '--ui-port') ?? (port === USUAL_PORT ? USUAL_UI_PORT : undefined);
+  const port = parsePort(flags.port, '--port') ?? portFromEnvironment() ?? DEFAULT_PORT;
+  const uiPort = parsePort(flags.uiPort, '--ui-port') ?? (port === DEFAULT_PORT ? DEFAULT_UI_PORT : undefined);
   await loadSettings();
   const api = connectKubernetes(flags);
   // Each cluster has a database of its own, so that its open runs never meet another cluster's worker.
@@ -69,22 +71,22 @@ export async function up(
   const lines = [
     `Haulout is up, for ${api.server} (context ${api.context}). Its runs are kept in ${directory}.`,
     `Temporal UI: ${uiUrl}`,
-    ...(port === USUAL_PORT ? [] : [`In other shells: export TEMPORAL_ADDRESS=${address}`]),
+    ...(port === DEFAULT_PORT ? [] : [`In other shells: export TEMPORAL_ADDRESS=${address}`]),
     'Ctrl-C stops it. Open runs wait, and go on when it is up again.',
   ];
   const stopped = new AbortController();
   void server.exited.then(() => stopped.abort());
   try {
     const target = { namespace: 'default', taskQueue, connection: { address, tls: false as const } };
-    const asked = await runWorker(
+    const signalled = await runWorker(
       api,
       target,
       () => output.result({ address, uiUrl, directory }, lines.join('\n')),
       stopped.signal,
     );
-    if (!asked)
+    if (!signalled)
       output.failure({ type: 'TemporalFailed', message: `Temporal has stopped. Its log is in ${directory}.` });
-    process.exitCode = asked ? 0 : 1;
+    process.exitCode = signalled ? 0 : 1;
   } finally {
     await server.stop();
   }

@@ -5,45 +5,22 @@ import { changeNode, findNode } from '../../activities/clients/kubernetes/node.j
 import { ALL_NODES } from '../../activities/clients/kubernetes/shared-informers.js';
 import { readBreaker } from '../../activities/triggers/breaker.js';
 import { checkWorker } from '../../client/check-worker.js';
-import { noWorkerError } from '../../client/errors.js';
 import { sendUpdate } from '../../client/messages.js';
-import { scheduleStatus } from '../../client/triggers.js';
-import { HauloutError, messageOf } from '../../core/base/errors.js';
+import { describeTriggers } from '../../client/triggers.js';
+import { HauloutError } from '../../core/base/errors.js';
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
-import type { Settings } from '../../core/contract/settings.js';
 import * as breaker from '../../core/triggers/breaker.js';
 import { decideResetHistory } from '../../core/triggers/claim.js';
 import { overviewOf } from '../../core/triggers/overview.js';
-import { wantedSchedules } from '../../core/triggers/schedules.js';
 import { type Invocation, UsageError } from '../action.js';
 import { Connections } from '../connections.js';
 import { readNode } from '../direct.js';
 import type { ClusterFlags } from '../flags.js';
 import { nodeArgument, readInput } from '../input.js';
-import { type TriggerStatus, triggersText } from '../print/triggers.js';
+import { triggersText } from '../print/triggers.js';
 
 async function allNodes(connections: Connections): Promise<KubeNode[]> {
   return (await (await connections.kubernetes()).list(ALL_NODES.resource, {}, ALL_NODES.trim)).items;
-}
-
-async function askTemporal(
-  connections: Connections,
-  settings: Settings,
-): Promise<Pick<TriggerStatus, 'breaker' | 'schedules' | 'problem'>> {
-  try {
-    const temporal = await connections.temporal();
-    const { runs, target } = temporal;
-    const [state, pollers] = await Promise.all([
-      readBreaker(runs.client, target.taskQueue),
-      runs.pollers(target.taskQueue),
-    ]);
-    const problem = pollers.length > 0 ? undefined : noWorkerError(temporal, 'No trigger fires meanwhile.').message;
-    const queue = { client: runs.client, taskQueue: target.taskQueue };
-    const schedules = await Promise.all(wantedSchedules(settings).map(({ trigger }) => scheduleStatus(queue, trigger)));
-    return { breaker: state, schedules, problem };
-  } catch (error) {
-    return { breaker: null, schedules: [], problem: messageOf(error) };
-  }
 }
 
 /** Reads the cluster itself, so that it works with Temporal or every worker down. */
@@ -52,19 +29,20 @@ export async function status({ args, flags, output }: Invocation<ClusterFlags>):
   await Connections.during(flags, async (connections) => {
     const settings = await loadSettings();
     const nodes = name ? [await findNode(await connections.kubernetes(), name)] : await allNodes(connections);
-    const asked = await askTemporal(connections, settings);
-    const result = { ...asked, ...overviewOf(nodes, settings, asked.breaker ?? {}, Date.now()) };
+    const inTemporal = await describeTriggers(connections, settings);
+    const result = { ...inTemporal, ...overviewOf(nodes, settings, inTemporal.breaker ?? {}, Date.now()) };
     output.result(result, triggersText(result));
   });
 }
 
-async function forget(connections: Connections, node: string): Promise<{ node: string; message: string }> {
+async function forgetNode(connections: Connections, node: string): Promise<{ node: string; message: string }> {
   const { api, target, settings } = await readNode(connections, { node });
   await retryUnlessRefused(() => changeNode(api, target, (current) => decideResetHistory(current, settings)));
   return { node, message: `The triggers have forgotten ${node}. Any hold stays, and what is still wrong fires again.` };
 }
 
-async function refuseWhileBad(connections: Connections, state: breaker.BreakerStatus): Promise<void> {
+/** Throws if so many nodes are still faulty that the breaker would open again. */
+async function refuseWhileFaulty(connections: Connections, state: breaker.BreakerStatus): Promise<void> {
   const [settings, nodes] = await Promise.all([loadSettings(), allNodes(connections)]);
   const bad = breaker.faultyNodesOf(nodes, settings, Date.now()).filter((each) => breaker.counts(state, each));
   const limit = breaker.limitOf(settings, nodes.length);
@@ -76,13 +54,13 @@ async function refuseWhileBad(connections: Connections, state: breaker.BreakerSt
   );
 }
 
-async function close(connections: Connections, payload: breaker.Reset): Promise<{ message: string }> {
+async function closeBreaker(connections: Connections, payload: breaker.Reset): Promise<{ message: string }> {
   const temporal = await connections.temporal();
   const { client } = temporal.runs;
   const state = await readBreaker(client, temporal.target.taskQueue);
   if (!state.open) return { message: 'The circuit breaker is not open. Nothing was changed.' };
   await checkWorker(temporal, await clusterUid(await connections.kubernetes()));
-  if (!payload.force) await refuseWhileBad(connections, state);
+  if (!payload.force) await refuseWhileFaulty(connections, state);
   await sendUpdate(temporal, client.workflow.getHandle(breaker.breakerId(temporal.target.taskQueue)), 'reset', payload);
   return { message: 'The circuit breaker is closed. Events that waited for it are answered now.' };
 }
@@ -97,7 +75,7 @@ export async function reset({
     throw new UsageError('InvalidInput', '--force is for the circuit breaker, so it takes no node.');
   const payload = await readInput(breaker.resetSchema, { by: flags.by, force: flags.force });
   const result = await Connections.during(flags, (connections) =>
-    node ? forget(connections, node) : close(connections, payload),
+    node ? forgetNode(connections, node) : closeBreaker(connections, payload),
   );
   output.result(result, result.message);
 }

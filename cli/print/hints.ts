@@ -1,4 +1,4 @@
-// The commands that answer what a run waits for.
+// Printing what a run waits for, with the commands that a person can copy to answer it.
 import { blockerLines } from '../../core/base/blocker-text.js';
 import type { Blocker } from '../../core/base/blockers.js';
 import { oneLine, shellWord } from '../../core/base/escape.js';
@@ -6,8 +6,10 @@ import { allowCommand, answerCommands } from '../../core/contract/next-commands.
 import type { RunStatus, Wait } from '../../core/contract/record.js';
 import type { Connections } from '../connections.js';
 
+/** What it takes to print a command that reaches the same cluster. */
 export type Hints = Pick<Connections, 'kubectl' | 'sameCluster'>;
 
+/** Formats a `haulout` command line for this cluster. */
 export const haulout = (hints: Hints, ...args: string[]): string =>
   ['haulout', ...args, ...hints.sameCluster].map(shellWord).join(' ');
 

@@ -1,12 +1,13 @@
+import type { ReconcilerStatus } from '../../client/isolation.js';
 import { blockerLines } from '../../core/base/blocker-text.js';
 import type { Blocker } from '../../core/base/blockers.js';
 import { oneLine } from '../../core/base/escape.js';
 import { describeIsolation, type IsolationStatus, type IsolationSummary } from '../../core/isolation/status.js';
 import { haulout, type Hints } from './hints.js';
 
-export interface IsolationOverview extends IsolationSummary {
+interface IsolationOverview extends IsolationSummary {
   blockers: Blocker[];
-  reconcilers: { workflowId: string; blockers: Blocker[]; problem?: string }[];
+  reconcilers: ReconcilerStatus[];
   /** Why the reconcilers are not known. */
   temporalProblem?: string;
 }
@@ -17,7 +18,7 @@ const listed = (blockers: Blocker[]): string[] =>
 export const summaryText = (status: IsolationStatus & IsolationSummary): string =>
   [describeIsolation(status, oneLine), ...listed(status.blockers)].join('\n');
 
-function noReconciler({ state, podCidrs, policies }: IsolationSummary, hints: Hints): string {
+function noReconcilerText({ state, podCidrs, policies }: IsolationSummary, hints: Hints): string {
   const start = (...args: string[]): string => ` Start one with: ${haulout(hints, 'isolation', ...args)}`;
   if (state === 'enabled') {
     return `No reconciler runs, so new namespaces get no policy.${start('enable', '--pod-cidrs', podCidrs.join())}`;
@@ -27,15 +28,15 @@ function noReconciler({ state, podCidrs, policies }: IsolationSummary, hints: Hi
 
 export function overviewText(overview: IsolationOverview, hints: Hints): string {
   const { reconcilers, temporalProblem } = overview;
-  const unsaid = ({ type, message }: Blocker): boolean =>
-    !overview.blockers.some((said) => said.type === type && said.message === message);
+  const notYetShown = ({ type, message }: Blocker): boolean =>
+    !overview.blockers.some((shown) => shown.type === type && shown.message === message);
   return [
     summaryText(overview),
     ...reconcilers.flatMap(({ workflowId, blockers, problem }) => [
       `The reconciler ${oneLine(workflowId)} is running.${problem ? ` ${problem}` : ''}`,
-      ...listed(blockers.filter(unsaid)),
+      ...listed(blockers.filter(notYetShown)),
     ]),
     ...(reconcilers.length > 1 ? ['One is enough. The others do no harm, and can be cancelled in Temporal.'] : []),
-    ...(reconcilers.length === 0 ? [temporalProblem ?? noReconciler(overview, hints)] : []),
+    ...(reconcilers.length === 0 ? [temporalProblem ?? noReconcilerText(overview, hints)] : []),
   ].join('\n');
 }

@@ -2,6 +2,7 @@ import type { DrainPlan } from '../../core/drain/plan.js';
 import { blockersText, type Hints } from './hints.js';
 import { table, titled } from './table.js';
 
+/** Formats the dry run of a drain or a maintenance. */
 export function planText(node: string, plan: DrainPlan & { notes?: string[] }, hints: Hints): string {
   const waves = [...new Set(plan.evict.map(({ wave }) => wave))];
   const pods = (list: { pod: string; reason: string }[]): string[] =>

@@ -6,7 +6,7 @@ import { type Entry, lasted, type Report, reportOfRecord } from '../../core/repo
 import type { Hints } from './hints.js';
 import { table, titled } from './table.js';
 
-/** Of each log, at the end of a run that was followed. `haulout report` prints them all. */
+/** How much of each log is shown at the end of a followed run. `haulout report` prints all of it. */
 const TAIL_LINES = 10;
 
 function factLines({ label, lines, form }: Fact, tail: number): string[] {
@@ -26,23 +26,24 @@ function entryLines(entries: Entry[], tail: number): string[] {
   ]);
 }
 
-export function reportText(sheet: Report, tail = Infinity): string {
-  const { workflowId, by, reason, notice, node, state } = sheet;
-  const phases = sheet.phases.map((phase) => [phase.name, phase.startedAt, lasted(phase), phase.outcome ?? '']);
+/** Formats a report for the terminal, with at most `tail` lines of each log. */
+export function reportText(report: Report, tail = Infinity): string {
+  const { workflowId, by, reason, notice, node, state } = report;
+  const phases = report.phases.map((phase) => [phase.name, phase.startedAt, lasted(phase), phase.outcome ?? '']);
   return [
     ...(notice ? [oneLine(notice)] : []),
     oneLine(`${workflowId}, by ${by}${reason ? `: ${reason}` : ''}`),
-    ...table([...(sheet.isRollout ? [] : [['Node', node]]), ...sheet.about], '  '),
-    ...titled(sheet.isRollout ? 'Timeline' : 'Phases', table(phases, '  ')),
-    ...titled('Steps', entryLines(sheet.steps, tail)),
-    ...titled('Checks', entryLines(sheet.checks, tail)),
-    ...sheet.tables.flatMap(({ title, rows }) => titled(title, table(rows, '  '))),
-    sheet.message ?? `${node} is in the phase ${state}.`,
+    ...table([...(report.isRollout ? [] : [['Node', node]]), ...report.about], '  '),
+    ...titled(report.isRollout ? 'Timeline' : 'Phases', table(phases, '  ')),
+    ...titled('Steps', entryLines(report.steps, tail)),
+    ...titled('Checks', entryLines(report.checks, tail)),
+    ...report.tables.flatMap(({ title, rows }) => titled(title, table(rows, '  '))),
+    report.message ?? `${node} is in the phase ${state}.`,
   ].join('\n');
 }
 
-/** What a person must undo by hand after a run that leaves its node cordoned. */
-function wayBack({ node, phase, poweredOff }: RunRecord, hints: Hints): string[] {
+/** The commands that put a node back in service after a run that leaves it cordoned. */
+function undoHints({ node, phase, poweredOff }: RunRecord, hints: Hints): string[] {
   const tainted = poweredOff && phase === 'drained';
   return [
     ...(tainted ? [`Once it is repaired: ${hints.kubectl('taint', 'node', node, `${OUT_OF_SERVICE.key}-`)}`] : []),
@@ -50,7 +51,8 @@ function wayBack({ node, phase, poweredOff }: RunRecord, hints: Hints): string[]
   ];
 }
 
+/** Formats the result of a run that a command has followed. */
 export function recordText(record: RunRecord, hints: Hints): string {
-  const next = record.cordoned && !record.error ? wayBack(record, hints) : [];
+  const next = record.cordoned && !record.error ? undoHints(record, hints) : [];
   return [reportText(reportOfRecord(record), TAIL_LINES), ...next].join('\n');
 }

@@ -4,6 +4,7 @@ import { causeText, type RolloutNode } from '../../core/rollout/status.js';
 import { blockersText, type Hints } from './hints.js';
 import { table, titled } from './table.js';
 
+/** The result of a rollout's dry run. */
 export interface RolloutPlan {
   /** The nodes that can go now. */
   order: string[];
@@ -21,7 +22,7 @@ export function rolloutPlanText({ order, nodes, maxUnavailable, budget, blockers
       '  ',
     );
   const blocked = nodes.filter(({ state }) => state === 'blocked').length;
-  // No run exists yet that could be told to waive one.
+  // Without a UID no `haulout allow` is suggested: there is no run yet to send it to.
   const unwaivable = (list: Blocker[]): Blocker[] => list.map(({ uid, ...blocker }) => blocker);
   const down = budget.down.map(({ node, why }) => [node, why]);
   return [

@@ -6,8 +6,8 @@ import { lasted } from '../../core/report/report.js';
 import { causeText, progressLine, type RolloutNode, type RolloutStatus } from '../../core/rollout/status.js';
 import { table, titled } from './table.js';
 
-const BAR = 30;
-const NOTEWORTHY = ['running', 'failed', 'blocked', 'skipped'];
+const BAR_WIDTH = 30;
+const LISTED_STATES = ['running', 'failed', 'blocked', 'skipped'];
 
 function waitOf({ blockers: [blocker], waiting: [wait] }: RunStatus): string {
   if (blocker) return `${blocker.type}: ${blocker.object}: ${blocker.message}`;
@@ -25,30 +25,30 @@ function row(
 const heldBackLines = ({ blockers }: RolloutStatus): string[] =>
   titled('Held back by', blockerLines(blockers, { quote: oneLine, allow: () => '' }));
 
-/** Nodes that are done or pending are only counted. At most `most` of the others are listed. */
-export function rolloutText(status: RolloutStatus, runs: InFlight = new Map(), most = Infinity): string {
+/** Formats a rollout's status as a table and a progress bar. Nodes that are done or pending are only counted. */
+export function rolloutText(status: RolloutStatus, runs: InFlight = new Map(), maxRows = Infinity): string {
   const { nodes, counts, workflowId, by, reason, message } = status;
-  const listed = NOTEWORTHY.flatMap((wanted) => nodes.filter(({ state }) => state === wanted));
-  const rows = listed.slice(0, most).map((each) => row(each, runs.get(each.node)));
-  const over = counts.done + counts.failed + counts.skipped;
-  const filled = Math.floor((BAR * over) / Math.max(nodes.length, 1));
+  const listed = LISTED_STATES.flatMap((wanted) => nodes.filter(({ state }) => state === wanted));
+  const rows = listed.slice(0, maxRows).map((each) => row(each, runs.get(each.node)));
+  const finished = counts.done + counts.failed + counts.skipped;
+  const filled = Math.floor((BAR_WIDTH * finished) / Math.max(nodes.length, 1));
   return [
     oneLine(`${workflowId}, by ${by}${reason ? `: ${reason}` : ''}`),
     ...(rows.length > 0 ? table([['NODE', 'STATE', 'TIME', 'DETAIL'], ...rows], '  ') : []),
     ...(listed.length > rows.length ? [`  and ${listed.length - rows.length} more`] : []),
     ...heldBackLines(status),
-    `[${'#'.repeat(filled).padEnd(BAR, '.')}] ${over}/${nodes.length}`,
+    `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '.')}] ${finished}/${nodes.length}`,
     ...(status.endedAt ? [] : [progressLine(status)]),
     ...(message ? [oneLine(message)] : []),
   ].join('\n');
 }
 
-/** Gives a function that tells what is new in each status, for a log. */
+/** Returns a function that gives the lines for what is new in each status, for a log. */
 export function rolloutNarrator(): (status: RolloutStatus, runs: InFlight) => string[] {
-  const told = new Map<string, string>();
+  const printed = new Map<string, string>();
   const isNew = (key: string, text: string): boolean => {
-    const known = (told.get(key) ?? '') === text;
-    told.set(key, text);
+    const known = (printed.get(key) ?? '') === text;
+    printed.set(key, text);
     return !known;
   };
   return (status, runs) => {

@@ -1,31 +1,10 @@
+import type { NodeStatus } from '../../client/node-status.js';
 import { oneLine } from '../../core/base/escape.js';
-import type { RunStatus } from '../../core/contract/record.js';
-import { describeDigest, type Digest } from '../../core/gate/digest.js';
+import { describeDigest } from '../../core/gate/digest.js';
 import { describeStamp } from '../../core/gate/stamp.js';
-import { describeHold, type HoldRecord } from '../../core/gate/state.js';
+import { describeHold } from '../../core/gate/state.js';
 import { blockersText, type Hints, waitLines } from './hints.js';
 import { table } from './table.js';
-
-export interface NodeStatus {
-  node: string;
-  /** It has the gate's taint. */
-  held: boolean;
-  /** It was released, and not held since. */
-  verified: boolean;
-  cordoned: boolean;
-  hold: HoldRecord | null;
-  release: { by: string; at: string; stamp: string } | null;
-  /** Of the last run that let go of the node. */
-  digest: Digest | null;
-  run:
-    | (Pick<RunStatus, 'workflowId' | 'runId' | 'blockers' | 'waiting' | 'ignored'> &
-        Partial<Pick<RunStatus, 'since' | 'blockerCounts' | 'token'>> & {
-          phase: string;
-          /** Why no more is known. */
-          problem?: string;
-        })
-    | null;
-}
 
 function gateText({ held, hold, release }: NodeStatus): string {
   if (held) return hold ? `held by ${describeHold(hold)}` : 'held, with no record of who or why';

@@ -1,6 +1,6 @@
 import { oneLine, terminalText } from '../../core/base/escape.js';
 
-/** Aligned columns. Each cell stays on its line. */
+/** Formats rows as aligned columns. Line breaks and control characters in a cell are made harmless. */
 export function table(rows: string[][], indent = ''): string[] {
   const cells = rows.map((row) => row.map((cell) => terminalText(oneLine(cell))));
   const width = (column: number): number => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);

@@ -1,21 +1,15 @@
-import type { ScheduleStatus } from '../../client/triggers.js';
-import { type BreakerStatus, describeBreaker } from '../../core/triggers/breaker.js';
+import type { TriggersInTemporal } from '../../client/triggers.js';
+import { describeBreaker } from '../../core/triggers/breaker.js';
 import type { Overview } from '../../core/triggers/overview.js';
 import { table, titled } from './table.js';
 
-export interface TriggerStatus extends Overview {
-  schedules: ScheduleStatus[];
-  /** Null where Temporal does not answer. */
-  breaker: BreakerStatus | null;
-  /** Why nothing fires at all. */
-  problem?: string;
-}
+type TriggerStatus = Overview & TriggersInTemporal;
 
-const SHOWN = 50;
+const MAX_ROWS = 50;
 
-function listed(title: string, header: string[], rows: string[][]): string[] {
-  const more = rows.length > SHOWN ? [`  and ${rows.length - SHOWN} more; --json gives all`] : [];
-  return titled(`\n${title}`, rows.length > 0 ? [...table([header, ...rows.slice(0, SHOWN)], '  '), ...more] : []);
+function section(title: string, header: string[], rows: string[][]): string[] {
+  const more = rows.length > MAX_ROWS ? [`  and ${rows.length - MAX_ROWS} more; --json gives all`] : [];
+  return titled(`\n${title}`, rows.length > 0 ? [...table([header, ...rows.slice(0, MAX_ROWS)], '  '), ...more] : []);
 }
 
 export function triggersText({ triggers, schedules, events, answers, breaker, problem }: TriggerStatus): string {
@@ -25,7 +19,7 @@ export function triggersText({ triggers, schedules, events, answers, breaker, pr
     ...(problem ? [problem] : []),
     ...(breaker ? [describeBreaker(breaker)] : []),
     ...(triggers.length === 0 ? ['These settings have no triggers.'] : []),
-    ...listed(
+    ...section(
       'Triggers',
       ['NAME', 'WHEN', 'SELECTOR', 'NODES', 'PROFILE'],
       triggers.map(({ name, kind, selector = '-', nodes, profile = '-' }) => [
@@ -36,18 +30,18 @@ export function triggersText({ triggers, schedules, events, answers, breaker, pr
         profile,
       ]),
     ),
-    ...listed(
+    ...section(
       'Schedules',
       ['TRIGGER', 'STATE', 'NEXT', 'LAST TURN'],
       schedules.map(({ trigger, state, next = '-', lastTurn = '-' }) => [trigger, state, next, lastTurn]),
     ),
     ...(schedules.some(({ state }) => state === 'missing') ? ["A worker's log says why a Schedule is missing."] : []),
-    ...listed(
+    ...section(
       'Events that nodes show now',
       ['NODE', 'TRIGGER', 'STATE', 'WHY'],
       [...waiting, ...lasting].map(({ node, trigger, state, what, why }) => [node, trigger, state, `${what}; ${why}`]),
     ),
-    ...listed(
+    ...section(
       'Last answers',
       ['AT', 'NODE', 'TRIGGER', 'RUN', 'EVENT AND OUTCOME'],
       answers.map(({ at, node, trigger, run = '-', what, outcome }) => {

@@ -1,4 +1,5 @@
-// The listener runs in every worker. It decides nothing and keeps nothing, so any number may run, or none for a while.
+// The listener runs in every worker, and turns events into Temporal starts. It keeps no state that matters, so any
+// number of listeners may run, or none for a while.
 import { isDeepStrictEqual } from 'node:util';
 import { loadSettings } from '../../activities/clients/files/settings.js';
 import type { Settings } from '../../core/contract/settings.js';
@@ -9,14 +10,14 @@ import { syncSchedules } from './schedules.js';
 import { cleanUpTerminatedRuns } from './terminated-runs.js';
 import { serveWebhook } from './webhook.js';
 
-/** Runs until the API's signal ends, and never rejects. */
+/** Runs the listener's tasks until the API's signal aborts. It never rejects. */
 export async function listen(
   connections: Pick<ListenerContext, 'api' | 'runs' | 'taskQueue'>,
   log: Log,
-  first: Settings,
+  initialSettings: Settings,
 ): Promise<void> {
-  let settings = first;
-  const post: ListenerContext = {
+  let settings = initialSettings;
+  const context: ListenerContext = {
     ...connections,
     log: {
       info: (message, meta) => log({ level: 'INFO', message, meta }),
@@ -29,10 +30,10 @@ export async function listen(
     },
   };
   await Promise.all([
-    repeatForever(post, 'read the settings, so it goes by the last good ones', post.refresh),
-    repeatForever(post, 'watch the nodes', () => watchNodes(post)),
-    repeatForever(post, 'serve the webhook', serveWebhook(post)),
-    repeatForever(post, 'keep the Schedules', syncSchedules(post)),
-    repeatForever(post, 'clear what terminated runs left', cleanUpTerminatedRuns(post)),
+    repeatForever(context, 'read the settings, so it goes by the last good ones', context.refresh),
+    repeatForever(context, 'watch the nodes', () => watchNodes(context)),
+    repeatForever(context, 'serve the webhook', serveWebhook(context)),
+    repeatForever(context, 'keep the Schedules', syncSchedules(context)),
+    repeatForever(context, 'clear what terminated runs left', cleanUpTerminatedRuns(context)),
   ]);
 }

@@ -1,4 +1,4 @@
-// What every duty of the listener has, and how it is kept going.
+// What the listener's tasks share, and the loop that repeats each of them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubernetesApi } from '../../activities/clients/kubernetes/api.js';
 import type { Runs } from '../../activities/clients/temporal/runs.js';
@@ -11,9 +11,9 @@ export interface ListenerContext {
   runs: Runs;
   taskQueue: string;
   log: Record<'info' | 'warn', (message: string, meta?: { node?: string; error?: unknown }) => void>;
-  /** The last good settings. They are the same object for as long as they say the same. */
+  /** Returns the last valid settings. They stay the same object until their content changes. */
   settings: () => Settings;
-  /** Reads them again now. */
+  /** Reads the settings again now. */
   refresh: () => Promise<void>;
 }
 
@@ -25,21 +25,26 @@ const LONGEST_PAUSE_MS = 15_000;
 
 export const backoffMs = (failures: number): number => Math.min(INTERVAL_MS * 2 ** failures, LONGEST_PAUSE_MS);
 
-/** `failing` completes "The listener cannot". A cause is logged once, however long it lasts. */
+/**
+ * Repeats a task, with a backoff after failures. `purpose` completes the warning "The listener cannot …", which is
+ * logged once for each new error.
+ */
 export async function repeatForever(
   { api: { signal }, log }: ListenerContext,
-  failing: string,
-  duty: ListenerTask,
+  purpose: string,
+  task: ListenerTask,
 ): Promise<void> {
-  let said: string | undefined;
+  let lastError: string | undefined;
   for (let failures = 0; ;) {
     try {
-      await duty();
-      [said, failures] = [undefined, 0];
+      await task();
+      lastError = undefined;
+      failures = 0;
     } catch (error) {
       if (signal.aborted) return;
-      if (messageOf(error) !== said) log.warn(`The listener cannot ${failing}, and keeps trying`, { error });
-      [said, failures] = [messageOf(error), failures + 1];
+      if (messageOf(error) !== lastError) log.warn(`The listener cannot ${purpose}, and keeps trying`, { error });
+      lastError = messageOf(error);
+      failures++;
     }
     if (!(await sleep(backoffMs(failures), true, { signal }).catch(() => false))) return;
   }

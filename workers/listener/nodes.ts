@@ -1,4 +1,5 @@
-// Looks at each node when it changes or its time comes, and starts `answerTrigger` where an event is due.
+// Watches the nodes, and starts the workflow `answerTrigger` for each event that is due.
+import pLimit from 'p-limit';
 import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
 import { postEvent } from '../../activities/clients/kubernetes/events.js';
 import { changeNode } from '../../activities/clients/kubernetes/node.js';
@@ -16,129 +17,132 @@ import { categoryOf } from '../../core/triggers/events.js';
 import type { EventCategory } from '../../core/triggers/kind.js';
 import { type EventStatus, eventStatusOf } from '../../core/triggers/overview.js';
 import { triggersOf } from '../../core/triggers/settings.js';
-import { type ListenerContext, backoffMs, INTERVAL_MS } from './loop.js';
+import { backoffMs, INTERVAL_MS, type ListenerContext } from './loop.js';
 
-/** A node that has changed, or shows an event. The others cost nothing. */
+/** A node that has changed, or has an event. Other nodes are not tracked, and cost nothing. */
 interface TrackedNode {
   node: KubeNode;
+  /** When to handle it next, in epoch milliseconds. */
   dueAt: number;
-  /** How often this version of the node has been found due. */
+  /** How often this version of the node has been retried. It sets the backoff. */
   tries: number;
   /** The triggers whose declared taint it was seen with. */
   tainted: string[];
+  /** The keys of the Events that were posted for it already. */
   announced: Set<string>;
 }
 
-const AT_ONCE = 10;
-const WORTH_TELLING: EventStatus['state'][] = ['refused', 'busy', 'held', 'cooling', 'stopped'];
+const CONCURRENCY = 10;
+const ANNOUNCED_STATES: EventStatus['state'][] = ['refused', 'busy', 'held', 'cooling', 'stopped'];
 
-const hasWork = ({ settings }: ListenerContext): boolean => triggersOf(settings()).some(categoryOf);
+const hasNodeTriggers = ({ settings }: ListenerContext): boolean => triggersOf(settings()).some(categoryOf);
 
-const targetOf = (post: ListenerContext, { metadata }: KubeNode): NodeRef => ({
+const targetOf = (context: ListenerContext, { metadata }: KubeNode): NodeRef => ({
   node: metadata.name,
   uid: metadata.uid,
-  prefix: prefixOf(post.settings()),
+  prefix: prefixOf(context.settings()),
 });
 
-/** Says once why an event is not answered. Every listener gives the Event the same name. */
-async function tell(
-  post: ListenerContext,
+/** Says once, in the log and in an Event, why an event starts no run. Every listener gives the Event the same name. */
+async function announceWait(
+  context: ListenerContext,
   { node, announced: told }: TrackedNode,
-  finding: AssessedEvent,
+  event: AssessedEvent,
   { state, why }: EventStatus,
 ): Promise<void> {
-  const message = `The trigger ${finding.trigger.name} starts no run${state === 'refused' ? '' : ' yet'}: ${finding.what}, but ${why}.`;
-  const key = `${finding.since ?? ''} ${message}`;
-  if (!WORTH_TELLING.includes(state) || told.has(key)) return;
+  const message = `The trigger ${event.trigger.name} starts no run${state === 'refused' ? '' : ' yet'}: ${event.what}, but ${why}.`;
+  const key = `${event.since ?? ''} ${message}`;
+  if (!ANNOUNCED_STATES.includes(state) || told.has(key)) return;
   told.add(key);
   const warning = state === 'refused' || state === 'stopped';
-  post.log[warning ? 'warn' : 'info'](message, { node: node.metadata.name });
+  context.log[warning ? 'warn' : 'info'](message, { node: node.metadata.name });
   const reason = state === 'refused' ? 'TriggerRefused' : 'TriggerWaiting';
-  await postEvent(post.api, targetOf(post, node), { reason, message, warning, key });
+  await postEvent(context.api, targetOf(context, node), { reason, message, warning, key });
 }
 
-async function startAnswer(
+async function startAnswerTrigger(
   { runs, taskQueue }: ListenerContext,
   cluster: string,
   node: KubeNode,
-  lane: EventCategory,
+  category: EventCategory,
 ): Promise<void> {
-  const input = { node: node.metadata.name, uid: node.metadata.uid, lane, cluster };
+  const input = { node: node.metadata.name, uid: node.metadata.uid, lane: category, cluster };
   await ensureRunning(runs.client, 'answerTrigger', { workflowId: answerTriggerId(input), taskQueue, args: [input] });
 }
 
-/** Gives the time of the next look, or undefined where the node shows no event. */
-async function look(
-  post: ListenerContext,
-  each: TrackedNode,
+/** Starts a workflow for the node's due events. Returns when to come back, or undefined if it has no event. */
+async function handleNode(
+  context: ListenerContext,
+  tracked: TrackedNode,
   cluster: string,
   breaker: () => Promise<BreakerStatus>,
 ): Promise<number | undefined> {
-  const { tainted } = each;
-  let { node } = each;
+  const { tainted } = tracked;
+  let { node } = tracked;
   if (tainted.length > 0) {
-    ({ node } = await changeNode(post.api, targetOf(post, node), (now) =>
+    ({ node } = await changeNode(context.api, targetOf(context, node), (now) =>
       decideRecordTaints(now, tainted, Date.now()),
     ));
-    each.tainted = [];
+    tracked.tainted = [];
   }
-  const findings = assessEvents(node, post.settings(), Date.now());
-  if (findings.length === 0) return undefined;
-  const status = findings.some(isDue) ? await breaker() : {};
-  const lanes = new Set<EventCategory>();
+  const events = assessEvents(node, context.settings(), Date.now());
+  if (events.length === 0) return undefined;
+  const status = events.some(isDue) ? await breaker() : {};
+  const dueCategories = new Set<EventCategory>();
   let next = Infinity;
-  for (const finding of findings) {
-    const standing = eventStatusOf(finding, status);
-    await tell(post, each, finding, standing);
-    if (standing.state === 'stopped') next = Date.now() + INTERVAL_MS;
-    else if (isDue(finding)) lanes.add(finding.category);
-    next = Math.min(next, finding.until ?? Infinity);
+  for (const event of events) {
+    const eventStatus = eventStatusOf(event, status);
+    await announceWait(context, tracked, event, eventStatus);
+    if (eventStatus.state === 'stopped') next = Date.now() + INTERVAL_MS;
+    else if (isDue(event)) dueCategories.add(event.category);
+    next = Math.min(next, event.until ?? Infinity);
   }
-  for (const lane of lanes) await startAnswer(post, cluster, node, lane);
-  // The claim will change the Node. Until it has, the workflow that was found open may have been about to end.
-  return lanes.size > 0 ? Math.min(next, Date.now() + backoffMs(each.tries++)) : next;
+  for (const category of dueCategories) await startAnswerTrigger(context, cluster, node, category);
+  // Retried until the workflow's claim changes the Node, since the one found running may have been about to end.
+  return dueCategories.size > 0 ? Math.min(next, Date.now() + backoffMs(tracked.tries++)) : next;
 }
 
-/** Ends when the settings have no trigger for it, so a worker without one keeps no copy of the nodes. */
-export async function watchNodes(post: ListenerContext): Promise<void> {
-  if (!hasWork(post)) return;
-  const cluster = await clusterUid(post.api);
-  const cases = new Map<string, TrackedNode>();
-  const notice = (node: KubeNode, deleted = false): boolean => {
+/** Handles nodes as they change. It returns if no trigger is about nodes, so that such a worker need not watch them. */
+export async function watchNodes(context: ListenerContext): Promise<void> {
+  if (!hasNodeTriggers(context)) return;
+  const cluster = await clusterUid(context.api);
+  const trackedNodes = new Map<string, TrackedNode>();
+  const track = (node: KubeNode, deleted = false): boolean => {
     const { uid } = node.metadata;
-    if (deleted) return cases.delete(uid);
-    const { announced: told = new Set<string>(), tainted = [] } = cases.get(uid) ?? {};
-    // Judged for every version, since the taint may be gone by the next look.
-    const seen = new Set([...tainted, ...taintsToRecord(node, post.settings(), Date.now())]);
-    cases.set(uid, { node, announced: told, tainted: [...seen], dueAt: 0, tries: 0 });
+    if (deleted) return trackedNodes.delete(uid);
+    const { announced: told = new Set<string>(), tainted = [] } = trackedNodes.get(uid) ?? {};
+    // Checked on every version, since the taint may be gone by the time the node is handled.
+    const seen = new Set([...tainted, ...taintsToRecord(node, context.settings(), Date.now())]);
+    trackedNodes.set(uid, { node, announced: told, tainted: [...seen], dueAt: 0, tries: 0 });
     return true;
   };
 
-  const round = async (): Promise<void> => {
-    let asked: Promise<BreakerStatus> | undefined;
-    const breaker = (): Promise<BreakerStatus> => (asked ??= readBreaker(post.runs.client, post.taskQueue));
+  const handleDueNodes = async (): Promise<void> => {
+    let breakerStatus: Promise<BreakerStatus> | undefined;
+    const breaker = (): Promise<BreakerStatus> =>
+      (breakerStatus ??= readBreaker(context.runs.client, context.taskQueue));
     const now = Date.now();
-    const due = [...cases.values()].filter(({ dueAt: lookAt }) => lookAt <= now);
-    const one = async (each: TrackedNode): Promise<void> => {
-      const { uid, name } = each.node.metadata;
-      const next = await look(post, each, cluster, breaker).catch((error: unknown) => {
-        post.api.signal.throwIfAborted();
-        if (each.tries === 0)
-          post.log.warn('The listener cannot answer an event, and keeps trying', { node: name, error });
-        return Date.now() + backoffMs(each.tries++);
+    const due = [...trackedNodes.values()].filter(({ dueAt: lookAt }) => lookAt <= now);
+    const handle = async (tracked: TrackedNode): Promise<void> => {
+      const { uid, name } = tracked.node.metadata;
+      const next = await handleNode(context, tracked, cluster, breaker).catch((error: unknown) => {
+        context.api.signal.throwIfAborted();
+        if (tracked.tries === 0)
+          context.log.warn('The listener cannot answer an event, and keeps trying', { node: name, error });
+        return Date.now() + backoffMs(tracked.tries++);
       });
-      if (next !== undefined) each.dueAt = next;
-      else if (cases.get(uid) === each) cases.delete(uid);
+      if (next !== undefined) tracked.dueAt = next;
+      else if (trackedNodes.get(uid) === tracked) trackedNodes.delete(uid);
     };
-    while (due.length > 0) await Promise.all(due.splice(0, AT_ONCE).map(one));
+    await pLimit(CONCURRENCY).map(due, handle);
   };
 
-  await Watches.during(post.api, async (watches) => {
-    const nodes = await watches.sharedInformer(ALL_NODES, notice);
-    for (let judgedBy: unknown; hasWork(post);) {
-      if (judgedBy !== post.settings()) for (const node of nodes.items) notice(node);
-      judgedBy = post.settings();
-      await round();
+  await Watches.during(context.api, async (watches) => {
+    const nodes = await watches.sharedInformer(ALL_NODES, track);
+    for (let lastSettings: unknown; hasNodeTriggers(context);) {
+      if (lastSettings !== context.settings()) for (const node of nodes.items) track(node);
+      lastSettings = context.settings();
+      await handleDueNodes();
       await watches.changed(Date.now() + INTERVAL_MS);
     }
   });

@@ -1,4 +1,3 @@
-// Finds terminated runs by asking Temporal, so its cost does not grow with the cluster.
 import { cleanUpTerminatedRun } from '../../activities/run/clean-up.js';
 import { durationMs } from '../../core/base/duration.js';
 import { isoTime } from '../../core/base/text.js';
@@ -10,14 +9,18 @@ const EVERY_MS = 60_000;
 /** Temporal's list may learn of a closed run this late. */
 const LAG_MS = 600_000;
 
-export function cleanUpTerminatedRuns(post: ListenerContext): ListenerTask {
+/**
+ * Returns the task that cleans up after terminated and timed-out runs. It finds them in Temporal's list, so its cost
+ * does not grow with the cluster.
+ */
+export function cleanUpTerminatedRuns(context: ListenerContext): ListenerTask {
   let sweptAt = Date.now();
-  /** All that closed before this is dealt with. A new listener looks through everything once. */
+  /** Runs that closed before this time are dealt with. A new listener goes through all of them once. */
   let from = 0;
   const done = new Map<string, number>();
 
   return async () => {
-    const { runs, taskQueue, settings, log } = post;
+    const { runs, taskQueue, settings, log } = context;
     const graceMs = durationMs(settings().triggers?.cleanUpAfter ?? TRIGGER_DEFAULTS.cleanUpAfter);
     if (Date.now() - sweptAt < Math.min(graceMs, EVERY_MS)) return;
     sweptAt = Date.now();
@@ -32,10 +35,13 @@ export function cleanUpTerminatedRuns(post: ListenerContext): ListenerTask {
     for await (const { workflowId, runId, closeTime } of runs.client.workflow.list({ query })) {
       if (done.has(runId)) continue;
       const { later, cleared } = await cleanUpTerminatedRun(
-        post,
+        context,
         { temporal, workflowId, runId },
         prefixOf(settings()),
-      ).catch((error: unknown) => ({ later: errors.push(error) > 0, cleared: undefined }));
+      ).catch((error: unknown) => {
+        errors.push(error);
+        return { later: true, cleared: undefined };
+      });
       if (cleared) log.warn(cleared.message, { node: cleared.node });
       const closedAt = closeTime?.getTime() ?? from;
       if (later) next = Math.min(next, closedAt - 1);

@@ -12,8 +12,8 @@ import type { ListenerContext, ListenerTask } from './loop.js';
 
 const PATH = '/alerts';
 const REQUEST_MS = 30_000;
-const LISTED = 20;
-const QUIET_MS = 60_000;
+const MAX_LOGGED_ALERTS = 20;
+const LOG_INTERVAL_MS = 60_000;
 
 const STATUS: Partial<Record<string, number>> = {
   InvalidInput: 400,
@@ -25,7 +25,7 @@ const STATUS: Partial<Record<string, number>> = {
 
 const HEADERS: Partial<Record<number, object>> = { 401: { 'www-authenticate': 'Bearer' }, 405: { allow: 'POST' } };
 
-/** Digests have one length, so the comparison tells nothing of the token's. */
+/** Tokens are compared by their hashes, which have one length, so that timing does not reveal the token's. */
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
 function authorize({ headers }: IncomingMessage, { tokenFile }: WebhookSettings): void {
@@ -55,10 +55,11 @@ async function readJson(request: IncomingMessage, maxBytes: number): Promise<unk
   }
 }
 
-async function receive(post: ListenerContext, request: IncomingMessage): Promise<AlertReceipt> {
+/** Checks one request, and records its alerts on their Nodes. */
+async function receive(context: ListenerContext, request: IncomingMessage): Promise<AlertReceipt> {
   // An alert that is refused or ignored may not come again for hours, so settings that were just saved must count.
-  await post.refresh().catch(() => undefined);
-  const webhook = post.settings().triggers?.webhook;
+  await context.refresh().catch(() => undefined);
+  const webhook = context.settings().triggers?.webhook;
   if (!webhook || request.url?.split('?')[0] !== PATH) throw new HauloutError('NotFound', `Alerts go to ${PATH}.`);
   if (request.method !== 'POST') throw new HauloutError('MethodNotAllowed', 'Alerts come by POST.');
   authorize(request, webhook);
@@ -67,13 +68,14 @@ async function receive(post: ListenerContext, request: IncomingMessage): Promise
     await readJson(request, webhook.maxBytes ?? TRIGGER_DEFAULTS.maxBytes),
     'The body',
   );
-  const { nodes, ignored } = await recordAlerts(post.api, delivery, post.settings());
-  if (ignored.length > 0) post.log.warn(`The webhook ignored alerts: ${ignored.slice(0, LISTED).join('; ')}`);
+  const { nodes, ignored } = await recordAlerts(context.api, delivery, context.settings());
+  if (ignored.length > 0)
+    context.log.warn(`The webhook ignored alerts: ${ignored.slice(0, MAX_LOGGED_ALERTS).join('; ')}`);
   return { nodes, ignored };
 }
 
-function handlerOf(post: ListenerContext): (request: IncomingMessage, response: ServerResponse) => void {
-  /** Anyone who reaches the port can be refused, and must not be able to fill the log. */
+function createHandler(context: ListenerContext): (request: IncomingMessage, response: ServerResponse) => void {
+  /** When each status was last logged. Anyone who reaches the port could otherwise fill the log. */
   const loggedAt = new Map<number, number>();
   return (request, response) => {
     const reply = (status: number, body: object): void => {
@@ -85,37 +87,40 @@ function handlerOf(post: ListenerContext): (request: IncomingMessage, response: 
     const refuse = (error: unknown): void => {
       const type = error instanceof HauloutError && STATUS[error.type] ? error.type : 'Unavailable';
       const status = STATUS[type] ?? 503;
-      if (Date.now() - (loggedAt.get(status) ?? 0) > QUIET_MS) {
+      if (Date.now() - (loggedAt.get(status) ?? 0) > LOG_INTERVAL_MS) {
         loggedAt.set(status, Date.now());
-        post.log.warn(`The webhook answered ${status}`, { error });
+        context.log.warn(`The webhook answered ${status}`, { error });
       }
       const message =
         status === 503 ? "The alerts could not be recorded. The worker's log says why." : messageOf(error);
       reply(status, { error: { type, message } });
     };
-    receive(post, request).then((receipt) => reply(200, receipt), refuse);
+    receive(context, request).then((receipt) => reply(200, receipt), refuse);
   };
 }
 
-/** Follows the settings. Of two workers on one machine, the second takes the port once the first has gone. */
-export function serveWebhook(post: ListenerContext): ListenerTask {
+/**
+ * Returns the task that starts, moves and stops the server as the settings change. Of two workers on one machine, the
+ * second takes the port once the first has gone.
+ */
+export function serveWebhook(context: ListenerContext): ListenerTask {
   let serving: { address: string; server: Server } | undefined;
   const stop = (): void => {
     serving?.server.close().closeAllConnections();
     serving = undefined;
   };
-  post.api.signal.addEventListener('abort', stop);
+  context.api.signal.addEventListener('abort', stop);
   return async () => {
-    const webhook = post.settings().triggers?.webhook;
+    const webhook = context.settings().triggers?.webhook;
     const { host = TRIGGER_DEFAULTS.host, port = TRIGGER_DEFAULTS.port } = webhook ?? {};
     const address = `http://${host.includes(':') ? `[${host}]` : host}:${port}${PATH}`;
     if (webhook && address === serving?.address) return;
     stop();
     if (!webhook) return;
-    const server = createServer({ requestTimeout: REQUEST_MS, headersTimeout: REQUEST_MS }, handlerOf(post));
+    const server = createServer({ requestTimeout: REQUEST_MS, headersTimeout: REQUEST_MS }, createHandler(context));
     await once(server.listen(port, host), 'listening');
-    server.on('error', (error) => post.log.warn('The webhook has trouble', { error }));
+    server.on('error', (error) => context.log.warn('The webhook has trouble', { error }));
     serving = { address, server };
-    post.log.info(`The webhook listens on ${address}`);
+    context.log.info(`The webhook listens on ${address}`);
   };
 }

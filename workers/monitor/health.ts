@@ -17,7 +17,7 @@ const describe = (state: WorkerState): string => `worker: ${state.toLowerCase()}
 /** Fails only where a restart would help, and so asks nothing of Temporal or Kubernetes. */
 export const liveness = (state: WorkerState): Health => ({ ok: state !== 'FAILED', text: describe(state) });
 
-/** Whether a run that started now would get on. */
+/** Whether a run could make progress now: the worker runs, its settings load, and Temporal and Kubernetes answer. */
 export async function readiness(state: WorkerState, { temporal, kubernetes }: Sources): Promise<Health> {
   const probes = Object.entries({ settings: () => loadSettings(), temporal, kubernetes });
   const findings = await Promise.all(

@@ -1,4 +1,4 @@
-// docs/monitoring.md lists these. What they say of the cluster and its runs, every worker says alike.
+// The worker's Prometheus metrics. The gauges about the cluster and its runs are the same on every worker.
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
 import { loadSettings } from '../../activities/clients/files/settings.js';
 import { expiryOf } from '../../activities/clients/temporal/credentials.js';
@@ -53,26 +53,26 @@ export class Metrics {
     for (const phase of END_PHASES) this.ended.inc({ phase }, 0);
   }
 
-  /** A workflow's log is its one way out that costs no history, and that a replay does not repeat. */
+  /** Counts events from the log. A workflow's log adds nothing to its history, and a replay does not repeat it. */
   readonly count: Log = ({ meta = {} }) => {
     if (meta.event === 'run-ended') this.ended.inc({ phase: String(meta.phase) });
     if (meta.event === 'notice-given-up') this.givenUp.inc();
   };
 
-  /** Scrapes that overlap share one reading. */
+  /** Renders all metrics. Scrapes that overlap share one reading. */
   scrape(): Promise<string> {
     return (this.scraping ??= this.render().finally(() => (this.scraping = undefined)));
   }
 
-  /** What cannot be read is left out, and never shown as zero or as it last was. */
+  /** Reads the gauges' values. What cannot be read is left out, and never shown as zero or as it last was. */
   private async read(): Promise<Figures> {
     const [settings, nodes, runs] = await Promise.all([
       loadSettings().catch(() => undefined),
       this.sources.nodes().catch(() => undefined),
       this.sources.openRuns().catch(() => undefined),
     ]);
-    const { connection: link } = this.sources;
-    const expiry = link && expiryOf(link.target.connection);
+    const temporal = this.sources.connection;
+    const expiry = temporal && expiryOf(temporal.target.connection);
     const read = Object.entries({ settings, kubernetes: nodes, temporal: runs });
     return {
       up: read.map(([source, answer]) => ({ labels: { source }, value: answer ? 1 : 0 })),

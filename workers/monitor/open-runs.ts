@@ -11,7 +11,7 @@ const memoSchema = z.object({
   [BLOCKERS_MEMO_KEY]: z.record(z.string(), z.string()).default({}),
 });
 
-/** The open runs on nodes, from Temporal's list alone: no run is woken, and no search attribute is needed. */
+/** Lists the open runs on nodes from their memos, so that no run is woken and no search attribute is needed. */
 export async function openRuns(client: Client, taskQueue: string): Promise<OpenRun[]> {
   const query = `TaskQueue = ${JSON.stringify(taskQueue)} AND ExecutionStatus = "Running" AND WorkflowType != "${SEND_NOTICE}"`;
   const runs: OpenRun[] = [];

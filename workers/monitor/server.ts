@@ -18,7 +18,7 @@ const ADDRESS = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i;
 const unusable = (why: string): Error => new HauloutError('InvalidSettings', `HAULOUT_METRICS_ADDRESS ${why}.`);
 
 async function listen(server: Server, address: string): Promise<void> {
-  const [, six, host = six, port = 0] = ADDRESS.exec(address) ?? [];
+  const [, ipv6Host, host = ipv6Host, port = 0] = ADDRESS.exec(address) ?? [];
   if (Number(port) < 1 || Number(port) > 65_535) {
     throw unusable(`must be HOST:PORT, such as 127.0.0.1:9464 or [::]:9464, not ${address}`);
   }
@@ -27,18 +27,18 @@ async function listen(server: Server, address: string): Promise<void> {
   });
 }
 
-const verdict = ({ ok, text }: Health): Answer => ({ status: ok ? 200 : 503, text: `${text}\n` });
+const healthAnswer = ({ ok, text }: Health): Answer => ({ status: ok ? 200 : 503, text: `${text}\n` });
 
-/** Serves /healthz, /readyz and /metrics for as long as the process lives. Gives what must hear of the log. */
+/** Serves /healthz, /readyz and /metrics while the process lives. Pass each log entry to the returned function. */
 export async function serveMonitor(address: string, sources: Sources, state: () => WorkerState): Promise<Log> {
   const metrics = new Metrics(sources);
   async function answer(method = '', url = ''): Promise<Answer> {
     if (!['GET', 'HEAD'].includes(method)) return { status: 405, text: 'Only GET and HEAD are served.\n' };
     switch (url.split('?')[0]) {
       case '/healthz':
-        return verdict(liveness(state()));
+        return healthAnswer(liveness(state()));
       case '/readyz':
-        return verdict(await readiness(state(), sources));
+        return healthAnswer(await readiness(state(), sources));
       case '/metrics':
         return { status: 200, text: await metrics.scrape(), type: Registry.PROMETHEUS_CONTENT_TYPE };
       default:

@@ -1,4 +1,3 @@
-// What health and metrics ask of the outside. Each answer comes, or fails, within a probe's or a scrape's time.
 import type { KubernetesApi } from '../../activities/clients/kubernetes/api.js';
 import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
 import { ALL_NODES } from '../../activities/clients/kubernetes/shared-informers.js';
@@ -13,14 +12,15 @@ const PROBE_MS = 2000;
 /** Prometheus gives a scrape 10 s. */
 const LIST_MS = 8000;
 
-function withTimeout<T>(ms: number, ask: (signal: AbortSignal) => Promise<T>): Promise<T> {
+function withTimeout<T>(ms: number, call: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const signal = AbortSignal.timeout(ms);
   return new Promise((resolve, reject) => {
     signal.addEventListener('abort', () => reject(new Error(`no answer within ${ms / 1000} s`)));
-    ask(signal).then(resolve, reject);
+    call(signal).then(resolve, reject);
   });
 }
 
+/** Reads Kubernetes and Temporal for the health checks and metrics, each within a probe's or a scrape's timeout. */
 export class Sources {
   /** Unset until Temporal has first been reached. */
   connection?: Pick<TemporalConnection, 'runs' | 'target'>;
@@ -43,16 +43,16 @@ export class Sources {
     return this.callTemporal(LIST_MS, ({ client }) => openRuns(client, this.taskQueue));
   }
 
-  /** The API server is asked too, since a mirror takes a while to notice that it has gone. */
+  /** Returns the cached Nodes. It also calls the API server, since an informer is slow to notice an outage. */
   async nodes(): Promise<KubeNode[]> {
-    const [mirror] = await Promise.all([
+    const [informer] = await Promise.all([
       withTimeout(LIST_MS, () => (this.nodeInformer ??= this.startNodeInformer())),
       this.kubernetes(),
     ]);
-    return mirror.items;
+    return informer.items;
   }
 
-  /** Keeps the process's mirror of the Nodes open from the first scrape on, so that no later one lists them. */
+  /** Subscribes to the shared informer for good, so that only the first scrape lists the Nodes. */
   private startNodeInformer(): Promise<{ items: KubeNode[] }> {
     return new Promise((resolve, reject) => {
       Watches.during(this.api, async (watches) => {
@@ -65,11 +65,11 @@ export class Sources {
     });
   }
 
-  private callTemporal<T>(ms: number, ask: (runs: Runs) => Promise<T>): Promise<T> {
+  private callTemporal<T>(ms: number, call: (runs: Runs) => Promise<T>): Promise<T> {
     return withTimeout(ms, async (signal) => {
       const runs = this.connection?.runs;
       if (!runs) throw new Error('not reached yet; the log says why');
-      return runs.client.withAbortSignal(signal, () => ask(runs));
+      return runs.client.withAbortSignal(signal, () => call(runs));
     });
   }
 }

@@ -42,7 +42,7 @@ const PAGE_SIZE = 500;
 const WATCH_SECONDS = 600;
 const THROTTLED_TRIES = 5;
 
-function statusOf(body: string): Wire<V1Status> {
+function parseStatus(body: string): Wire<V1Status> {
   try {
     return { ...(JSON.parse(body) as Wire<V1Status>) };
   } catch {
@@ -50,7 +50,10 @@ function statusOf(body: string): Wire<V1Status> {
   }
 }
 
-/** Raw JSON in and out, so that no field is dropped. Every call has a timeout and ends when its signal does. */
+/**
+ * A thin client for the Kubernetes API. It sends and returns raw JSON, so that no field is dropped. Every request has a
+ * timeout, and ends when `signal` aborts.
+ */
 export class KubernetesApi {
   constructor(
     private readonly transport: Transport,
@@ -68,31 +71,32 @@ export class KubernetesApi {
     return this.transport.context;
   }
 
-  /** The same for every Api that derives from this one. */
+  /** An identity that this client shares with all copies made by `withSignal` and `withTimeout`. */
   get connection(): object {
     return this.transport;
   }
 
-  /** The same connections, for calls that end with this signal. */
+  /** Returns a copy that shares the connections, and whose requests end with this signal. */
   withSignal(signal: AbortSignal): KubernetesApi {
     return new KubernetesApi(this.transport, this.timeoutMs, signal);
   }
 
-  /** The same, with another timeout for each request. */
+  /** Returns a copy that shares the connections, and has another timeout for each request. */
   withTimeout(timeoutMs: number): KubernetesApi {
     return new KubernetesApi(this.transport, timeoutMs, this.signal);
   }
 
+  /** Returns undefined if there is no such object. */
   get<T>(resource: Resource<T>, address: Named): Promise<T | undefined> {
     return ignoringStatus([404], this.json<T>({ verb: 'get', resource, address }));
   }
 
-  /** A subresource that is plain text, such as a pod's log. */
+  /** Reads a subresource that is plain text, such as a pod's log. */
   getText(resource: Resource<unknown>, address: Named, query?: Query): Promise<string> {
     return this.call({ verb: 'get', resource, address, query });
   }
 
-  /** Every page. `trim` runs on each object as its page arrives, to keep a large list small. */
+  /** Reads every page of a list. `trim` runs on each object as its page arrives, to keep a large list small. */
   async list<T>(
     resource: Resource<T>,
     { namespace, ...selectors }: Selection = {},
@@ -117,20 +121,20 @@ export class KubernetesApi {
     return this.json({ verb: 'create', resource, address, body, query });
   }
 
-  /** A JSON merge patch. With `metadata.resourceVersion` in it, a concurrent change is a 409. */
+  /** Sends a JSON merge patch. With `metadata.resourceVersion` in it, a concurrent change is a 409. */
   patch<T>(resource: Resource<T>, address: Named, body: object): Promise<T> {
     return this.json({ verb: 'patch', resource, address, body, query: { fieldManager: FIELD_MANAGER } });
   }
 
-  /** An object that is gone, or that fails the preconditions, is no error. */
+  /** Deletes an object. It is no error if the object is gone, or fails the preconditions. */
   async delete(resource: Resource<unknown>, address: Named, options: Wire<V1DeleteOptions> = {}): Promise<void> {
     const body = { propagationPolicy: 'Background', ...options };
     await ignoringStatus([404, 409], this.call({ verb: 'delete', resource, address, body }));
   }
 
   /**
-   * One watch request, until the server ends it. An expired resource version is an ApiError 410. One in the
-   * `background` does not keep the process alive.
+   * Runs one watch request until the server ends it. An expired resource version is an ApiError 410. A `background`
+   * watch does not keep the process alive.
    */
   async watch<T>(
     resource: Resource<T>,
@@ -163,12 +167,13 @@ export class KubernetesApi {
     return JSON.parse(await this.call(call)) as T;
   }
 
+  /** Sends a request, and repeats it after throttling, an expired token, or a read on a stale connection. */
   private async call(call: Call): Promise<string> {
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.exchange(call, text);
       } catch (error) {
-        // A 429 that names a budget is an answer, not throttling.
+        // A 429 that names a PodDisruptionBudget is a refused eviction, not throttling.
         if (hasStatus(error, 429) && !error.hasCause('DisruptionBudget') && attempt < THROTTLED_TRIES) {
           const seconds = Math.min(error.status.details?.retryAfterSeconds ?? 1, 10);
           await sleep(seconds * 1000, undefined, { signal: this.signal });
@@ -181,6 +186,7 @@ export class KubernetesApi {
     }
   }
 
+  /** Sends a request once, and passes the response to `read`, which may restart the timeout with `extend`. */
   private async exchange<R>(
     { verb, resource, address, query = {}, body }: Call,
     read: (response: IncomingMessage, extend: (ms: number) => void) => Promise<R>,
@@ -201,7 +207,7 @@ export class KubernetesApi {
       });
       const code = response.statusCode ?? 0;
       if (code >= 300) {
-        const status = statusOf(await text(response));
+        const status = parseStatus(await text(response));
         const retryAfterSeconds = Number(response.headers['retry-after']) || undefined;
         if (code === 401) this.transport.refresh();
         const details = { retryAfterSeconds, ...status.details };
@@ -223,7 +229,7 @@ export class KubernetesApi {
   }
 }
 
-/** `timeoutMs` is for each request. Default: 15 s. */
+/** Makes a client from a kubeconfig. `timeoutMs` is for each request, and is 15 s by default. */
 export function connectKubernetes(options: KubeconfigChoice & { timeoutMs?: number } = {}): KubernetesApi {
   return new KubernetesApi(new Transport(options), options.timeoutMs ?? 15_000);
 }

@@ -2,7 +2,7 @@ import { HauloutError } from '../../../core/base/errors.js';
 import type { KubernetesApi } from './api.js';
 import { NAMESPACES } from './resources.js';
 
-/** A cluster has no ID of its own; the UID of kube-system serves as one. */
+/** Returns the UID of kube-system, which stands in for an ID of the cluster. */
 export async function clusterUid(api: KubernetesApi): Promise<string> {
   const namespace = await api.get(NAMESPACES, { name: 'kube-system' });
   if (namespace) return namespace.metadata.uid;

@@ -1,3 +1,4 @@
+// The errors of the Kubernetes client, and which of them are retried.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Status } from '@kubernetes/client-node';
 import { HauloutError } from '../../../core/base/errors.js';
@@ -29,7 +30,7 @@ export class ApiError extends Error {
     );
   }
 
-  /** Admission and quotas answer 403 too. */
+  /** Whether RBAC denied the request. The code alone does not say: admission and quotas answer 403 too. */
   get lacksPermission(): boolean {
     return deniedByRbac(this.code, this.status);
   }
@@ -47,7 +48,7 @@ export class ApiError extends Error {
 export const hasStatus = (error: unknown, ...codes: number[]): error is ApiError =>
   error instanceof ApiError && codes.includes(error.code);
 
-/** Resolves to undefined where the request is answered with one of these codes. */
+/** Awaits a request, and returns undefined if it fails with one of these HTTP codes. */
 export async function ignoringStatus<T>(codes: number[], request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;
@@ -57,27 +58,27 @@ export async function ignoringStatus<T>(codes: number[], request: Promise<T>): P
   }
 }
 
-/** The one place that decides which errors are final. Undefined for those that are worth another try. */
+/** Returns a HauloutError for a final error, or undefined for one worth retrying. Only this function decides that. */
 export function refusalOf(error: unknown): HauloutError | undefined {
   if (error instanceof HauloutError) return error;
   if (!(error instanceof ApiError && error.final)) return undefined;
   return new HauloutError(error.code === 403 ? 'Forbidden' : 'KubernetesRefused', error.message);
 }
 
-const CONFLICTS = 10;
+const CONFLICT_TRIES = 10;
 
-/** Runs a read, a decision and a conditional write again for as long as another writer gets in between. */
+/** Repeats a read and its conditional write, up to ten times, while another writer gets in between. */
 export async function retryOnConflict<T>(attempt: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
       return await attempt();
     } catch (error) {
-      if (!hasStatus(error, 404, 409) || tries === CONFLICTS) throw error;
+      if (!hasStatus(error, 404, 409) || tries === CONFLICT_TRIES) throw error;
     }
   }
 }
 
-/** Stands in for Temporal's retries: a write whose reply was lost is recognised by its repeat. */
+/** Tries a write up to three times, in place of Temporal's retries. The write must be safe to repeat. */
 export async function retryUnlessRefused<T>(write: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {

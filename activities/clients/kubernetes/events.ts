@@ -11,7 +11,7 @@ export interface NodeEvent {
   key: string;
 }
 
-/** Events tell the story and decide nothing, so one that cannot be posted is dropped. */
+/** Creates a Kubernetes Event on a Node. Events only inform people, so a failure is ignored. */
 export async function postEvent(api: KubernetesApi, { node, uid }: NodeRef, event: NodeEvent): Promise<void> {
   const { reason, message, warning, key } = event;
   const id = createHash('sha256').update(`${uid} ${reason} ${key}`).digest('hex').slice(0, 16);

@@ -7,9 +7,9 @@ import type { Resource } from './resources.js';
 export interface InformerOptions<T> extends Selection {
   /** Runs on each object before it is kept. */
   trim?: (object: T) => T;
-  /** Also called for what a new list shows to have changed, but not for the first list. */
+  /** Called for each watch event, and for each difference after a relist. Not called for the first list. */
   onChange?: (object: T, deleted: boolean) => void;
-  /** Its watch does not keep the process alive. */
+  /** Whether the process may exit while the watch is open. */
   background?: boolean;
 }
 
@@ -24,14 +24,15 @@ export class Informer<T extends Stored<object>> {
     private readonly options: InformerOptions<T>,
   ) {}
 
+  /** Lists the objects once. The copy stays as it is until `follow` is called. */
   static async load<T extends Stored<object>>(
     api: KubernetesApi,
     resource: Resource<T>,
     options: InformerOptions<T> = {},
   ): Promise<Informer<T>> {
-    const mirror = new Informer(api, resource, options);
-    await mirror.list();
-    return mirror;
+    const informer = new Informer(api, resource, options);
+    await informer.list();
+    return informer;
   }
 
   get items(): T[] {
@@ -40,9 +41,9 @@ export class Informer<T extends Stored<object>> {
 
   /**
    * Keeps the copy current until the API's signal ends, and then resolves. Rejects when Kubernetes refuses the
-   * watch, or has been out of reach for `patienceMs`.
+   * watch, or has been out of reach for `giveUpAfterMs`.
    */
-  async follow(patienceMs = Infinity): Promise<void> {
+  async follow(giveUpAfterMs = Infinity): Promise<void> {
     const { signal } = this.api;
     let expired = false;
     let waited = 0;
@@ -64,7 +65,7 @@ export class Informer<T extends Stored<object>> {
       const worked = from !== this.resourceVersion || Date.now() - began - pause > 30_000;
       pause = worked ? 0 : Math.min(pause * 2 + 100, 2000);
       waited = worked || !failure ? 0 : waited + Date.now() - began;
-      if (failure && waited > patienceMs) throw failure;
+      if (failure && waited > giveUpAfterMs) throw failure;
     }
   }
 

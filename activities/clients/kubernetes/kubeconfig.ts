@@ -17,7 +17,7 @@ interface KubeconfigFile {
   users?: { user?: { tokenFile?: string; token?: string } }[] | null;
 }
 
-function readOne(path: string): KubeConfig {
+function readKubeconfigFile(path: string): KubeConfig {
   const config = new KubeConfig();
   try {
     const file = (parse(decodeText(readFileSync(path), path), { prettyErrors: false }) ?? {}) as KubeconfigFile;
@@ -33,7 +33,7 @@ function readOne(path: string): KubeConfig {
   return config;
 }
 
-/** The first file to set a thing wins, as in kubectl. client-node lets the last set the context: another cluster. */
+/** Merges as kubectl does: the first file to set a thing wins. client-node would take the last file's context. */
 function merge(files: KubeConfig[]): KubeConfig {
   const config = new KubeConfig();
   config.loadFromOptions({
@@ -49,10 +49,10 @@ function locate(named: string | undefined): KubeConfig {
   if (named) {
     const files = named.split(delimiter).filter((path) => existsSync(path));
     if (files.length === 0) throw new HauloutError('BadKubeconfig', `The kubeconfig ${named} does not exist.`);
-    return merge(files.map(readOne));
+    return merge(files.map(readKubeconfigFile));
   }
   const usual = join(homedir(), '.kube', 'config');
-  if (existsSync(usual)) return readOne(usual);
+  if (existsSync(usual)) return readKubeconfigFile(usual);
   if (!process.env.KUBERNETES_SERVICE_HOST) {
     throw new HauloutError('NoKubeconfig', `There is no kubeconfig: KUBECONFIG is not set and ${usual} is missing.`);
   }
@@ -61,6 +61,7 @@ function locate(named: string | undefined): KubeConfig {
   return config;
 }
 
+/** Loads the kubeconfig that kubectl would use, and checks that its context names a cluster. */
 export function loadKubeconfig({ kubeconfig = process.env.KUBECONFIG, context }: KubeconfigChoice): KubeConfig {
   const config = locate(kubeconfig);
   if (context) config.setCurrentContext(context);

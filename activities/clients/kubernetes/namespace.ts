@@ -3,6 +3,7 @@ import type { KubernetesApi } from './api.js';
 import { ignoringStatus } from './errors.js';
 import { NAMESPACES } from './resources.js';
 
+/** Creates a namespace, labelled as Haulout's, unless it exists. */
 export async function ensureNamespace(
   api: KubernetesApi,
   name: string,

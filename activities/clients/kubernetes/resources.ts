@@ -1,3 +1,4 @@
+// The kinds of Kubernetes object that Haulout uses, and their URLs.
 import type * as k8s from '@kubernetes/client-node';
 import type { KubeNode, KubePod, Stored } from '../../../core/base/kubernetes/objects.js';
 import type { Policy } from '../../../core/isolation/policy.js';
@@ -40,6 +41,7 @@ export const ACCESS_REVIEWS = resource<k8s.V1SelfSubjectAccessReview>(
   'selfsubjectaccessreviews',
 );
 
+/** Where an object, or a collection of them, is within its resource. */
 export interface Address {
   namespace?: string;
   name?: string;
@@ -55,7 +57,7 @@ export function pathOf({ group, version, plural }: Resource<unknown>, address: A
   return [group ? `/apis/${group}` : '/api', version, ...rest].join('/');
 }
 
-/** A permission as RBAC and `kubectl auth can-i` spell it. */
+/** Spells a permission as RBAC and `kubectl auth can-i` do. */
 export function permission(verb: string, { group, plural }: Resource<unknown>, address: Address = {}): string {
   const target = [group ? `${plural}.${group}` : plural, address.subresource].filter(Boolean).join('/');
   return `${verb} ${target}${address.namespace ? ` in namespace ${address.namespace}` : ''}`;

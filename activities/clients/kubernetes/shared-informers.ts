@@ -1,4 +1,4 @@
-// The lists that grow with the cluster. A process keeps one copy of each, however many waits need it.
+// Informers for the lists that grow with the cluster. A process keeps one of each, however many activities use it.
 import type { KubeNode, Stored } from '../../../core/base/kubernetes/objects.js';
 import { trimForRoom } from '../../../core/drain/room.js';
 import type { KubernetesApi } from './api.js';
@@ -9,7 +9,7 @@ export interface SharedList<T> extends Omit<InformerOptions<T>, 'onChange'> {
   resource: Resource<T>;
 }
 
-/** Of `managedFields` only the part about `spec` stays, which tells whose a cordon is. */
+/** Drops what no rule reads. Of `managedFields` it keeps the part about `spec`, which says who cordoned. */
 function trimNode({ metadata, spec, status }: KubeNode): KubeNode {
   const managedFields = metadata.managedFields?.flatMap(({ manager, fieldsV1 }) => {
     const fields = (fieldsV1 as Record<string, unknown> | undefined)?.['f:spec'];
@@ -36,11 +36,12 @@ export interface Subscriber<T> {
   onFailure: (error: unknown) => void;
 }
 
-/** How long a copy outlives its last reader, so that the next step of a run or of a rollout finds it. */
+/** How long an informer outlives its last subscriber, so that a run's next activity need not list again. */
 const LINGER_MS = 60_000;
 
-const copies = new WeakMap<object, Map<object, unknown>>();
+const informersByConnection = new WeakMap<object, Map<object, unknown>>();
 
+/** An informer that starts with its first subscriber, and stops a while after its last has left. */
 export class SharedInformer<T extends Stored<object>> {
   private readonly subscribers = new Set<Subscriber<T>>();
   private readonly ended = new AbortController();
@@ -50,12 +51,12 @@ export class SharedInformer<T extends Stored<object>> {
   private constructor(
     api: KubernetesApi,
     { resource, ...options }: SharedList<T>,
-    patienceMs: number,
+    giveUpAfterMs: number,
     forget: () => void,
   ) {
     this.ended.signal.addEventListener('abort', forget);
     const onChange: Subscriber<T>['onChange'] = (object, deleted) => {
-      for (const reader of this.subscribers) reader.onChange(object, deleted);
+      for (const subscriber of this.subscribers) subscriber.onChange(object, deleted);
     };
     this.loading = Informer.load(api.withSignal(this.ended.signal), resource, {
       ...options,
@@ -63,33 +64,33 @@ export class SharedInformer<T extends Stored<object>> {
       background: true,
     });
     this.loading
-      .then((mirror) => mirror.follow(patienceMs))
+      .then((informer) => informer.follow(giveUpAfterMs))
       .catch((error: unknown) => {
         this.ended.abort();
-        for (const reader of this.subscribers) reader.onFailure(error);
+        for (const subscriber of this.subscribers) subscriber.onFailure(error);
       });
   }
 
-  /** The reader hears of changes until the API's signal ends. */
+  /** Subscribes until the API's signal aborts. Resolves once the list is loaded. */
   static subscribe<T extends Stored<object>>(
     api: KubernetesApi,
     list: SharedList<T>,
-    patienceMs: number,
-    reader: Subscriber<T>,
+    giveUpAfterMs: number,
+    subscriber: Subscriber<T>,
   ): Promise<Informer<T>> {
     api.signal.throwIfAborted();
-    const all = copies.get(api.connection) ?? new Map<object, unknown>();
-    copies.set(api.connection, all);
-    if (!all.has(list)) all.set(list, new SharedInformer(api, list, patienceMs, () => all.delete(list)));
-    return (all.get(list) as SharedInformer<T>).join(reader, api.signal);
+    const all = informersByConnection.get(api.connection) ?? new Map<object, unknown>();
+    informersByConnection.set(api.connection, all);
+    if (!all.has(list)) all.set(list, new SharedInformer(api, list, giveUpAfterMs, () => all.delete(list)));
+    return (all.get(list) as SharedInformer<T>).join(subscriber, api.signal);
   }
 
-  private join(reader: Subscriber<T>, signal: AbortSignal): Promise<Informer<T>> {
+  private join(subscriber: Subscriber<T>, signal: AbortSignal): Promise<Informer<T>> {
     clearTimeout(this.linger);
-    this.subscribers.add(reader);
+    this.subscribers.add(subscriber);
     return new Promise((resolve, reject) => {
       signal.addEventListener('abort', () => {
-        this.subscribers.delete(reader);
+        this.subscribers.delete(subscriber);
         if (this.subscribers.size === 0) this.linger = setTimeout(() => this.ended.abort(), LINGER_MS).unref();
         reject(signal.reason as Error);
       });

@@ -13,6 +13,7 @@ export interface HttpRequest {
   signal: AbortSignal;
 }
 
+/** How long credentials are cached. */
 const CREDENTIALS_MS = 60_000;
 
 /** Authenticated, kept-alive HTTP to one API server. */

@@ -5,10 +5,13 @@ import { Informer, type InformerOptions } from './informer.js';
 import type { Resource } from './resources.js';
 import { SharedInformer, type SharedList } from './shared-informers.js';
 
-/** How long a watch may be broken before the wait fails, so that the run can say why it stands still. */
-const PATIENCE_MS = 5000;
+/** How long a watch may stay broken before the activity fails, so that the run can show why it is stuck. */
+const GIVE_UP_AFTER_MS = 5000;
 
-/** The mirrors of one wait. Their watches open only once it really waits, and all end with it. */
+/**
+ * A group of informers that one activity waits on. Each lists at once, but opens its watch only at the first `changed`,
+ * so an activity that need not wait opens none.
+ */
 export class Watches {
   private readonly unstarted: Pick<Informer<never>, 'follow'>[] = [];
   private dirty = false;
@@ -16,11 +19,12 @@ export class Watches {
   private resume?: () => void;
 
   private constructor(
-    /** Its calls end with the wait. */
+    /** Its requests are aborted when `during` returns. */
     readonly api: KubernetesApi,
   ) {}
 
-  static async during<R>(api: KubernetesApi, wait: (watches: Watches) => Promise<R>): Promise<R> {
+  /** Calls `use` with a new group, and closes all the group's watches afterwards. */
+  static async during<R>(api: KubernetesApi, use: (watches: Watches) => Promise<R>): Promise<R> {
     api.signal.throwIfAborted();
     const ended = new AbortController();
     const watches = new Watches(api.withSignal(ended.signal));
@@ -30,37 +34,38 @@ export class Watches {
     };
     api.signal.addEventListener('abort', abort);
     try {
-      return await wait(watches);
+      return await use(watches);
     } finally {
       api.signal.removeEventListener('abort', abort);
       ended.abort();
     }
   }
 
+  /** Adds an informer of the group's own. */
   async informer<T extends Stored<object>>(
     resource: Resource<T>,
     options: InformerOptions<T> = {},
   ): Promise<Informer<T>> {
-    const mirror = await Informer.load(this.api, resource, {
+    const informer = await Informer.load(this.api, resource, {
       ...options,
       onChange: (object, deleted) => {
         options.onChange?.(object, deleted);
         this.wake();
       },
     });
-    this.unstarted.push(mirror);
-    return mirror;
+    this.unstarted.push(informer);
+    return informer;
   }
 
-  /** The process's one copy of a list. `matters` hears of each change, and says whether it ends `changed`. */
+  /** Subscribes to the process's informer for a list. `shouldWake` says which changes end `changed`. */
   sharedInformer<T extends Stored<object>>(
     list: SharedList<T>,
-    matters: (object: T, deleted: boolean) => boolean = () => true,
+    shouldWake: (object: T, deleted: boolean) => boolean = () => true,
   ): Promise<Pick<Informer<T>, 'items'>> {
     const onChange = (object: T, deleted: boolean): void => {
-      if (matters(object, deleted)) this.wake();
+      if (shouldWake(object, deleted)) this.wake();
     };
-    return SharedInformer.subscribe(this.api, list, PATIENCE_MS, { onChange, onFailure: this.fail });
+    return SharedInformer.subscribe(this.api, list, GIVE_UP_AFTER_MS, { onChange, onFailure: this.fail });
   }
 
   /** Ends the present or the next `changed`. */
@@ -77,13 +82,13 @@ export class Watches {
 
   /** Resolves once anything has changed since it last resolved, or at the time given (epoch milliseconds). */
   async changed(latest = Infinity): Promise<void> {
-    for (const mirror of this.unstarted.splice(0)) mirror.follow(PATIENCE_MS).catch(this.fail);
+    for (const informer of this.unstarted.splice(0)) informer.follow(GIVE_UP_AFTER_MS).catch(this.fail);
     if (!this.dirty) {
       const timer = setTimeout(this.wake, Math.min(Math.max(latest - Date.now(), 0), 3_600_000));
       await new Promise<void>((resolve) => (this.resume = resolve));
       clearTimeout(timer);
     }
-    // Events that arrived together are judged together.
+    // Lets a burst of events arrive, so that the caller evaluates them together.
     await nextTurn();
     this.dirty = false;
     this.api.signal.throwIfAborted();

@@ -4,16 +4,17 @@ import { type Credentials, credentialsFromEnvironment } from './credentials.js';
 import { isRefusal, unreachable } from './diagnosis.js';
 import { retries } from './retries.js';
 
+/** Which Temporal to use, and how to log in to it. */
 export interface TemporalTarget {
   namespace: string;
   taskQueue: string;
   connection: Credentials & { address: string };
-  /** Gives `connection` again, from its files as they are now. */
+  /** Builds `connection` again from the credentials' files, which may have been rotated. */
   reread?: () => TemporalTarget['connection'];
 }
 
 const CONNECT_MS = 3000;
-/** gRPC's own pause between tries grows to two minutes, for which a worker would go on missing a Temporal that is back. */
+/** gRPC's own reconnect backoff grows to two minutes, and a worker would miss a restarted Temporal that long. */
 const CHANNEL = { 'grpc.max_reconnect_backoff_ms': 2000 };
 
 const connectionFromEnvironment = (): TemporalTarget['connection'] => ({
@@ -21,6 +22,7 @@ const connectionFromEnvironment = (): TemporalTarget['connection'] => ({
   ...credentialsFromEnvironment(),
 });
 
+/** Reads the `TEMPORAL_*` variables and `HAULOUT_TASK_QUEUE`. */
 export function temporalFromEnvironment(): TemporalTarget {
   return {
     namespace: variable('TEMPORAL_NAMESPACE') ?? 'default',
@@ -30,7 +32,7 @@ export function temporalFromEnvironment(): TemporalTarget {
   };
 }
 
-/** A connection that times out does not say why, but one call with no retries does. */
+/** Finds out why connecting failed. A timeout does not say, but one call without retries does. */
 async function causeOfFailure(options: TemporalTarget['connection']): Promise<unknown> {
   let connection: Connection | undefined;
   try {
@@ -44,6 +46,7 @@ async function causeOfFailure(options: TemporalTarget['connection']): Promise<un
   }
 }
 
+/** Connects and checks the credentials. A failure is thrown with its likely cause. */
 export async function connectTemporal({ connection: options, namespace }: TemporalTarget): Promise<Client> {
   let connection: Connection | undefined;
   try {

@@ -13,6 +13,7 @@ type Status = Parameters<GrpcRetryOptions['delayFunction']>[1];
 const CANCELLED: Status['code'] = 1;
 const nothing = (): void => undefined;
 
+/** A stand-in gRPC call that fails at once as cancelled. */
 const ON_CLOSED_CONNECTION: Call = {
   start: (metadata, listener) =>
     listener?.onReceiveStatus?.({ code: CANCELLED, details: 'The connection to Temporal was closed.', metadata }),
@@ -28,8 +29,8 @@ const ON_CLOSED_CONNECTION: Call = {
 const retrying = makeGrpcRetryInterceptor(defaultGrpcRetryOptions());
 
 /**
- * The SDK's retries, made safe to close on. The SDK tries again from a timer, where a closed connection throws past
- * every caller and ends the process. Here the call fails instead.
+ * The SDK's retry interceptor, made safe for closing the connection. The SDK retries from a timer, where a closed
+ * connection throws an uncaught error that ends the process. Here only the call fails.
  */
 export const retries: Interceptor = (options, nextCall) => {
   let tries = 0;

@@ -1,27 +1,31 @@
-// What activities and the CLI ask Temporal about runs.
-import { type Client, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client, isGrpcServiceError } from '@temporalio/client';
 import { HauloutError } from '../../../core/base/errors.js';
 import { type Checkpoint, MEMO_KEY } from '../../../core/contract/checkpoint.js';
 import { SEARCH_ATTRIBUTES } from '../../../core/contract/temporal.js';
 import type { RunRef } from '../../../core/gate/lock.js';
+import { describeWorkflow } from './workflows.js';
 
+/** What Temporal knows about a run without asking a worker. */
 export interface RunSummary {
   workflow: string;
   /** RUNNING, COMPLETED, FAILED, CANCELLED, TERMINATED, … */
   status: string;
+  open: boolean;
   checkpoint?: Checkpoint;
 }
 
 const GRPC_NOT_FOUND = 5;
+/** How long the answer of `searchable` is cached. */
 const SEARCHABLE_MS = 60_000;
 
+/** A Temporal client, with the questions that activities and commands ask about runs. None needs a worker. */
 export class Runs {
   private id?: string;
   private search?: { works: boolean; at: number };
 
   constructor(readonly client: Client) {}
 
-  /** Names this Temporal in a lock. */
+  /** Returns the ID of the Temporal namespace. A node's lock records it, to tell Temporal deployments apart. */
   async deployment(): Promise<string> {
     const { namespace } = this.client.options;
     try {
@@ -33,24 +37,24 @@ export class Runs {
     return this.id;
   }
 
-  /** Undefined for a run of another Temporal, and `FORGOTTEN` for one whose retention has ended. */
+  /** Returns undefined for a run of another Temporal, and the status `FORGOTTEN` for one past its retention. */
   async describe({ temporal, workflowId, runId }: RunRef): Promise<RunSummary | undefined> {
     if (temporal !== (await this.deployment())) return undefined;
-    try {
-      const { type, status, memo } = await this.client.workflow.getHandle(workflowId, runId).describe();
-      return { workflow: type, status: status.name, checkpoint: memo?.[MEMO_KEY] as Checkpoint | undefined };
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return { workflow: 'unknown', status: 'FORGOTTEN' };
-      throw error;
-    }
+    const description = await describeWorkflow(this.client.workflow.getHandle(workflowId, runId));
+    if (!description) return { workflow: 'unknown', status: 'FORGOTTEN', open: false };
+    const { type, status, open, memo } = description;
+    return { workflow: type, status: status.name, open, checkpoint: memo?.[MEMO_KEY] as Checkpoint | undefined };
   }
 
+  /** Whether the run is known to have ended. A run of another Temporal never is. */
   async hasClosed(run: RunRef): Promise<boolean> {
-    const status = (await this.describe(run))?.status;
-    return status !== undefined && status !== 'RUNNING' && status !== 'PAUSED';
+    return (await this.describe(run))?.open === false;
   }
 
-  /** Setting an attribute that isn't registered would leave a run stuck. A query tells, and needs no operator role. */
+  /**
+   * Whether Haulout's search attributes are registered. A run that set an unregistered one would get stuck. It tries a
+   * query, because listing the attributes needs the operator role.
+   */
   async searchable(): Promise<boolean> {
     if (!this.search || Date.now() - this.search.at > SEARCHABLE_MS) {
       const query = Object.values(SEARCH_ATTRIBUTES).map((name) => `${name} = "-"`);
@@ -63,7 +67,7 @@ export class Runs {
     return this.search.works;
   }
 
-  /** The workers that polled lately. One that was killed stays listed for some minutes. */
+  /** Lists the workers that polled the task queue lately. One that was killed stays listed for some minutes. */
   async pollers(taskQueue: string): Promise<string[]> {
     await this.deployment();
     const { namespace } = this.client.options;

@@ -1,4 +1,4 @@
-// Workflows that may continue as new.
+// Starting workflows, and asking Temporal whether one is still open.
 import {
   type Client,
   type WorkflowExecutionDescription,
@@ -6,37 +6,38 @@ import {
   WorkflowNotFoundError,
 } from '@temporalio/client';
 import { workflowTaskTimeout } from '../../../core/contract/temporal.js';
-import type { Runs } from './runs.js';
 
-/** With `firstRunId`, a later one under the same ID is not taken for it. */
-export async function chainHasClosed({ client }: Runs, workflowId: string, firstRunId?: string): Promise<boolean> {
-  try {
-    const { status, raw } = await client.workflow.getHandle(workflowId).describe();
-    const first = raw.workflowExecutionInfo?.firstRunId;
-    if (firstRunId && first && first !== firstRunId) return true;
-    return !['RUNNING', 'PAUSED', 'CONTINUED_AS_NEW'].includes(status.name);
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return true;
-    throw error;
-  }
-}
+/** The states in which a workflow has not ended. One that has just continued as new goes on in its next run. */
+const OPEN_STATES = ['RUNNING', 'PAUSED', 'CONTINUED_AS_NEW'];
 
-export async function describeIfRunning(handle: WorkflowHandle): Promise<WorkflowExecutionDescription | undefined> {
+/** Describes a workflow, and says whether it is open. Returns undefined if Temporal does not know it. */
+export async function describeWorkflow(
+  handle: WorkflowHandle,
+): Promise<(WorkflowExecutionDescription & { open: boolean }) | undefined> {
   try {
     const description = await handle.describe();
-    return ['RUNNING', 'CONTINUED_AS_NEW'].includes(description.status.name) ? description : undefined;
+    return { ...description, open: OPEN_STATES.includes(description.status.name) };
   } catch (error) {
     if (error instanceof WorkflowNotFoundError) return undefined;
     throw error;
   }
 }
 
+/** Whether a workflow is open. With `firstRunId`, a later workflow that reuses its ID does not count. */
+export async function isOpen(handle: WorkflowHandle, firstRunId?: string): Promise<boolean> {
+  const description = await describeWorkflow(handle);
+  const first = description?.raw.workflowExecutionInfo?.firstRunId;
+  if (firstRunId && first && first !== firstRunId) return false;
+  return description?.open ?? false;
+}
+
+/** Starts a workflow unless one with this ID is running already, and returns a handle to it. */
 export async function ensureRunning(
   client: Client,
   workflow: string,
   options: { workflowId: string; taskQueue: string; args?: unknown[] },
 ): Promise<WorkflowHandle> {
   await client.workflow.start(workflow, { ...options, workflowIdConflictPolicy: 'USE_EXISTING', workflowTaskTimeout });
-  // The handle that a start gives takes the run it found for the first of its chain, and fails after a continue-as-new.
+  // The handle that `start` returns is tied to the run that it found, and fails after a continue-as-new.
   return client.workflow.getHandle(options.workflowId);
 }
