@@ -39,12 +39,12 @@ export class LazyConnections {
       const { connectTemporal, temporalFromEnvironment } = await import('../activities/clients/temporal/connection.js');
       const { Runs } = await import('../activities/clients/temporal/runs.js');
       const defaults = temporalFromEnvironment();
-      const {
-        namespace = defaults.namespace,
-        taskQueue = defaults.taskQueue,
-        connection,
-      } = this.options.temporal ?? {};
-      const target = { namespace, taskQueue, connection: connection ?? defaults.connection };
+      const given = this.options.temporal;
+      const target = {
+        namespace: given?.namespace ?? defaults.namespace,
+        taskQueue: given?.taskQueue ?? defaults.taskQueue,
+        connection: given?.connection ?? defaults.connection,
+      };
       return { target, closed: this.closing.signal, runs: new Runs(await connectTemporal(target)) };
     })());
   }

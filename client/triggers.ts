@@ -8,7 +8,7 @@ import { wantedSchedules } from '../core/triggers/schedules.js';
 import type { LazyConnections } from './connections.js';
 import { noWorkerError } from './errors.js';
 
-export interface ScheduleStatus {
+interface ScheduleStatus {
   trigger: string;
   state: 'active' | 'paused' | 'missing';
   next?: string;

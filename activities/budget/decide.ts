@@ -54,12 +54,12 @@ export function ruleOnSlots(
 ): Promise<BudgetDecisions> {
   const findClosedRequesters = async (includeWaiting: boolean): Promise<string[]> => {
     const requesterIds = new Set(
-      state.queue.filter(({ granted }) => includeWaiting || granted).map(({ asker }) => asker),
+      state.queue.filter(({ granted }) => includeWaiting || granted).map(({ asker: requester }) => requester),
     );
     const closed: string[] = [];
-    for (const { asker, workflowId } of state.askers) {
-      if (!requesterIds.has(asker)) continue;
-      if (!(await isOpen(context.runs.client.workflow.getHandle(workflowId), asker))) closed.push(asker);
+    for (const { asker: requester, workflowId } of state.askers) {
+      if (!requesterIds.has(requester)) continue;
+      if (!(await isOpen(context.runs.client.workflow.getHandle(workflowId), requester))) closed.push(requester);
     }
     return closed;
   };

@@ -8,7 +8,10 @@ import type { ActivityContext } from '../runtime/context.js';
 const BUDGET_CHECK_MS = 10_000;
 
 /** Sends a request for slots to the budget's workflow, and starts that workflow if it is not running. */
-export async function askBudget({ runs, cluster }: ActivityContext, { ask }: { ask: SlotRequest }): Promise<void> {
+export async function askBudget(
+  { runs, cluster }: ActivityContext,
+  { ask: request }: { ask: SlotRequest },
+): Promise<void> {
   const { taskQueue } = Context.current().info;
   await runs.client.workflow.signalWithStart('keepBudget', {
     workflowId: budgetWorkflowId(taskQueue),
@@ -16,7 +19,7 @@ export async function askBudget({ runs, cluster }: ActivityContext, { ask }: { a
     args: [{ cluster }],
     workflowTaskTimeout,
     signal: 'askForSlots',
-    signalArgs: [ask],
+    signalArgs: [request],
   });
 }
 

@@ -1,9 +1,10 @@
 // Reading a kubelet's metrics, through the API server's proxy.
 import { samplesOf } from '../../core/checks/metrics.js';
 import { type Reading, readSelinux } from '../../core/checks/selinux.js';
-import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
+import type { Fence } from '../../core/gate/lock.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { ApiError } from '../clients/kubernetes/errors.js';
+import { readCurrentNode } from '../clients/kubernetes/node.js';
 import { NODES } from '../clients/kubernetes/resources.js';
 import type { KubernetesContext } from '../runtime/context.js';
 
@@ -21,7 +22,7 @@ export async function readKubeletBootId(api: KubernetesApi, node: string): Promi
 
 /** Reads the kubelet's SELinux counters, or returns why they cannot be read. Temporary errors are thrown. */
 export async function readSelinuxMetrics({ api }: KubernetesContext, fence: Fence): Promise<Reading | string> {
-  requireCurrentNode(await api.get(NODES, { name: fence.node }), fence);
+  await readCurrentNode(api, fence);
   try {
     return readSelinux(await getFromKubelet(api, fence.node, 'metrics'));
   } catch (error) {

@@ -2,10 +2,11 @@
 // borrow it, and the last to leave puts the level back.
 import { matchesSelector } from '../../core/base/kubernetes/selector.js';
 import { type Borrower, borrowersOf, lendTo, LOAN, type PodSecurityLevel } from '../../core/checks/namespace-loan.js';
-import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
+import type { Fence } from '../../core/gate/lock.js';
 import { runLabels } from '../../core/gate/run-labels.js';
 import { ignoringStatus, retryOnConflict } from '../clients/kubernetes/errors.js';
-import { NAMESPACES, NODES } from '../clients/kubernetes/resources.js';
+import { readCurrentNode } from '../clients/kubernetes/node.js';
+import { NAMESPACES } from '../clients/kubernetes/resources.js';
 import type { Runs } from '../clients/temporal/runs.js';
 import type { ActivityContext, KubernetesContext } from '../runtime/context.js';
 import type { LeftoverFinder } from '../runtime/leftovers.js';
@@ -22,7 +23,7 @@ export async function planLoan(
   input: Fence & { namespace: string; level: PodSecurityLevel },
 ): Promise<object | null> {
   const { namespace: name, level, run } = input;
-  requireCurrentNode(await api.get(NODES, { name: input.node }), input);
+  await readCurrentNode(api, input);
   await ensureProbeNamespace(api, name);
   const namespace = await api.get(NAMESPACES, { name });
   if (!namespace || borrowersOf(namespace).some((other) => other.run.runId === run.runId)) return null;

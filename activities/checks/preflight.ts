@@ -11,8 +11,8 @@ import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
 import type { BurnInPreflight } from '../../core/profile/preflight.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { ApiError } from '../clients/kubernetes/errors.js';
-import { watchNode } from '../clients/kubernetes/node.js';
-import { NAMESPACES, NODES } from '../clients/kubernetes/resources.js';
+import { readCurrentNode, watchNode } from '../clients/kubernetes/node.js';
+import { NAMESPACES } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
 import type { KubernetesContext } from '../runtime/context.js';
 import { watchUntilChanged } from '../runtime/watch.js';
@@ -35,7 +35,7 @@ async function dryRunProbes(
 
 /** Creates the probes' pods as a dry run, and returns the reasons why any would be refused. */
 export async function tryProbes({ api }: KubernetesContext, input: Fence & BurnInPreflight): Promise<string[]> {
-  const node = requireCurrentNode(await api.get(NODES, { name: input.node }), input);
+  const node = await readCurrentNode(api, input);
   await ensureProbeNamespace(api, input.site.namespace);
   return dryRunProbes(api, node, input.prefix, input);
 }

@@ -15,8 +15,8 @@ import { idleJob, jobName, type JobSnapshot, type PodTemplate } from '../../core
 import { type PendingCause, pendingCause, type WarningEvent } from '../../core/jobs/pending-cause.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { retryOnConflict } from '../clients/kubernetes/errors.js';
-import { watchNode } from '../clients/kubernetes/node.js';
-import { JOBS, NODES, PODS } from '../clients/kubernetes/resources.js';
+import { readCurrentNode, watchNode } from '../clients/kubernetes/node.js';
+import { JOBS, PODS } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
 import { type JobRef, startJob, watchJob } from '../jobs/job.js';
 import type { KubernetesContext } from '../runtime/context.js';
@@ -43,7 +43,7 @@ export async function startProbe(
   const { namespace } = environment;
   const address = { namespace, name: jobName(input, id) };
   return retryOnConflict(async () => {
-    const node = requireCurrentNode(await api.get(NODES, { name: input.node }), input);
+    const node = await readCurrentNode(api, input);
     await ensureProbeNamespace(api, namespace);
     let job = await api.get(JOBS, address);
     if (!job) {

@@ -3,7 +3,7 @@ import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import { assertUnchanged, type Baseline, baselineOf } from '../../core/checks/baseline.js';
 import { readyBlockers } from '../../core/checks/readiness.js';
 import type { ReadyCheck } from '../../core/checks/ready.js';
-import { combineChanges, requireSameNode } from '../../core/gate/change.js';
+import { combineChanges } from '../../core/gate/change.js';
 import { decideUncordon } from '../../core/gate/cordon.js';
 import { ANNOTATIONS } from '../../core/gate/keys.js';
 import { decideFencedWrite, type Fence } from '../../core/gate/lock.js';
@@ -12,8 +12,7 @@ import { describeStamp } from '../../core/gate/stamp.js';
 import { readGate } from '../../core/gate/state.js';
 import { faultsOf, type TriggerPolicy } from '../../core/triggers/events.js';
 import { postEvent } from '../clients/kubernetes/events.js';
-import { changeNode, changeNodeFenced } from '../clients/kubernetes/node.js';
-import { NODES } from '../clients/kubernetes/resources.js';
+import { changeNode, changeNodeFenced, readSameNode } from '../clients/kubernetes/node.js';
 import { Watches } from '../clients/kubernetes/watches.js';
 import type { ActivityContext } from '../runtime/context.js';
 import { readKubeletBootId } from './kubelet.js';
@@ -31,7 +30,7 @@ export async function uncordonNode(
   const message = `${cordoned ? "Someone else's cordon stays" : 'Uncordoned'}; the node is held until its burn-in passes`;
   await postEvent(api, input, { reason: 'BurningIn', message, key: String(input.step) });
   const bootId = await readKubeletBootId(api, input.node);
-  return { cordoned, baseline: baselineOf(requireSameNode(await api.get(NODES, { name: input.node }), input), bootId) };
+  return { cordoned, baseline: baselineOf(await readSameNode(api, input), bootId) };
 }
 
 /**

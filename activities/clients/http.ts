@@ -13,7 +13,7 @@ export interface Request extends Pick<https.RequestOptions, 'method' | 'headers'
 }
 
 /** The response, or else the error's code and whether the server can have seen the request. */
-export type HttpOutcome = { status: number; text: string } | { code: string; connected: boolean };
+type HttpOutcome = { status: number; text: string } | { code: string; connected: boolean };
 
 async function readBody(response: IncomingMessage): Promise<string> {
   let text = '';

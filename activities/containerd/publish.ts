@@ -29,10 +29,8 @@ export async function publishRuntime(
 ): Promise<string[]> {
   // The host has changed, so the cluster must learn of it whatever became of the hold.
   const fence = { ...input, hold: null };
-  requireCurrentNode(
-    (await changeNodeFenced(api, fence, (node) => runtimeChange(node, input.prefix, input))).node,
-    fence,
-  );
+  const { node } = await changeNodeFenced(api, fence, (current) => runtimeChange(current, input.prefix, input));
+  requireCurrentNode(node, fence);
   const foreign: string[] = [];
   for (const [name, handler] of Object.entries(input.runtime?.handlers ?? {})) {
     if (!handler || !input.handlers?.includes(name)) continue;

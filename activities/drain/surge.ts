@@ -3,11 +3,12 @@ import { controllerOf, type KubePod } from '../../core/base/kubernetes/objects.j
 import type { DisruptionBudget } from '../../core/drain/disruption-budgets.js';
 import { ownerKey } from '../../core/drain/state.js';
 import { decideSurge, type Deployment, endSurge, planSurge, sameSurge, type Surge } from '../../core/drain/surge.js';
-import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
+import type { Fence } from '../../core/gate/lock.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { retryOnConflict } from '../clients/kubernetes/errors.js';
 import { postEvent } from '../clients/kubernetes/events.js';
-import { AUTOSCALERS, DEPLOYMENTS, NODES, REPLICA_SETS } from '../clients/kubernetes/resources.js';
+import { readCurrentNode } from '../clients/kubernetes/node.js';
+import { AUTOSCALERS, DEPLOYMENTS, REPLICA_SETS } from '../clients/kubernetes/resources.js';
 import type { KubernetesContext } from '../runtime/context.js';
 import type { LeftoverFinder } from '../runtime/leftovers.js';
 
@@ -41,7 +42,7 @@ export function surge({ api }: KubernetesContext, input: Fence & Required<Surge>
   return retryOnConflict(async () => {
     const deployment = await api.get(DEPLOYMENTS, { namespace, name });
     // Read after the Deployment: a late repeat that finds it restored also finds that the run has moved on.
-    requireCurrentNode(await api.get(NODES, { name: input.node }), input);
+    await readCurrentNode(api, input);
     const patch = decideSurge(deployment, input, input.scale);
     if (patch === 'changed') return false;
     if (patch !== 'done') await api.patch(DEPLOYMENTS, { namespace, name }, patch);

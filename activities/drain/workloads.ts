@@ -52,13 +52,8 @@ export function awaitWorkloads(
       const byOwner = podsByOwner([...workloadPods.values()], owners);
       const found = await Promise.all(input.workloads.map((each) => findBlocker(each, byOwner.get(each.owner) ?? [])));
       const blockers = found.filter((blocker) => blocker !== undefined);
-      return {
-        done: blockers.length === 0,
-        routine: true,
-        outcome: awaited,
-        blockers,
-        wakeAt: Date.now() + RECHECK_MS,
-      };
+      const wakeAt = Date.now() + RECHECK_MS;
+      return { done: blockers.length === 0, routine: true, outcome: awaited, blockers, wakeAt };
     });
   });
 }

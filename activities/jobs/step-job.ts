@@ -18,8 +18,8 @@ import { type JobEnd, jobProgress } from '../../core/jobs/step-progress.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { retryOnConflict } from '../clients/kubernetes/errors.js';
 import { ensureNamespace } from '../clients/kubernetes/namespace.js';
-import { changeNodeFenced, watchNode } from '../clients/kubernetes/node.js';
-import { JOBS, NODES, PODS } from '../clients/kubernetes/resources.js';
+import { changeNodeFenced, readCurrentNode, readSameNode, watchNode } from '../clients/kubernetes/node.js';
+import { JOBS, PODS } from '../clients/kubernetes/resources.js';
 import { Watches } from '../clients/kubernetes/watches.js';
 import { readSecrets } from '../commands/secrets.js';
 import type { KubernetesContext } from '../runtime/context.js';
@@ -36,8 +36,7 @@ async function startStepJob(
   input: StepFence & { id: string },
   planFor: (node: KubeNode) => JobPlan,
 ): Promise<StepJob> {
-  const readNode = async (): Promise<KubeNode> =>
-    (input.owns ? requireCurrentNode : requireSameNode)(await api.get(NODES, { name: input.node }), input);
+  const readNode = (): Promise<KubeNode> => (input.owns ? readCurrentNode(api, input) : readSameNode(api, input));
   const node = input.owns ? requireCurrentNode((await changeNodeFenced(api, input)).node, input) : await readNode();
   const plan = planFor(node);
   const { namespace, startMs, runMs, keptSeconds } = plan;

@@ -2,7 +2,7 @@
 // frees its lock with `letGoOfNode`. The listener does both for a terminated run, and `cancel --direct` for a run that
 // Temporal cannot reach. The hold always stays.
 import type { NodeRef } from '../../core/gate/change.js';
-import { type Fence, readLock, requireCurrentNode, type RunRef } from '../../core/gate/lock.js';
+import { type Fence, readLock, type RunRef } from '../../core/gate/lock.js';
 import { leftByOthers, leftByRun } from '../../core/gate/run-labels.js';
 import { type GateState, readGate } from '../../core/gate/state.js';
 import { decideBreakLock, decideUnlockAfterClose } from '../../core/gate/unlock.js';
@@ -12,7 +12,7 @@ import { findLeftoverLoans } from '../checks/namespace-loan.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { retryUnlessRefused } from '../clients/kubernetes/errors.js';
 import { postEvent } from '../clients/kubernetes/events.js';
-import { changeNode } from '../clients/kubernetes/node.js';
+import { changeNode, readCurrentNode } from '../clients/kubernetes/node.js';
 import { JOBS, NODES } from '../clients/kubernetes/resources.js';
 import type { Runs } from '../clients/temporal/runs.js';
 import { findLeftoverSurges } from '../drain/surge.js';
@@ -20,10 +20,7 @@ import { findLeftoverJobs } from '../jobs/job.js';
 import type { ActivityContext } from '../runtime/context.js';
 import type { LeftoverFinder } from '../runtime/leftovers.js';
 
-const FINDERS = { probes: findLeftoverJobs, loans: findLeftoverLoans, surges: findLeftoverSurges } satisfies Record<
-  string,
-  LeftoverFinder
->;
+const FINDERS = { probes: findLeftoverJobs, loans: findLeftoverLoans, surges: findLeftoverSurges };
 
 export type LeftoverKind = keyof typeof FINDERS;
 
@@ -50,7 +47,7 @@ export async function clearLeftovers(
   if (input.own) return undoLeftovers(api, input.run.runId, input.own, runs);
   const found = await findLeftovers(api, leftByOthers(input), undefined, runs);
   // Checked after the search, so that a late repeat cannot clear what a later run has made.
-  requireCurrentNode(await api.get(NODES, { name: input.node }), input);
+  await readCurrentNode(api, input);
   for (const undo of found) await undo();
 }
 

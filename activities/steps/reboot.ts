@@ -1,14 +1,13 @@
 import type { WatchInput, WatchResult } from '../../core/base/watch.js';
-import { requireSameNode } from '../../core/gate/change.js';
 import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
 import { type Boot, bootOf } from '../../core/jobs/boot.js';
 import { rebootPending } from '../../core/steps/reboot.js';
-import { NODES } from '../clients/kubernetes/resources.js';
+import { readSameNode } from '../clients/kubernetes/node.js';
 import type { KubernetesContext } from '../runtime/context.js';
 import { watchNodeUntilChanged } from '../runtime/watch.js';
 
 export async function readBoot({ api }: KubernetesContext, fence: Fence): Promise<Boot> {
-  return bootOf(requireSameNode(await api.get(NODES, { name: fence.node }), fence));
+  return bootOf(await readSameNode(api, fence));
 }
 
 /** Watches until the node is back from a reboot. Its outcome is the new boot ID. */

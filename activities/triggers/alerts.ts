@@ -21,7 +21,7 @@ export async function recordAlerts(
   delivery: Delivery,
   policy: TriggerPolicy,
 ): Promise<AlertReceipt> {
-  const { byNode: heard, ignored } = matchAlerts(delivery, policy, Date.now());
+  const { byNode, ignored } = matchAlerts(delivery, policy, Date.now());
   const nodes: string[] = [];
   const record = async ([name, alerts]: [string, AlertRecord[]]): Promise<void> => {
     try {
@@ -43,6 +43,6 @@ export async function recordAlerts(
   };
   const limit = pLimit(CONCURRENCY);
   // After a failure the rest is dropped, since Alertmanager sends the whole delivery again.
-  await limit.map(heard, record).finally(() => limit.clearQueue());
+  await limit.map(byNode, record).finally(() => limit.clearQueue());
   return { nodes: nodes.sort(), ignored: [...new Set(ignored)].sort() };
 }

@@ -1,66 +1,8 @@
-import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { HostRequest } from '../../core/host/request.js';
-import { asUsage, type Invocation, onRun } from '../action.js';
+import { onRun } from '../action.js';
 
-interface Flags {
-  file?: string;
-  restart?: boolean;
-  dryRun?: boolean;
-  containerd?: string;
-  config?: string;
-  dropInDir?: string;
-  socket?: string;
-  stateDir?: string;
-  restartCommand?: string;
-  restartTimeout?: string;
-}
-
-type Operation = HostRequest['operation'];
-
-async function readRequest(operation: Operation, flags: Flags): Promise<HostRequest> {
-  const [{ readDocument }, { hostRequestSchema }, { validate }, { registryFilesSchema }, { runtimeSchema }] =
-    await Promise.all([
-      import('../../activities/clients/files/read.js'),
-      import('../../core/host/request.js'),
-      import('../../core/base/input/validate.js'),
-      import('../../core/containerd/registry-schema.js'),
-      import('../../core/containerd/runtime-schema.js'),
-    ]);
-  const absolute = (path?: string): string | undefined => path && resolve(path);
-  const settings = {
-    containerd: flags.containerd?.includes('/') ? resolve(flags.containerd) : flags.containerd,
-    config: absolute(flags.config),
-    dropInDir: absolute(flags.dropInDir),
-    socket: absolute(flags.socket),
-    stateDir: absolute(flags.stateDir),
-    restartCommand: flags.restartCommand && ['sh', '-c', flags.restartCommand],
-    restartTimeoutSeconds: flags.restartTimeout && Number(flags.restartTimeout),
-  };
-  const schema = operation === 'registry-apply' ? registryFilesSchema : runtimeSchema;
-  const document = flags.file === undefined ? { handlers: {} } : await readDocument(flags.file, schema);
-  const { restart, dryRun } = flags;
-  const fields: Partial<Record<Operation, object>> = {
-    'runtime-check': { runtime: document, restart },
-    'runtime-apply': { runtime: document, restart },
-    'runtime-restart': { preflight: dryRun === true || !restart },
-    'registry-apply': { registry: document, restart },
-  };
-  return validate(hostRequestSchema, { operation, settings, preflight: dryRun, ...fields[operation] }, 'The input');
-}
-
-async function run(operation: Operation, { flags, output }: Invocation<Flags>): Promise<void> {
-  const request = await asUsage(() => readRequest(operation, flags));
-  const { perform } = await import('../../workers/host/perform.js');
-  const { summaryOf } = await import('../../core/host/summary.js');
-  const result = await perform(request, 'direct');
-  for (const warning of result.warnings) output.progress(`Warning: ${warning}`);
-  if (result.error && !output.json) output.failure(result.error);
-  else output.result(result, summaryOf(request, result));
-  if (result.error || result.findings.length > 0) process.exitCode = 1;
-}
-
-function define(command: Command, operation: Operation): void {
+function define(command: Command, operation: HostRequest['operation']): void {
   command
     .option('--dry-run', 'show the difference and every refusal, and change nothing')
     .option('--containerd <program>', 'the containerd binary (default: containerd, from PATH)')
@@ -70,7 +12,7 @@ function define(command: Command, operation: Operation): void {
     .option('--state-dir <folder>', 'for the lock, journal and saved handlers (default: /var/lib/haulout)')
     .option('--restart-command <command>', 'a shell command (default: systemctl restart containerd)')
     .option('--restart-timeout <seconds>', 'how long a restart may take, until CRI answers (default: 120)');
-  onRun<Flags>(command, (invocation) => run(operation, invocation));
+  onRun(command, async (call) => (await import('../handlers/host.js')).run(operation, call));
 }
 
 export function host(program: Command): void {

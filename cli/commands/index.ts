@@ -1,4 +1,5 @@
-// The files in this folder only declare commands and flags. Each imports its code from ../handlers when it runs.
+// The files in this folder declare the commands and their flags. Their code is loaded only when they run, mostly from
+// ../handlers, so that `--help` is quick.
 import type { Command } from 'commander';
 import { registry, runtime } from './containerd.js';
 import { host } from './host.js';

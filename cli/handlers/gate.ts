@@ -1,4 +1,6 @@
+import type { KubernetesApi } from '../../activities/clients/kubernetes/api.js';
 import { retryUnlessRefused } from '../../activities/clients/kubernetes/errors.js';
+import * as gate from '../../activities/gate/hold.js';
 import { holdInput, releaseInput } from '../../core/contract/inputs.js';
 import type { NodeRef } from '../../core/gate/change.js';
 import type { HoldResult } from '../../core/gate/hold.js';
@@ -13,24 +15,19 @@ import { readInput } from '../input.js';
 import type { StartRequest } from '../start.js';
 
 type GateFlags = RunFlags & { direct?: boolean; reason?: string; force?: boolean };
-type Gate = typeof import('../../activities/gate/hold.js');
-type Context = Parameters<Gate['hold']>[0];
 
 /** Holds or releases through the workflow or, with `--direct`, by calling its activity from here. */
-function changeGate<T>(
+async function changeGate<T>(
   start: StartRequest<T> & { flags: GateFlags; input: { by?: string } },
   connections: Connections,
-  write: (gate: Gate, context: Context, gateTarget: NodeRef & { found: GateState }, stamp: string) => Promise<T>,
+  write: (api: KubernetesApi, target: NodeRef & { found: GateState }, stamp: string) => Promise<T>,
 ): Promise<void> {
-  const direct = async (): Promise<void> => {
-    const { api, node, target } = await readNode(connections, start.input);
-    const gate = await import('../../activities/gate/hold.js');
-    const gateTarget = { ...target, found: readGate(node, target.prefix) };
-    const stamp = makeStamp(start.input.by ?? UNKNOWN_USER, Date.now(), Math.random());
-    const result = await retryUnlessRefused(() => write(gate, { api }, gateTarget, stamp));
-    start.output.result(result, start.print(result));
-  };
-  return start.flags.direct ? direct() : import('../start.js').then(({ startRun }) => startRun(connections, start));
+  if (!start.flags.direct) return (await import('../start.js')).startRun(connections, start);
+  const { api, node, target } = await readNode(connections, start.input);
+  const found = readGate(node, target.prefix);
+  const stamp = makeStamp(start.input.by ?? UNKNOWN_USER, Date.now(), Math.random());
+  const result = await retryUnlessRefused(() => write(api, { ...target, found }, stamp));
+  start.output.result(result, start.print(result));
 }
 
 export async function hold({ args: [node], flags, output }: Invocation<GateFlags>): Promise<void> {
@@ -39,8 +36,7 @@ export async function hold({ args: [node], flags, output }: Invocation<GateFlags
     changeGate<HoldResult>(
       { workflow: 'holdNode', input, flags, output, print: ({ message }) => message },
       connections,
-      (gate, context, gateTarget, stamp) =>
-        gate.hold(context, { ...gateTarget, hold: { stamp, reason: input.reason } }),
+      (api, target, stamp) => gate.hold({ api }, { ...target, hold: { stamp, reason: input.reason } }),
     ),
   );
 }
@@ -50,10 +46,8 @@ export async function release({ args: [node], flags, output }: Invocation<GateFl
   await Connections.during(flags, (connections) => {
     const print = ({ message, cordoned }: ReleaseResult): string =>
       cordoned ? `${message}\nTo uncordon it: ${connections.kubectl('uncordon', input.node)}` : message;
-    return changeGate(
-      { workflow: 'releaseNode', input, flags, output, print },
-      connections,
-      (gate, context, gateTarget, stamp) => gate.release(context, { ...gateTarget, stamp, force: input.force }),
+    return changeGate({ workflow: 'releaseNode', input, flags, output, print }, connections, (api, target, stamp) =>
+      gate.release({ api }, { ...target, stamp, force: input.force }),
     );
   });
 }

@@ -1,4 +1,3 @@
-import type { Started } from '../../client/start.js';
 import { rolloutInput } from '../../core/contract/inputs.js';
 import { decisionSchema } from '../../core/contract/messages.js';
 import { progressLine } from '../../core/rollout/status.js';
@@ -6,7 +5,6 @@ import type { Invocation } from '../action.js';
 import { Connections } from '../connections.js';
 import type { ClusterFlags, RunFlags } from '../flags.js';
 import { readInput } from '../input.js';
-import type { Output } from '../output.js';
 import { rolloutText } from '../print/rollout.js';
 
 interface StartFlags extends RunFlags, Partial<Record<'selector' | 'reason' | 'profile' | 'maxUnavailable', string>> {
@@ -14,10 +12,6 @@ interface StartFlags extends RunFlags, Partial<Record<'selector' | 'reason' | 'p
 }
 
 const rolloutClient = (): Promise<typeof import('../../client/rollout.js')> => import('../../client/rollout.js');
-
-async function followRollout(rollout: Omit<Started, 'polled'>, output: Output): Promise<void> {
-  await (await import('../remote-rollout.js')).followRollout(rollout, output);
-}
 
 export async function start({ flags, output }: Invocation<StartFlags>): Promise<void> {
   const { by, selector, reason, profile, param: params, maxUnavailable } = flags;
@@ -27,7 +21,7 @@ export async function start({ flags, output }: Invocation<StartFlags>): Promise<
     if (flags.dryRun) return (await import('./rollout-plan.js')).dryRun(connections, input, output);
     const { startAndAnnounce } = await import('../start.js');
     const started = await startAndAnnounce(connections, { workflow: 'rolloutNodes', input, flags, output });
-    if (started) await followRollout(started, output);
+    if (started) await (await import('../remote-rollout.js')).followRollout(started, output);
   });
 }
 
@@ -35,7 +29,9 @@ export function status({ args: [name = ''], flags, output }: Invocation<{ follow
   return Connections.during({}, async (connections) => {
     const { findRollout, runsInFlight } = await rolloutClient();
     const found = await findRollout(await connections.temporal(), name);
-    if (flags.follow && !found.status.endedAt) return followRollout(found, output);
+    if (flags.follow && !found.status.endedAt) {
+      return (await import('../remote-rollout.js')).followRollout(found, output);
+    }
     output.result(found.status, rolloutText(found.status, await runsInFlight(found.temporal, found.status)));
   });
 }

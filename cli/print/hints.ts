@@ -3,7 +3,7 @@ import { blockerLines } from '../../core/base/blocker-text.js';
 import type { Blocker } from '../../core/base/blockers.js';
 import { oneLine, shellWord } from '../../core/base/escape.js';
 import { allowCommand, answerCommands } from '../../core/contract/next-commands.js';
-import type { RunStatus, Wait } from '../../core/contract/record.js';
+import type { Wait } from '../../core/contract/record.js';
 import type { Connections } from '../connections.js';
 
 /** What it takes to print a command that reaches the same cluster. */
@@ -19,11 +19,7 @@ export function waitLines(wait: Wait, node: string, hints: Hints): string[] {
 }
 
 export function blockersText(
-  {
-    node,
-    blockers,
-    blockerCounts,
-  }: Pick<RunStatus, 'node'> & { blockers: Blocker[]; blockerCounts?: Record<string, number> },
+  { node, blockers, blockerCounts }: { node: string; blockers: Blocker[]; blockerCounts?: Record<string, number> },
   hints: Hints,
   cap?: number,
 ): string[] {

@@ -1,30 +1,21 @@
 import type { DrainPlan } from '../../core/drain/plan.js';
 import { blockersText, type Hints } from './hints.js';
-import { table, titled } from './table.js';
+import { titled, titledTable } from './table.js';
 
 /** Formats the dry run of a drain or a maintenance. */
 export function planText(node: string, plan: DrainPlan & { notes?: string[] }, hints: Hints): string {
   const waves = [...new Set(plan.evict.map(({ wave }) => wave))];
-  const pods = (list: { pod: string; reason: string }[]): string[] =>
-    table(
-      list.map(({ pod, reason }) => [pod, reason]),
-      '  ',
-    );
+  const podRows = (list: { pod: string; reason: string }[]): string[][] => list.map(({ pod, reason }) => [pod, reason]);
+  const waiverRows = plan.waivers.map(({ pod, blocker, by }) => [pod, blocker, by]);
+  const blockers = blockersText({ node, blockers: plan.blockers }, hints, Infinity).map((line) => `  ${line}`);
   const decisions = plan.blockers.filter(({ needsDecision }) => needsDecision).length;
   return [
-    ...waves.flatMap((wave) => titled(`Evict, wave ${wave}`, pods(plan.evict.filter((pod) => pod.wave === wave)))),
-    ...titled('Leave on the node', pods(plan.skip)),
-    ...titled(
-      'Waived by rules',
-      table(
-        plan.waivers.map(({ pod, blocker, by }) => [pod, blocker, by]),
-        '  ',
-      ),
+    ...waves.flatMap((wave) =>
+      titledTable(`Evict, wave ${wave}`, podRows(plan.evict.filter((pod) => pod.wave === wave))),
     ),
-    ...titled(
-      'Blockers',
-      blockersText({ node, blockers: plan.blockers }, hints, Infinity).map((line) => `  ${line}`),
-    ),
+    ...titledTable('Leave on the node', podRows(plan.skip)),
+    ...titledTable('Waived by rules', waiverRows),
+    ...titled('Blockers', blockers),
     ...(plan.notes ?? []),
     ...(plan.notModelled.length > 0 ? [`The check for room does not model: ${plan.notModelled.join('; ')}.`] : []),
     `${decisions > 0 ? `Blockers that need a decision: ${decisions}` : `${node} can be drained`}. Nothing was changed.`,

@@ -4,7 +4,7 @@ import { OUT_OF_SERVICE } from '../../core/gate/cordon.js';
 import type { Fact } from '../../core/report/facts.js';
 import { type Entry, lasted, type Report, reportOfRecord } from '../../core/report/report.js';
 import type { Hints } from './hints.js';
-import { table, titled } from './table.js';
+import { table, titled, titledTable } from './table.js';
 
 /** How much of each log is shown at the end of a followed run. `haulout report` prints all of it. */
 const TAIL_LINES = 10;
@@ -34,10 +34,10 @@ export function reportText(report: Report, tail = Infinity): string {
     ...(notice ? [oneLine(notice)] : []),
     oneLine(`${workflowId}, by ${by}${reason ? `: ${reason}` : ''}`),
     ...table([...(report.isRollout ? [] : [['Node', node]]), ...report.about], '  '),
-    ...titled(report.isRollout ? 'Timeline' : 'Phases', table(phases, '  ')),
+    ...titledTable(report.isRollout ? 'Timeline' : 'Phases', phases),
     ...titled('Steps', entryLines(report.steps, tail)),
     ...titled('Checks', entryLines(report.checks, tail)),
-    ...report.tables.flatMap(({ title, rows }) => titled(title, table(rows, '  '))),
+    ...report.tables.flatMap(({ title, rows }) => titledTable(title, rows)),
     report.message ?? `${node} is in the phase ${state}.`,
   ].join('\n');
 }

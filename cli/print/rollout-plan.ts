@@ -2,7 +2,7 @@ import type { Blocker } from '../../core/base/blockers.js';
 import type { Usage } from '../../core/budget/usage.js';
 import { causeText, type RolloutNode } from '../../core/rollout/status.js';
 import { blockersText, type Hints } from './hints.js';
-import { table, titled } from './table.js';
+import { titled, titledTable } from './table.js';
 
 /** The result of a rollout's dry run. */
 export interface RolloutPlan {
@@ -16,32 +16,24 @@ export interface RolloutPlan {
 }
 
 export function rolloutPlanText({ order, nodes, maxUnavailable, budget, blockers }: RolloutPlan, hints: Hints): string {
-  const rows = (list: RolloutPlan['nodes']): string[] =>
-    table(
-      list.map(({ node, wave, cause }) => (cause ? [node, causeText(cause)] : [String(wave), node])),
-      '  ',
-    );
+  const rows = (list: RolloutPlan['nodes']): string[][] =>
+    list.map(({ node, wave, cause }) => (cause ? [node, causeText(cause)] : [String(wave), node]));
   const blocked = nodes.filter(({ state }) => state === 'blocked').length;
   // Without a UID no `haulout allow` is suggested: there is no run yet to send it to.
   const unwaivable = (list: Blocker[]): Blocker[] => list.map(({ uid, ...blocker }) => blocker);
+  const brakes = blockers.map(({ type, message }) => [type, message]);
   const down = budget.down.map(({ node, why }) => [node, why]);
   return [
-    ...titled('Order, in waves; a node starts as soon as a slot is free', rows(nodes.filter(({ wave }) => wave))),
-    ...titled('Skip', rows(nodes.filter(({ state }) => state === 'skipped'))),
+    ...titledTable('Order, in waves; a node starts as soon as a slot is free', rows(nodes.filter(({ wave }) => wave))),
+    ...titledTable('Skip', rows(nodes.filter(({ state }) => state === 'skipped'))),
     ...nodes.flatMap(({ node, state, blockers: own }) =>
       titled(
         state === 'blocked' ? `${node} is blocked, and will wait its turn` : `${node} may have to wait while it drains`,
         blockersText({ node, blockers: unwaivable(own) }, hints).map((line) => `  ${line}`),
       ),
     ),
-    ...titled(
-      'Held back now',
-      table(
-        blockers.map(({ type, message }) => [type, message]),
-        '  ',
-      ),
-    ),
-    ...titled('Already counted against the budget', table(down, '  ')),
+    ...titledTable('Held back now', brakes),
+    ...titledTable('Already counted against the budget', down),
     `At once: up to ${maxUnavailable}, within the cluster's budget of ${budget.size}.`,
     `Nodes that can go: ${order.length}. Blocked: ${blocked}. Nothing was changed.`,
   ].join('\n');

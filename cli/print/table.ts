@@ -17,3 +17,6 @@ export function table(rows: string[][], indent = ''): string[] {
 
 /** A heading and its lines, or nothing where there are none. */
 export const titled = (title: string, lines: string[]): string[] => (lines.length > 0 ? [title, ...lines] : []);
+
+/** A heading and an indented table, or nothing where there are no rows. */
+export const titledTable = (title: string, rows: string[][]): string[] => titled(title, table(rows, '  '));

@@ -46,14 +46,14 @@ const targetOf = (context: ListenerContext, { metadata }: KubeNode): NodeRef => 
 /** Says once, in the log and in an Event, why an event starts no run. Every listener gives the Event the same name. */
 async function announceWait(
   context: ListenerContext,
-  { node, announced: told }: TrackedNode,
+  { node, announced }: TrackedNode,
   event: AssessedEvent,
   { state, why }: EventStatus,
 ): Promise<void> {
   const message = `The trigger ${event.trigger.name} starts no run${state === 'refused' ? '' : ' yet'}: ${event.what}, but ${why}.`;
   const key = `${event.since ?? ''} ${message}`;
-  if (!ANNOUNCED_STATES.includes(state) || told.has(key)) return;
-  told.add(key);
+  if (!ANNOUNCED_STATES.includes(state) || announced.has(key)) return;
+  announced.add(key);
   const warning = state === 'refused' || state === 'stopped';
   context.log[warning ? 'warn' : 'info'](message, { node: node.metadata.name });
   const reason = state === 'refused' ? 'TriggerRefused' : 'TriggerWaiting';
@@ -80,8 +80,8 @@ async function handleNode(
   const { tainted } = tracked;
   let { node } = tracked;
   if (tainted.length > 0) {
-    ({ node } = await changeNode(context.api, targetOf(context, node), (now) =>
-      decideRecordTaints(now, tainted, Date.now()),
+    ({ node } = await changeNode(context.api, targetOf(context, node), (current) =>
+      decideRecordTaints(current, tainted, Date.now()),
     ));
     tracked.tainted = [];
   }
@@ -110,10 +110,10 @@ export async function watchNodes(context: ListenerContext): Promise<void> {
   const track = (node: KubeNode, deleted = false): boolean => {
     const { uid } = node.metadata;
     if (deleted) return trackedNodes.delete(uid);
-    const { announced: told = new Set<string>(), tainted = [] } = trackedNodes.get(uid) ?? {};
+    const { announced: announced = new Set<string>(), tainted = [] } = trackedNodes.get(uid) ?? {};
     // Checked on every version, since the taint may be gone by the time the node is handled.
     const seen = new Set([...tainted, ...taintsToRecord(node, context.settings(), Date.now())]);
-    trackedNodes.set(uid, { node, announced: told, tainted: [...seen], dueAt: 0, tries: 0 });
+    trackedNodes.set(uid, { node, announced, tainted: [...seen], dueAt: 0, tries: 0 });
     return true;
   };
 
@@ -122,7 +122,7 @@ export async function watchNodes(context: ListenerContext): Promise<void> {
     const breaker = (): Promise<BreakerStatus> =>
       (breakerStatus ??= readBreaker(context.runs.client, context.taskQueue));
     const now = Date.now();
-    const due = [...trackedNodes.values()].filter(({ dueAt: lookAt }) => lookAt <= now);
+    const due = [...trackedNodes.values()].filter(({ dueAt }) => dueAt <= now);
     const handle = async (tracked: TrackedNode): Promise<void> => {
       const { uid, name } = tracked.node.metadata;
       const next = await handleNode(context, tracked, cluster, breaker).catch((error: unknown) => {

@@ -2,7 +2,7 @@
 import { HauloutError } from '../../../core/base/errors.js';
 import type { KubeNode, KubePod } from '../../../core/base/kubernetes/objects.js';
 import { type NodeChange, type NodeRef, requireSameNode } from '../../../core/gate/change.js';
-import { decideFencedWrite, type Fence } from '../../../core/gate/lock.js';
+import { decideFencedWrite, type Fence, requireCurrentNode } from '../../../core/gate/lock.js';
 import type { KubernetesApi } from './api.js';
 import { retryOnConflict } from './errors.js';
 import type { Informer } from './informer.js';
@@ -14,6 +14,16 @@ export async function findNode(api: KubernetesApi, name: string): Promise<KubeNo
   const node = await api.get(NODES, { name });
   if (node) return node;
   throw new HauloutError('NodeNotFound', `The cluster at ${api.server} has no node ${name}. Nothing was changed.`);
+}
+
+/** Reads a Node, and throws unless it still has this UID. */
+export async function readSameNode(api: KubernetesApi, target: Pick<NodeRef, 'node' | 'uid'>): Promise<KubeNode> {
+  return requireSameNode(await api.get(NODES, { name: target.node }), target);
+}
+
+/** Reads a run's Node, and throws unless the run still owns it and has made no write after `fence.step`. */
+export async function readCurrentNode(api: KubernetesApi, fence: Fence): Promise<KubeNode> {
+  return requireCurrentNode(await api.get(NODES, { name: fence.node }), fence);
 }
 
 /** Watches one Node. The returned function gives its latest version, or undefined once it is gone. */
@@ -51,7 +61,7 @@ export function changeNode(
   decide: (node: KubeNode) => NodeChange | undefined | Promise<NodeChange | undefined>,
 ): Promise<NodeChangeResult> {
   return retryOnConflict(async () => {
-    const node = requireSameNode(await api.get(NODES, { name: target.node }), target);
+    const node = await readSameNode(api, target);
     const change = await decide(node);
     if (!change) return { node };
     return { before: node, node: await api.patch(NODES, { name: target.node }, toMergePatch(node, change)) };

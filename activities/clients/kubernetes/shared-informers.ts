@@ -31,7 +31,7 @@ export const RUNNING_PODS = shared(PODS, {
   trim: trimForRoom,
 });
 
-export interface Subscriber<T> {
+interface Subscriber<T> {
   onChange: (object: T, deleted: boolean) => void;
   onFailure: (error: unknown) => void;
 }

@@ -5,7 +5,7 @@ import type { KubeConfig } from './client-node.js';
 import { Unreachable } from './errors.js';
 import { type KubeconfigChoice, loadKubeconfig } from './kubeconfig.js';
 
-export interface HttpRequest {
+interface HttpRequest {
   method: string;
   path: string;
   body?: unknown;
