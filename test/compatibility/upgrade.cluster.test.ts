@@ -6,8 +6,7 @@ import { eventually } from '../support/eventually.js';
 import { addNodes, READY, startRollout, statesOf, VERDICT } from '../support/fleet.js';
 import { buildRelease, hasCommit, RELEASES } from './releases.js';
 
-// Other files hold nodes of the same cluster, which would use up any smaller budget.
-const cluster = useCluster({ worker: false, settings: { budget: { maxUnavailable: '100%' } } });
+const cluster = useCluster({ worker: false });
 
 const maintain = (node, input) =>
   cluster.start('maintainNode', { node, reason: 'upgrade', by: 'ann', burnIn: READY, ...input });
@@ -126,11 +125,10 @@ async function startRolloutInMidCourse() {
   };
 }
 
-async function startBurnInJob() {
+/** Starts a run with this input, and waits until its one Job runs. */
+async function startJob(input, outcome) {
   const node = await cluster.addNode();
-  const run = await maintain(node, {
-    burnIn: { checks: [{ job: { image: cluster.image, command: ['sleep', '20'] } }] },
-  });
+  const run = await maintain(node, input);
   const labelSelector = `haulout/run-id=${run.runId}`;
   const jobs = async () =>
     (await cluster.api.list(JOBS, { labelSelector })).items.filter(({ metadata }) => !metadata.deletionTimestamp);
@@ -138,8 +136,8 @@ async function startBurnInJob() {
   const hold = await holdOn(node);
 
   return async () => {
-    const { checks } = await expectReleased(run, node, hold);
-    expect(checks).toContainEqual(expect.objectContaining({ kind: 'job', outcome: 'passed' }));
+    const { steps, checks } = await expectReleased(run, node, hold);
+    expect([...steps, ...checks]).toContainEqual(expect.objectContaining(outcome));
     // The new worker knew the Job by its old name: it made no second one, and deleted the first.
     const created = cluster.proxy.requests
       .filter(({ method, path, query }) => method === 'POST' && path.endsWith('/jobs') && !query.dryRun)
@@ -159,6 +157,13 @@ for (const commit of RELEASES) {
   test(
     title,
     async () => {
+      const { image } = cluster;
+      const slow = ['sleep', '20'];
+      cluster.configure({
+        // Other files hold nodes of the same cluster, which would use up any smaller budget.
+        budget: { maxUnavailable: '100%' },
+        commands: { slow: { job: { image, argv: slow } } },
+      });
       await cluster.killWorkers();
       await cluster.startWorker({}, { root: await buildRelease(commit) });
       const finishers = await Promise.all([
@@ -168,12 +173,15 @@ for (const commit of RELEASES) {
         startVerdictThatNeedsToken(),
         startRolloutInMidCourse(),
       ]);
-      // This one ends by itself, so it starts last.
-      finishers.push(await startBurnInJob());
+      // These end by themselves, so they start last.
+      const jobFinishers = await Promise.all([
+        startJob({ work: [{ command: { name: 'slow' } }] }, { kind: 'command', outcome: 'done' }),
+        startJob({ burnIn: { checks: [{ job: { image, command: slow } }] } }, { kind: 'job', outcome: 'passed' }),
+      ]);
 
       await cluster.killWorkers('SIGKILL');
       await cluster.startWorker();
-      await Promise.all(finishers.map((finish) => finish()));
+      await Promise.all([...finishers, ...jobFinishers].map((finish) => finish()));
     },
     900_000,
   );
