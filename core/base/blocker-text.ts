@@ -2,19 +2,23 @@ import { type Blocker, groupBlockers, isWaivable } from './blockers.js';
 
 const SHOWN_OF_A_TYPE = 5;
 
+/** How blockers are written for one medium, such as the terminal or the Temporal UI. */
 export interface BlockerStyle {
-  /** Keeps users' text literal. */
+  /** Escapes text that came from users or from the cluster. */
   quote: (text: string) => string;
   /** How many of each type to show. Default: 5. */
   cap?: number;
-  /** How to waive this blocker. */
-  allow: (blocker: Blocker) => string;
+  /** Gives the instruction for waiving a blocker. Only a run's blockers can be waived. */
+  allow?: (blocker: Blocker) => string;
 }
 
-/** A nested list: each type, its first few blockers, and the ways past them. */
+/**
+ * Lists blockers in markdown: each type, its first few blockers, and how to get past them. `counts` gives the totals by
+ * type where `blockers` has been cut short already.
+ */
 export function blockerLines(
   blockers: Blocker[],
-  { quote, allow, cap = SHOWN_OF_A_TYPE }: BlockerStyle,
+  { quote, allow = () => '', cap = SHOWN_OF_A_TYPE }: BlockerStyle,
   counts: Record<string, number> = {},
 ): string[] {
   return groupBlockers(blockers, cap).flatMap(({ type, shown, more }) => {
@@ -31,7 +35,7 @@ export function blockerLines(
   });
 }
 
-/** For the failure of a drain. */
+/** Puts blockers on one line, at most two of each type, for the message of a failed drain. */
 export function blockerSummary(blockers: Blocker[]): string {
   return groupBlockers(blockers, 2)
     .map(({ type, shown, more }) => {

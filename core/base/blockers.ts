@@ -18,6 +18,7 @@ export const WAIVABLE = [
 
 export type Waivable = (typeof WAIVABLE)[number];
 
+/** Something that keeps a run from going on. Runs show their blockers while they wait. */
 export interface Blocker {
   type: string;
   /** What is blocked or blocking: for a pod, `namespace/name`. */
@@ -25,15 +26,17 @@ export interface Blocker {
   /** The UID that a waiver would be for. */
   uid?: string;
   message: string;
-  /** The way past it. */
+  /** What a person can do to get past it. */
   fix: string;
   /** True where it will not clear by itself. */
   needsDecision: boolean;
 }
 
+/** A recorded decision that one type of blocker does not stop one pod. A person or a drain rule makes it. */
 export interface Waiver {
   pod: string;
   uid: string;
+  /** The type of the blocker. */
   blocker: string;
   by: string;
   at: string;
@@ -46,18 +49,19 @@ export const isWaivable = (blocker: Blocker): blocker is Blocker & { uid: string
 export const isWaived = (waivers: Waiver[], { type, uid }: Pick<Blocker, 'type' | 'uid'>): boolean =>
   waivers.some((waiver) => waiver.uid === uid && waiver.blocker === type);
 
+/** Sorts by type, and then by object. */
 export function sortBlockers<B extends Blocker>(blockers: B[]): B[] {
   return blockers.toSorted((a, b) => compareText(a.type, b.type) || compareText(a.object, b.object));
 }
 
-export interface BlockerGroup<B> {
+interface BlockerGroup<B> {
   type: string;
   shown: B[];
   /** How many more there are of this type. */
   more: number;
 }
 
-/** Sorted, grouped by type, and capped within each type, so that many of one cannot hide another. */
+/** Groups blockers by type and keeps the first `cap` of each, so that many of one type cannot hide another. */
 export function groupBlockers<B extends Blocker>(blockers: B[], cap: number): BlockerGroup<B>[] {
   const sorted = sortBlockers(blockers);
   return [...new Set(sorted.map(({ type }) => type))].map((type) => {

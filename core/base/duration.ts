@@ -3,7 +3,7 @@ const PART = /(\d+(?:\.\d+)?) *(ms|d|h|m|s) */g;
 
 export const MAX_DURATION_MS = 365 * UNIT_MS.d;
 
-/** Milliseconds of a duration such as `90s` or `1h30m`. NaN for anything else, such as a number with no unit. */
+/** Parses a duration such as `90s` or `1h30m`. Gives NaN for anything else, such as a number with no unit. */
 export function durationMs(text: string): number {
   if (text === '0') return 0;
   if (text === '' || text.length > 40 || text.replace(PART, '') !== '') return NaN;
@@ -11,7 +11,7 @@ export function durationMs(text: string): number {
   return Math.ceil(parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNIT_MS[unit as 's'], 0));
 }
 
-/** A length of time for people: `0.4s`, `12s`, `3m 5s`, `2d 4h`. */
+/** Formats a length of time for people: `0.4s`, `12s`, `3m 5s`, `2d 4h`. */
 export function formatDuration(ms: number): string {
   if (ms < 10_000) return `${(Math.max(ms, 0) / 1000).toFixed(1)}s`;
   const amounts: [number, string][] = [

@@ -11,6 +11,10 @@ export class HauloutError extends Error {
   }
 }
 
+/** The refusal of a workflow's input, before the workflow has done anything. */
+export const invalidInput = (problem: string): HauloutError =>
+  new HauloutError('InvalidInput', `The input is invalid: ${problem}. Nothing was changed.`);
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

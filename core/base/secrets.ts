@@ -1,5 +1,6 @@
 export const HIDDEN = '(hidden)';
 
+/** Hides the user and password of every URL in a text. */
 export const hideUserInfo = (text: string): string => text.replace(/(\w:\/\/)[^\s/]*@/g, `$1${HIDDEN}@`);
 
 /** Hides secrets in what another program printed, also where it quoted them. */

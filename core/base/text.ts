@@ -1,4 +1,4 @@
-/** `a, b and 3 more`. `count` is for a list that has been cut short already. */
+/** Lists the first few items, as `a, b and 3 more`. `count` is the total where `items` has been cut short already. */
 export function listSome(items: string[], most: number, count = items.length): string {
   const shown = items.slice(0, most);
   return shown.join(', ') + (count > shown.length ? ` and ${count - shown.length} more` : '');
@@ -6,4 +6,5 @@ export function listSome(items: string[], most: number, count = items.length): s
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
+/** Compares for sorting by code units, so that the order is the same in every locale. */
 export const compareText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));

@@ -1,10 +1,11 @@
-// A wait is a series of passes. Each is one activity that watches until it is done or has news for the run.
+// A long wait is a series of watches. A watch is an activity that returns when the wait is over or its blockers have
+// changed, so that the workflow can show them and start the next watch.
 import type { Blocker } from './blockers.js';
 
 export interface WatchInput {
   /** The digest of the blockers that the run shows now. Null asks for a report, whatever they are. */
   shown: string | null;
-  /** A change of blockers is no news until the pass has lasted this long. */
+  /** The watch lasts at least this long before it returns for a mere change of blockers. */
   quietMs: number;
 }
 
@@ -13,11 +14,15 @@ export interface WatchResult<T> {
   done: boolean;
   outcome: T;
   blockers: Blocker[];
+  /** Identifies `blockers`. It is the next watch's `shown`. */
   digest: string;
 }
 
 /** The digest of no blockers. */
 export const NOTHING_SHOWN = '';
 
-/** Grows with each pass, so that blockers that flap for weeks still add only a few hundred passes to a history. */
+/**
+ * The `quietMs` of the watch that follows `count` others. It grows, so that blockers that flap for weeks add only a few
+ * hundred activities to a history.
+ */
 export const quietMsAfter = (count: number): number => Math.round(200 * 1.05 ** count);

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { text } from '../base/input/fields.js';
 
-/** The second argument of a run that a rollout or a trigger started. A run without one is a person's. */
+/** Says what started a run. Rollouts and triggers pass it as the second argument; a person's run has none. */
 export const originSchema = z.strictObject({
   /**
    * When the run queues for the cluster's budget: `before-drain` holds a faulty node at once, `before-hold` leaves a

@@ -4,20 +4,23 @@ import { isLabelKey } from '../base/kubernetes/selector.js';
 
 export const DEFAULT_BUDGET = '10%';
 
-const SHARE = 'must be a whole number from 1, or a percentage from 1% to 100%';
+const SHARE_ERROR = 'must be a whole number from 1, or a percentage from 1% to 100%';
 
 /** A number of nodes, or a percentage of them. */
 export const share = z.union(
-  [z.int({ error: SHARE }).min(1, SHARE), z.string().regex(/^([1-9]\d{0,5}|([1-9]\d?|100) ?%)$/, SHARE)],
-  { error: SHARE },
+  [
+    z.int({ error: SHARE_ERROR }).min(1, SHARE_ERROR),
+    z.string().regex(/^([1-9]\d{0,5}|([1-9]\d?|100) ?%)$/, SHARE_ERROR),
+  ],
+  { error: SHARE_ERROR },
 );
 
-export type Share = z.output<typeof share>;
+type Share = z.output<typeof share>;
 
-/** A percentage rounds down, but never to nothing. */
-export function countOf(wanted: Share, total: number): number {
-  const amount = parseInt(String(wanted), 10);
-  return String(wanted).endsWith('%') ? Math.max(Math.floor((amount * total) / 100), 1) : amount;
+/** Turns a share of `total` into a number of nodes. A percentage rounds down, but never to zero. */
+export function countOf(value: Share, total: number): number {
+  const amount = parseInt(String(value), 10);
+  return String(value).endsWith('%') ? Math.max(Math.floor((amount * total) / 100), 1) : amount;
 }
 
 const limitSchema = z.strictObject({

@@ -1,4 +1,5 @@
-// What the keeper of the budget knows, and the messages between it and those who ask.
+// The state of the budget workflow, and its messages. Runs and rollouts signal it with the slots that they need, and it
+// signals back which are granted.
 import * as z from 'zod';
 import { fingerprint } from '../base/fingerprint.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
@@ -12,12 +13,15 @@ export const budgetWorkflowId = (taskQueue: string): string => `haulout-budget-$
 
 const flag = z.boolean().optional();
 
-/** All that a run has and wants, so that any one message restores a keeper that was terminated. */
+/**
+ * Lists every slot that one requester has or needs; any other slot of its own is given back. Since it is complete, one
+ * request is enough to restore a budget workflow that was terminated.
+ */
 export const slotRequestSchema = z.object({
   workflowId: z.string(),
-  /** The first run's ID, which a rollout keeps as it continues. */
+  /** Identifies the requester: the ID of its first run, which a rollout keeps when it continues as new. */
   asker: z.string(),
-  /** Only rises, so that a late message counts for nothing. */
+  /** Rises with each change, so that a request that arrives late is ignored. */
   version: z.int(),
   wants: z.array(
     z.object({ node: z.string(), uid: z.string(), held: flag, person: flag, limits: limitsSchema, granted: flag }),
@@ -26,9 +30,10 @@ export const slotRequestSchema = z.object({
 
 export type SlotRequest = z.output<typeof slotRequestSchema>;
 
-/** Nodes are given by their UIDs. */
+/** The budget workflow's decisions on one request. Nodes are given by their UIDs. */
 export interface SlotResponse extends Pick<SlotRequest, 'asker' | 'version'> {
   granted: string[];
+  /** Nodes that were deleted or replaced. */
   gone: string[];
   refused: (SlotRefusal & { uids: string[] })[];
   /** With a refusal: nodes that are out of service, and that no run is bringing back. */
@@ -36,119 +41,125 @@ export interface SlotResponse extends Pick<SlotRequest, 'asker' | 'version'> {
 }
 
 interface Requester extends Omit<SlotRequest, 'wants'> {
+  /** When its latest request arrived, in epoch milliseconds. */
   askedAt: number;
-  /** Of the last answer. */
+  /** The fingerprint and time of the last response to it, and how many responses its request has had. */
   told?: { digest: string; at: number; count: number };
 }
 
 export interface BudgetState {
+  /** The runs and rollouts that have sent a request. */
   askers: Requester[];
-  /** In the order of their arrival. */
+  /** Every slot that is granted or waited for, in the order of arrival. */
   queue: (WantedSlot & { asker: string })[];
-  /** Nodes whose slots came back since the last ruling. */
+  /** The slots that were given back since the queue was last decided. */
   returned: WantedSlot[];
 }
 
-const UNATTENDED = 100;
+const MAX_UNATTENDED = 100;
 
-function replaceWants(ledger: BudgetState, asker: string, wants: WantedSlot[]): void {
-  const fresh = new Map(wants.map((want) => [want.uid, want]));
-  const kept = ledger.queue.filter((want) => want.asker !== asker || fresh.delete(want.uid));
-  const staying = new Set(kept);
-  ledger.returned.push(...ledger.queue.filter((want) => want.granted && !staying.has(want)));
-  ledger.queue = [...kept, ...[...fresh.values()].map((want) => ({ ...want, asker }))];
+/** Makes `wants` the requester's slots. One that is in the queue already keeps its place and its grant. */
+function replaceSlots(state: BudgetState, asker: string, wants: WantedSlot[]): void {
+  const wanted = new Map(wants.map((slot) => [slot.uid, slot]));
+  const previous = state.queue.filter((slot) => slot.asker === asker);
+  const dropped = new Set(previous.filter(({ uid }) => !wanted.has(uid)));
+  for (const { uid } of previous) wanted.delete(uid);
+  const added = [...wanted.values()].map((slot) => ({ ...slot, asker }));
+  state.returned.push(...[...dropped].filter(({ granted }) => granted));
+  state.queue = [...state.queue.filter((slot) => !dropped.has(slot)), ...added];
 }
 
-/** A want that was there before keeps its place and its slot. Gives whether the message counts. */
-export function applyRequest(ledger: BudgetState, { wants, ...from }: SlotRequest, now: number): boolean {
-  const known = ledger.askers.find(({ asker }) => asker === from.asker);
+/** Puts a request into the state. Returns false, and changes nothing, for one that is out of date. */
+export function applyRequest(state: BudgetState, { wants, ...from }: SlotRequest, now: number): boolean {
+  const known = state.askers.find(({ asker }) => asker === from.asker);
   if (known && known.version >= from.version) return false;
-  ledger.askers = [...ledger.askers.filter((each) => each !== known), { ...from, askedAt: now }];
-  replaceWants(ledger, from.asker, wants);
+  state.askers = [...state.askers.filter((each) => each !== known), { ...from, askedAt: now }];
+  replaceSlots(state, from.asker, wants);
   return true;
 }
 
-export function removeRequester(ledger: BudgetState, asker: string): void {
-  ledger.askers = ledger.askers.filter((each) => each.asker !== asker);
-  replaceWants(ledger, asker, []);
+/** Forgets a requester, and takes its slots back. */
+export function removeRequester(state: BudgetState, asker: string): void {
+  state.askers = state.askers.filter((each) => each.asker !== asker);
+  replaceSlots(state, asker, []);
 }
 
-const digestOf = (answer: SlotResponse): string => fingerprint(answer);
-
-/** Notes an answer before it is sent. */
-export function recordResponse(ledger: BudgetState, answer: SlotResponse, now: number): void {
-  const own = (want: { asker: string }): boolean => want.asker === answer.asker;
-  for (const want of ledger.queue) if (own(want) && answer.granted.includes(want.uid)) want.granted = true;
-  ledger.queue = ledger.queue.filter((want) => !(own(want) && answer.gone.includes(want.uid)));
-  const asker = ledger.askers.find(own);
-  if (asker) asker.told = { digest: digestOf(answer), at: now, count: (asker.told?.count ?? 0) + 1 };
+/** Records a response in the state. Call it before the response is sent. */
+export function recordResponse(state: BudgetState, response: SlotResponse, now: number): void {
+  const isTheirs = ({ asker }: { asker: string }): boolean => asker === response.asker;
+  for (const slot of state.queue) if (isTheirs(slot) && response.granted.includes(slot.uid)) slot.granted = true;
+  state.queue = state.queue.filter((slot) => !(isTheirs(slot) && response.gone.includes(slot.uid)));
+  const requester = state.askers.find(isTheirs);
+  if (requester) requester.told = { digest: fingerprint(response), at: now, count: (requester.told?.count ?? 0) + 1 };
 }
 
-function answerOf(
+function responseOf(
   { asker, version }: Requester,
   own: [WantedSlot, SlotDecision][],
   unattended: string[],
 ): SlotResponse {
   const uids = (wanted: SlotDecision): string[] =>
-    own.filter(([, ruling]) => ruling === wanted).map(([{ uid }]) => uid);
+    own.filter(([, decision]) => decision === wanted).map(([{ uid }]) => uid);
   const refusals = new Map<string, SlotResponse['refused'][number]>();
-  for (const [{ uid }, ruling] of own) {
-    if (typeof ruling === 'string') continue;
-    const key = `${ruling.blocker.type} ${ruling.blocker.object}`;
-    refusals.set(key, { ...ruling, uids: [...(refusals.get(key)?.uids ?? []), uid] });
+  for (const [{ uid }, decision] of own) {
+    if (typeof decision === 'string') continue;
+    const key = `${decision.blocker.type} ${decision.blocker.object}`;
+    refusals.set(key, { ...decision, uids: [...(refusals.get(key)?.uids ?? []), uid] });
   }
   const refused = [...refusals.values()];
   // Only a rollout has a choice of nodes.
-  const chooses = refused.length > 0 && own.some(([{ limits }]) => limits);
+  const canChoose = refused.length > 0 && own.some(([{ limits }]) => limits);
   return {
     asker,
     version,
     granted: uids('granted'),
     gone: uids('gone'),
     refused,
-    unattended: chooses ? unattended : [],
+    unattended: canChoose ? unattended : [],
   };
 }
 
-export interface DueResponses {
+interface DueResponses {
+  /** The responses to send now. */
   answers: SlotResponse[];
-  /** When an answer that is held back becomes due. */
+  /** When the next delayed response becomes due. */
   wakeAt: number;
 }
 
-/** A grant is due at once. A new reason for the same wait is due ever more rarely, to keep histories short. */
+/**
+ * Picks the responses to send, given one decision for each slot in the queue. A grant is due at once. A new reason for
+ * the same wait is due ever more rarely, to keep histories short.
+ */
 export function responsesDue(
-  ledger: BudgetState,
-  rulings: SlotDecision[],
+  state: BudgetState,
+  decisions: SlotDecision[],
   unattended: string[],
   now: number,
 ): DueResponses {
   const due: DueResponses = { answers: [], wakeAt: Infinity };
-  const byAsker = new Map<string, [WantedSlot, SlotDecision][]>(ledger.askers.map(({ asker }) => [asker, []]));
-  for (const [index, want] of ledger.queue.entries()) byAsker.get(want.asker)?.push([want, rulings[index] ?? 'gone']);
-  for (const asker of ledger.askers) {
-    const own = byAsker.get(asker.asker) ?? [];
-    const answer = answerOf(asker, own, unattended);
-    const news = own.some(([{ granted }, ruling]) => ruling === 'gone' || (ruling === 'granted' && !granted));
-    const { told } = asker;
-    if (!news && (own.length === 0 || told?.digest === digestOf(answer))) continue;
-    const at = news || !told ? now : told.at + 5 * quietMsAfter(told.count);
-    if (at <= now) due.answers.push(answer);
+  const byRequester = new Map<string, [WantedSlot, SlotDecision][]>(state.askers.map(({ asker }) => [asker, []]));
+  for (const [index, slot] of state.queue.entries())
+    byRequester.get(slot.asker)?.push([slot, decisions[index] ?? 'gone']);
+  for (const requester of state.askers) {
+    const own = byRequester.get(requester.asker) ?? [];
+    const response = responseOf(requester, own, unattended);
+    const urgent = own.some(([{ granted }, decision]) => decision === 'gone' || (decision === 'granted' && !granted));
+    const { told: last } = requester;
+    if (!urgent && (own.length === 0 || last?.digest === fingerprint(response))) continue;
+    const at = urgent || !last ? now : last.at + 5 * quietMsAfter(last.count);
+    if (at <= now) due.answers.push(response);
     else due.wakeAt = Math.min(due.wakeAt, at);
   }
   return due;
 }
 
-export function decideResponses(ledger: BudgetState, nodes: KubeNode[], rules: BudgetRules, now: number): DueResponses {
-  const rulings = decideSlots(nodes, ledger.queue, rules);
-  const refused = rulings.some((ruling) => typeof ruling !== 'string');
+/** Decides the whole queue against the cluster's nodes, and gives the responses that are due. */
+export function decideResponses(state: BudgetState, nodes: KubeNode[], rules: BudgetRules, now: number): DueResponses {
+  const decisions = decideSlots(nodes, state.queue, rules);
+  const refused = decisions.some((decision) => typeof decision !== 'string');
   const unattended = (refused ? nodes : [])
     .filter((node) => outageOf(node, rules.prefix) && !readLock(node))
-    .slice(0, UNATTENDED);
-  return responsesDue(
-    ledger,
-    rulings,
-    unattended.map(({ metadata }) => metadata.uid),
-    now,
-  );
+    .slice(0, MAX_UNATTENDED)
+    .map(({ metadata }) => metadata.uid);
+  return responsesDue(state, decisions, unattended, now);
 }

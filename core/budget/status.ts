@@ -7,29 +7,30 @@ interface Slot {
   workflowId: string;
 }
 
-/** The keeper's answer to the `status` query. */
+/** The result of the budget workflow's `status` query. */
 export interface BudgetStatus {
   granted: Slot[];
   waiting: Slot[];
-  /** Why the keeper itself stands still. */
+  /** What keeps the budget workflow from deciding anything. */
   blockers: Blocker[];
 }
 
-const SHOWN = 30;
+const MAX_LISTED = 30;
 
 export function budgetStatusOf({ askers, queue }: BudgetState, blockers: Blocker[]): BudgetStatus {
   const ids = new Map(askers.map(({ asker, workflowId }) => [asker, workflowId]));
   const slots = (granted: boolean): Slot[] =>
     queue
-      .filter((want) => (want.granted ?? false) === granted)
+      .filter((slot) => (slot.granted ?? false) === granted)
       .map(({ node, asker }) => ({ node, workflowId: ids.get(asker) ?? '' }));
   return { granted: slots(true), waiting: slots(false), blockers };
 }
 
+/** The budget workflow's current details in the Temporal UI. */
 export function budgetDetails({ granted, waiting, blockers }: BudgetStatus): string {
   const list = (slots: Slot[]): string =>
     slots
-      .slice(0, SHOWN)
+      .slice(0, MAX_LISTED)
       .map(({ node, workflowId }) => `- ${codeSpan(node)}, for ${codeSpan(workflowId)}`)
       .join('\n');
   return [

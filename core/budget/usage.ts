@@ -3,7 +3,7 @@ import { isReady, type KubeNode } from '../base/kubernetes/objects.js';
 import { gateKeys } from '../gate/keys.js';
 import { type BudgetSettings, countOf, DEFAULT_BUDGET } from './settings.js';
 
-/** Of several causes, the first in this order is given. */
+/** Why a node is out of service. Where several apply, the first in this order is given. */
 export type Outage = 'not Ready' | 'cordoned' | 'held';
 
 const CONTROL_PLANE = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
@@ -19,9 +19,11 @@ export function outageOf(node: KubeNode, prefix: string): Outage | undefined {
   return node.spec?.taints?.some(({ key }) => key === taint) ? 'held' : undefined;
 }
 
+/** How many nodes may be out of service in a cluster of this size. */
 export const budgetSizeOf = (budget: BudgetSettings | undefined, nodes: number): number =>
   countOf(budget?.maxUnavailable ?? DEFAULT_BUDGET, nodes);
 
+/** The size of the budget, and the nodes that count against it. */
 export interface Usage {
   size: number;
   down: { node: string; why: Outage }[];

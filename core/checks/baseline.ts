@@ -1,22 +1,23 @@
-// What a burn-in's evidence is about: this boot, with this runtime configuration.
+// A burn-in proves one boot of a node, with one runtime configuration. If either changes, its results no longer count.
 import { HauloutError } from '../base/errors.js';
 import { annotation } from '../base/kubernetes/annotations.js';
 import { isReady, type KubeNode } from '../base/kubernetes/objects.js';
 import { ANNOTATIONS } from '../gate/keys.js';
 
+/** The boot and the runtime configuration that a burn-in began with. */
 export interface Baseline {
   bootId: string;
   runtimeVersion: string;
   runtimeDigest: string;
   /** The kubelet itself gave the boot ID, and so must give it again for the release. */
   witnessed: boolean;
-  /** False while the machine is down or the Node shows an earlier boot. Nothing is tried on it until then. */
+  /** False while the machine is down or the Node still shows an earlier boot. No check starts until it is true. */
   settled: boolean;
-  /** Until this time, in epoch milliseconds, a new runtime version is the late report of work that is done. */
+  /** Until this time, in epoch milliseconds, a new runtime version is taken as the late report of finished work. */
   versionDueBy?: number;
 }
 
-/** `kubeletBootId` is the kubelet's own answer, where it gave one. The Node follows it some seconds late. */
+/** Reads a node's baseline. `kubeletBootId` comes straight from the kubelet; the Node shows it some seconds later. */
 export function baselineOf(node: KubeNode, kubeletBootId?: string): Baseline {
   const { bootID = '', containerRuntimeVersion = '' } = node.status?.nodeInfo ?? {};
   const bootId = kubeletBootId ?? bootID;
@@ -29,26 +30,27 @@ export function baselineOf(node: KubeNode, kubeletBootId?: string): Baseline {
   };
 }
 
-/** A kubelet that cannot reach its runtime reports `containerd://Unknown`. */
+/** Compares runtime versions, except `containerd://Unknown`, which a kubelet reports when it cannot reach CRI. */
 const versionsDiffer = (a: string, b: string): boolean => a !== b && !`${a} ${b}`.includes('://Unknown');
 
-export function changeSince(then: Baseline, present: Baseline): string | undefined {
+/** Says in words how the node has changed between two baselines. Undefined if it has not. */
+export function changeSince(earlier: Baseline, present: Baseline): string | undefined {
   const change = (key: 'bootId' | 'runtimeVersion' | 'runtimeDigest'): string =>
-    `from ${then[key] || 'none'} to ${present[key] || 'none'}`;
-  if (then.bootId !== present.bootId) return `it rebooted (its boot ID went ${change('bootId')})`;
-  if (then.runtimeDigest !== present.runtimeDigest) {
+    `from ${earlier[key] || 'none'} to ${present[key] || 'none'}`;
+  if (earlier.bootId !== present.bootId) return `it rebooted (its boot ID went ${change('bootId')})`;
+  if (earlier.runtimeDigest !== present.runtimeDigest) {
     return `its runtime configuration changed (the digest went ${change('runtimeDigest')})`;
   }
-  if (versionsDiffer(then.runtimeVersion, present.runtimeVersion)) {
+  if (versionsDiffer(earlier.runtimeVersion, present.runtimeVersion)) {
     return `its container runtime changed (${change('runtimeVersion')})`;
   }
   return undefined;
 }
 
-/** Throws where the evidence that was gathered since `then` no longer holds. */
-export function assertUnchanged(node: string, then: Baseline, present: Baseline, now: number): void {
-  const runtimeVersion = now < (then.versionDueBy ?? 0) ? present.runtimeVersion : then.runtimeVersion;
-  const change = changeSince({ ...then, runtimeVersion }, present);
+/** Fails the burn-in if the node has rebooted or its runtime has changed since the `earlier` baseline. */
+export function assertUnchanged(node: string, earlier: Baseline, present: Baseline, now: number): void {
+  const runtimeVersion = now < (earlier.versionDueBy ?? 0) ? present.runtimeVersion : earlier.runtimeVersion;
+  const change = changeSince({ ...earlier, runtimeVersion }, present);
   if (change) {
     throw new HauloutError('BurnInFailed', `The evidence on ${node} is void: after the burn-in began, ${change}.`);
   }

@@ -15,16 +15,17 @@ import { gateTaint } from '../gate/hold.js';
 
 export type DaemonSet = Stored<V1DaemonSet>;
 
+/** A DaemonSet that should have a pod on the node. */
 export interface NodeDaemonSet {
   /** `namespace/name` of the DaemonSet. */
   name: string;
-  /** It keeps a pod that it has on the held node, but starts no new one. */
+  /** It does not tolerate the gate's taint: a pod that it has on the held node stays, but no new one starts. */
   gated: boolean;
   /** Its pods on the node. There are two during an update with surge. */
   pods: KubePod[];
 }
 
-/** `pods` are those on the node. */
+/** Finds the DaemonSets that would run on the node if it were in service. `pods` are those on the node. */
 export function daemonSetsOn(
   node: KubeNode,
   prefix: string,
@@ -33,13 +34,14 @@ export function daemonSetsOn(
 ): NodeDaemonSet[] {
   const gate = gateTaint(prefix);
   const taints = node.spec?.taints ?? [];
-  const standing = taints.filter((taint) => taint.key !== gate.key && !isTransientTaint(taint));
-  const gates = [gate, ...taints.filter(({ key }) => key === gate.key)];
+  const permanentTaints = taints.filter((taint) => taint.key !== gate.key && !isTransientTaint(taint));
+  const gateTaints = [gate, ...taints.filter(({ key }) => key === gate.key)];
   const live = pods.filter((pod) => !isFinished(pod) && !pod.metadata.deletionTimestamp);
 
   return daemonSets.flatMap((set) => {
     const spec = set.spec?.template.spec;
-    const repels = (some: Taint[]): boolean => untoleratedTaint({ metadata: set.metadata, spec }, some) !== undefined;
+    const isRepelledBy = (these: Taint[]): boolean =>
+      untoleratedTaint({ metadata: set.metadata, spec }, these) !== undefined;
     const required = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
     const own = live.filter((pod) => controllerOf(pod)?.uid === set.metadata.uid);
     const belongs =
@@ -47,14 +49,15 @@ export function daemonSetsOn(
       (spec?.nodeName ?? node.metadata.name) === node.metadata.name &&
       selects({ matchLabels: spec?.nodeSelector }, node.metadata.labels) &&
       (!required || selectsNode(required, node)) &&
-      !repels(standing);
-    return belongs ? [{ name: nameOf(set), gated: repels(gates), pods: own }] : [];
+      !isRepelledBy(permanentTaints);
+    return belongs ? [{ name: nameOf(set), gated: isRepelledBy(gateTaints), pods: own }] : [];
   });
 }
 
+/** Whether the gate's taint leaves this DaemonSet with no pod on the node. */
 export const isKeptOff = ({ gated, pods }: NodeDaemonSet): boolean => gated && pods.length === 0;
 
-/** `need` says how a check depends on it. */
+/** The blocker for a DaemonSet that the gate keeps off. `need` says how a check depends on it. */
 export function gatedBlocker({ name }: NodeDaemonSet, prefix: string, need: string): Blocker {
   return {
     type: 'DaemonSetGated',
@@ -65,5 +68,6 @@ export function gatedBlocker({ name }: NodeDaemonSet, prefix: string, need: stri
   };
 }
 
+/** The note in a run's record that names the DaemonSets that the gate keeps off. */
 export const gatedNote = (names: string[]): string =>
   `These DaemonSets do not tolerate the gate, so they start no new pod before the release: ${names.join(', ')}.`;

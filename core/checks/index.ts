@@ -1,24 +1,42 @@
+// The kinds of check. To add one, write its schema in a file of its own and list it in `CHECKS`. If it runs pods, also
+// give the function that plans them. Then say in workflows/checks how it is run.
 import * as z from 'zod';
 import { oneOf } from '../base/input/fields.js';
-import { jobCheck } from './job.js';
+import { schemasOf } from '../base/kinds.js';
+import { jobCheck, jobProbes } from './job.js';
+import type { ProbeContext, ProbePlan } from './probe.js';
 import { prometheusCheck } from './prometheus.js';
 import { type ReadyCheck, readyCheck } from './ready.js';
-import { runtimeClassCheck } from './runtime-class.js';
+import { runtimeClassCheck, runtimeClassProbes } from './runtime-class.js';
 import { selinuxCheck } from './selinux.js';
 import { signalCheck } from './signal.js';
-import { volumeCheck } from './volume.js';
+import { volumeCheck, volumeProbes } from './volume.js';
 
-export const CHECK_KINDS = {
-  ready: readyCheck,
-  signal: signalCheck,
-  job: jobCheck,
-  runtimeClass: runtimeClassCheck,
-  volume: volumeCheck,
-  selinux: selinuxCheck,
-  prometheus: prometheusCheck,
+interface CheckKind<Schema extends z.ZodType> {
+  schema: Schema;
+  /** Plans the pods that the check runs on the node. */
+  probes: (options: z.output<Schema>, context: ProbeContext) => ProbePlan[];
+}
+
+const kind = <Schema extends z.ZodType>(
+  schema: Schema,
+  probes: CheckKind<Schema>['probes'] = () => [],
+): CheckKind<Schema> => ({ schema, probes });
+
+export const CHECKS = {
+  ready: kind(readyCheck),
+  signal: kind(signalCheck),
+  job: kind(jobCheck, jobProbes),
+  runtimeClass: kind(runtimeClassCheck, runtimeClassProbes),
+  volume: kind(volumeCheck, volumeProbes),
+  selinux: kind(selinuxCheck),
+  prometheus: kind(prometheusCheck),
 };
 
-/** As a profile may have them. */
+/** The schema of each kind. */
+export const CHECK_KINDS = schemasOf(CHECKS);
+
+/** A list of checks, such as `[{ ready: {} }, { job: { image } }]`. */
 export const checksSchema = z
   .array(oneOf(CHECK_KINDS))
   .max(20, 'must have at most 20 checks')
@@ -31,7 +49,10 @@ export type Check = z.output<typeof checksSchema>[number];
 
 export const readyChecksOf = (checks: Check[]): ReadyCheck[] => checks.flatMap(({ ready }) => ready ?? []);
 
-/** A burn-in always has `ready`. Where handlers were changed, it also tries the default one and each of `classes`. */
+/**
+ * Adds the checks that a burn-in has without asking: `ready`, and, where steps changed handlers, a `runtimeClass` check
+ * for the default handler and for each of `classes`.
+ */
 export function withImplied(checks: Check[], classes?: string[]): Check[] {
   const untried = (classes ? [undefined, ...new Set(classes)] : []).filter(
     (name) => !checks.some(({ runtimeClass }) => runtimeClass && runtimeClass.name === name),

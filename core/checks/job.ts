@@ -3,8 +3,8 @@ import { objectName, positiveDuration, quantity, text } from '../base/input/fiel
 import type { PodTemplate } from '../jobs/job.js';
 import type { ProbePlan } from './probe.js';
 
-const words = z.array(z.string().max(16_384)).max(100);
-const amounts = z.record(text(317), quantity);
+const argumentsSchema = z.array(z.string().max(16_384)).max(100);
+const resourceAmounts = z.record(text(317), quantity);
 
 const template = z.looseObject({
   metadata: z.looseObject({}).optional().describe('Labels and annotations. Default: none.'),
@@ -21,16 +21,16 @@ export const jobCheck = z
       .regex(/^\S+$/, 'must have no whitespace')
       .optional()
       .describe('The image to run. Required, unless there is a `template`.'),
-    command: words.optional().describe("Default: the image's entrypoint."),
-    args: words.optional().describe("Default: the image's own."),
+    command: argumentsSchema.optional().describe("Default: the image's entrypoint."),
+    args: argumentsSchema.optional().describe("Default: the image's own."),
     env: z
       .record(z.string().regex(/^[A-Za-z_][\w.-]*$/, "must be a variable's name"), z.string().max(16_384))
       .optional()
       .describe("Variables. They are kept in the run's history, so take secrets in a `template`. Default: none."),
     resources: z
       .strictObject({
-        requests: amounts.optional().describe('Default: the limits.'),
-        limits: amounts.optional().describe('Default: none.'),
+        requests: resourceAmounts.optional().describe('Default: the limits.'),
+        limits: resourceAmounts.optional().describe('Default: none.'),
       })
       .optional()
       .describe('As in a container. Default: none.'),
@@ -43,18 +43,19 @@ export const jobCheck = z
       .optional()
       .describe('How long a known cause may keep the pod from starting. Default: no limit.'),
   })
-  .superRefine(({ template: whole, startTimeout, ...fields }, context) => {
+  .superRefine(({ template: podTemplate, startTimeout, ...fields }, context) => {
     const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
-    if (whole) for (const key of Object.keys(fields)) refuse(key, 'must go inside the template');
+    if (podTemplate) for (const key of Object.keys(fields)) refuse(key, 'must go inside the template');
     else if (fields.image === undefined) refuse('image', 'is required');
   })
   .describe('Runs a Job on the node, once. Exit code 0 passes.');
 
-export type JobCheck = z.output<typeof jobCheck>;
+type JobCheck = z.output<typeof jobCheck>;
 
 const asText = (given: Record<string, string | number> = {}): Record<string, string> =>
   Object.fromEntries(Object.entries(given).map(([name, amount]) => [name, String(amount)]));
 
+/** Builds the pod template of a check that gives its image and other fields one by one. */
 function templateOf({ image, command, args, env = {}, resources, gpus, ...check }: JobCheck): PodTemplate {
   const limits = asText({ ...resources?.limits, ...(gpus && { 'nvidia.com/gpu': gpus }) });
   const container = {
@@ -70,9 +71,7 @@ function templateOf({ image, command, args, env = {}, resources, gpus, ...check 
   return { spec: { runtimeClassName: check.runtimeClass, imagePullSecrets, containers: [container] } };
 }
 
-export function jobProbe(check: JobCheck): ProbePlan {
-  return {
-    template: (check.template as PodTemplate | undefined) ?? templateOf(check),
-    startTimeout: check.startTimeout,
-  };
+export function jobProbes(check: JobCheck): ProbePlan[] {
+  const template = (check.template as PodTemplate | undefined) ?? templateOf(check);
+  return [{ template, startTimeout: check.startTimeout }];
 }

@@ -1,4 +1,4 @@
-export interface Sample {
+interface Sample {
   name: string;
   labels: Record<string, string | undefined>;
   value: number;
@@ -7,7 +7,7 @@ export interface Sample {
 const SAMPLE = /^(\w+)(?:\{(.*)\})? +(\S+)/;
 const LABEL = /(\w+)="((?:[^"\\]|\\.)*)"/g;
 
-/** The samples whose names start so, from Prometheus's text format. */
+/** Parses Prometheus's text format, and gives the samples whose names start with `prefix`. */
 export function samplesOf(metrics: string, prefix: string): Sample[] {
   return metrics
     .split('\n')

@@ -1,11 +1,12 @@
-// Borrowing a namespace's Pod Security level. The earlier label and the borrowers are kept on the Namespace itself,
-// in the same write as the change, so that no crash can part them.
+// A burn-in may relax the Pod Security level of a namespace while its probe pods run. That is called a loan, and the
+// runs are its borrowers. The earlier level and the borrowers are recorded on the Namespace, in the same write as the
+// new level, so that the level can be restored after any crash.
 import type { V1Namespace } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { jsonAnnotation } from '../base/kubernetes/annotations.js';
 import type { Stored } from '../base/kubernetes/objects.js';
 
-/** From the strictest. */
+/** The Pod Security levels, the strictest first. */
 export const POD_SECURITY_LEVELS = ['restricted', 'baseline', 'privileged'] as const;
 export type PodSecurityLevel = (typeof POD_SECURITY_LEVELS)[number];
 
@@ -16,7 +17,7 @@ export const LOAN = 'haulout/borrowed';
 type Namespace = Stored<V1Namespace>;
 
 const loanSchema = z.object({
-  /** Null stands for absent. */
+  /** The level to restore. Null means that the namespace had no such label. */
   earlier: z.string().nullable(),
   /** The label as our last write left it. */
   written: z.string().nullable(),
@@ -30,6 +31,7 @@ const loanSchema = z.object({
 });
 
 type Loan = z.output<typeof loanSchema>;
+/** A run that needs the namespace at a certain level. */
 export type Borrower = Loan['borrowers'][number];
 
 const loanOf = ({ metadata }: Namespace): Loan | undefined =>
@@ -37,19 +39,20 @@ const loanOf = ({ metadata }: Namespace): Loan | undefined =>
 
 export const borrowersOf = (namespace: Namespace): Borrower[] => loanOf(namespace)?.borrowers ?? [];
 
-const rank = (level: string | null): number => Math.max((POD_SECURITY_LEVELS as readonly unknown[]).indexOf(level), 0);
+const laxity = (level: string | null): number =>
+  Math.max((POD_SECURITY_LEVELS as readonly unknown[]).indexOf(level), 0);
 
 /**
- * The patch that leaves exactly these borrowers, against the version that was read. The label never gets stricter
- * than it was, and a value that someone else set meanwhile takes the place of the earlier one. Only a run that
- * `joins` overrules such a value.
+ * Builds the patch that leaves exactly these borrowers, conditional on the version that was read. The level never gets
+ * stricter than it was before the loan. If someone else has set the level meanwhile, theirs becomes the one to restore,
+ * and it stays in force unless a new borrower `joins` with this write.
  */
 export function lendTo(namespace: Namespace, borrowers: Borrower[], joins: boolean): object {
   const { labels, resourceVersion } = namespace.metadata;
   const loan = loanOf(namespace);
   const present = labels?.[ENFORCE] ?? null;
   const earlier = loan?.written === present ? loan.earlier : present;
-  const needed = borrowers.reduce((most, { level }) => (rank(level) > rank(most) ? level : most), earlier);
+  const needed = borrowers.reduce((most, { level }) => (laxity(level) > laxity(most) ? level : most), earlier);
   const written = joins || present !== earlier ? needed : present;
   const lent = borrowers.length > 0;
   return {

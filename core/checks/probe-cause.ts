@@ -1,9 +1,9 @@
-// Why a probe pod does not start.
+// What it means for a check when its probe pod does not start.
 import type { PendingCause } from '../jobs/pending-cause.js';
 import type { NodeDaemonSet } from './daemon-sets.js';
 import type { CheckResult } from './result.js';
 
-/** A fault of the node fails the check. Any other cause leaves the node untried. */
+/** A fault of the node fails the check. With any other cause, the check has proved nothing either way. */
 const OUTCOMES = {
   ClassMissing: 'not-exercised',
   Refused: 'not-exercised',
@@ -17,17 +17,17 @@ const OUTCOMES = {
   ContainerNotCreated: 'failed',
 } as const;
 
-/** Waiting will not cure these. */
+/** Whether the cause is one that waiting will not cure. */
 export const isFinal = ({ cause }: PendingCause): boolean =>
   ['ClassMissing', 'Refused', 'HandlerNotConfigured'].includes(cause);
 
-/** A device plugin, a network plugin or a storage driver that the gate keeps off would show as one of these. */
+/** Whether the cause could be a missing device plugin, network plugin or storage driver: the gate may keep one off. */
 export const mayNeedDaemon = ({ cause, message }: PendingCause): boolean =>
   cause === 'VolumeNotMounted' ||
   (cause === 'SandboxFailed' && message.includes('network')) ||
   (cause === 'Unschedulable' && /Insufficient \S+\//.test(message));
 
-/** `keptOff` are the DaemonSets that may be behind it. */
+/** The result of a check whose probe did not start. `keptOff` are the DaemonSets whose absence may be why. */
 export function causeResult({ cause, message }: PendingCause, keptOff: NodeDaemonSet[] = []): CheckResult {
   const gatedDaemonSets = keptOff.map(({ name }) => name);
   const hint = keptOff.length > 0 ? ` (DaemonSetGated: it may need ${gatedDaemonSets.join(', ')})` : '';
@@ -35,7 +35,7 @@ export function causeResult({ cause, message }: PendingCause, keptOff: NodeDaemo
   return { outcome: OUTCOMES[cause], message: `The probe did not start: ${message}${hint}`, evidence };
 }
 
-/** From the API server's refusal to create the pod. */
+/** Classifies the message with which the API server refused to create the pod. */
 export function refusalCause(refusal: string): PendingCause {
   const missing = /RuntimeClass "([^"]+)" not found/.exec(refusal)?.[1];
   if (missing) return { cause: 'ClassMissing', message: `the RuntimeClass ${missing} does not exist (Forbidden)` };

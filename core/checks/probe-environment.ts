@@ -1,27 +1,22 @@
 // Where a plan's probes run, and which probes those are.
-import type { Check } from './index.js';
-import { jobProbe } from './job.js';
+import { kindAndOptions } from '../base/input/fields.js';
+import { type Check, CHECKS } from './index.js';
 import type { PodSecurityLevel } from './namespace-loan.js';
 import type { ProbePlan } from './probe.js';
-import { runtimeClassProbe } from './runtime-class.js';
-import { volumeProbes } from './volume.js';
 
 export interface ProbeEnvironment {
   namespace: string;
-  /** The Pod Security level to borrow. */
+  /** The Pod Security level that the namespace must have while the probes run. */
   level?: PodSecurityLevel;
   image: string;
+  /** The labels that every probe pod carries. */
   labels: Record<string, string>;
 }
 
-/** `checks` are all of its section. */
-export function probesOf(
-  { job, runtimeClass, volume }: Check,
-  { image }: ProbeEnvironment,
-  checks: Check[],
-): ProbePlan[] {
-  if (job) return [jobProbe(job)];
-  if (runtimeClass) return [runtimeClassProbe(runtimeClass, image)];
-  const withSelinux = checks.some(({ selinux }) => selinux);
-  return volume ? volumeProbes(volume, image, withSelinux) : [];
+/** The pods that a check runs. `checks` are all those that run together with it. */
+export function probesOf(check: Check, { image }: ProbeEnvironment, checks: Check[]): ProbePlan[] {
+  const [kind, options] = kindAndOptions(check);
+  const kinds = checks.map((each) => kindAndOptions(each)[0]);
+  // The options belong to this kind, which the compiler cannot see.
+  return CHECKS[kind].probes(options as never, { image, kinds });
 }

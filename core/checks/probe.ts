@@ -1,4 +1,4 @@
-// The Job that carries a burn-in pod to its node.
+// A probe is a pod that a check runs on the node under test. A Job carries it.
 import type { V1PodSpec } from '@kubernetes/client-node';
 import { type KubeNode, MANAGED_BY, type Wire } from '../base/kubernetes/objects.js';
 import { isTransientTaint, type Toleration } from '../base/kubernetes/taints.js';
@@ -6,17 +6,26 @@ import { gateKeys } from '../gate/keys.js';
 import type { PodTemplate } from '../jobs/job.js';
 
 export const PROBE_NAMESPACE = 'haulout-burn-in';
+/** The user and group ID of `nobody`. */
 export const NOBODY_ID = 65_534;
+
+/** What a check may need to know to plan its probes. */
+export interface ProbeContext {
+  /** The settings' image for probes. */
+  image: string;
+  /** The kinds of all the checks that run together with it. */
+  kinds: string[];
+}
 
 /** One pod that a check runs. */
 export interface ProbePlan {
-  /** What it tries, where its check alone doesn't tell. */
+  /** Names the probe in messages, where the kind of its check does not say enough. */
   subject?: string;
   template: PodTemplate;
   startTimeout?: string;
 }
 
-/** A pod that the `restricted` Pod Security level admits, unless the user is root. */
+/** Builds a pod that runs a shell script. The `restricted` Pod Security level admits it, unless the user is root. */
 export function shellPod(image: string, script: string, user: number = NOBODY_ID): Wire<V1PodSpec> {
   const securityContext = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
   return {
@@ -31,17 +40,20 @@ export function shellPod(image: string, script: string, user: number = NOBODY_ID
   };
 }
 
-/** The gate, and what the node always carries, such as a GPU or control-plane taint. */
+/** Tolerates the gate's taint, and those that the node always carries, such as a GPU or control-plane taint. */
 function probeTolerations(node: KubeNode, prefix: string): Toleration[] {
   const gate = gateKeys(prefix).taint;
-  const standing = (node.spec?.taints ?? []).filter((taint) => taint.key !== gate && !isTransientTaint(taint));
+  const permanent = (node.spec?.taints ?? []).filter((taint) => taint.key !== gate && !isTransientTaint(taint));
   return [
     { key: gate, operator: 'Exists' },
-    ...standing.map(({ key, effect }) => ({ key, operator: 'Exists', effect })),
+    ...permanent.map(({ key, effect }) => ({ key, operator: 'Exists', effect })),
   ];
 }
 
-/** By affinity rather than `nodeName`, which would skip the scheduler and so prove less. */
+/**
+ * Makes a pod template run once, on this node. It uses node affinity rather than `nodeName`, which would skip the
+ * scheduler and so prove less.
+ */
 export function pinToNode(
   { metadata, spec }: PodTemplate,
   node: KubeNode,

@@ -24,7 +24,7 @@ export type PrometheusCheck = z.output<typeof prometheusCheck>;
 
 const point = z.tuple([z.number(), z.string()]);
 
-/** The `data` of an instant query. */
+/** The `data` in Prometheus's response to an instant query. */
 export const queryDataSchema = z.discriminatedUnion('resultType', [
   z.object({ resultType: z.literal('scalar'), result: point }),
   z.object({
@@ -34,6 +34,7 @@ export const queryDataSchema = z.discriminatedUnion('resultType', [
   z.object({ resultType: z.enum(['matrix', 'string']) }),
 ]);
 
+/** What one evaluation of a query showed. */
 export type QueryResult =
   | { state: 'holds'; series: { labels: Record<string, string>; value?: string }[] }
   /** `unanswered` may clear by itself; `unusable` will not. */
@@ -41,18 +42,18 @@ export type QueryResult =
 
 const SERIES_KEPT = 5;
 
-/** A node's name has no character that could end a PromQL string. */
+/** Fills in `{{node}}`. It needs no escaping, since a node's name has no character that ends a PromQL string. */
 export const queryFor = (query: string, node: string): string => query.replaceAll('{{node}}', node);
 
-export function interpretQueryData(query: string, answer: z.output<typeof queryDataSchema>): QueryResult {
-  if (!('result' in answer))
-    return { state: 'unusable', why: `it gives a ${answer.resultType}, not an instant vector` };
-  const samples = answer.resultType === 'scalar' ? [{ metric: {}, value: answer.result }] : answer.result;
+/** Decides whether a query holds. As in an alerting rule, it holds while it gives a series. */
+export function interpretQueryData(query: string, data: z.output<typeof queryDataSchema>): QueryResult {
+  if (!('result' in data)) return { state: 'unusable', why: `it gives a ${data.resultType}, not an instant vector` };
+  const samples = data.resultType === 'scalar' ? [{ metric: {}, value: data.result }] : data.result;
   const series = samples.map(({ metric, value }) => ({ labels: metric, value: value?.[1] }));
   if (series.length === 0) return { state: 'false', why: 'it gives no data' };
   if (series.some(({ value }) => value === 'NaN')) return { state: 'false', why: 'it gives NaN' };
   // These two forms say "false" with a 0, where a plain comparison gives nothing.
-  const zeroIsFalse = answer.resultType === 'scalar' || /[=<>]\s*bool\b/i.test(query);
+  const zeroIsFalse = data.resultType === 'scalar' || /[=<>]\s*bool\b/i.test(query);
   if (zeroIsFalse && series.some(({ value }) => Number(value) === 0)) return { state: 'false', why: 'it gives 0' };
   return { state: 'holds', series: series.slice(0, SERIES_KEPT) };
 }

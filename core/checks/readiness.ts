@@ -6,23 +6,24 @@ import { gatedBlocker, isKeptOff, type NodeDaemonSet } from './daemon-sets.js';
 import type { ReadyCheck } from './ready.js';
 import type { CheckResult } from './result.js';
 
+/** The node and its DaemonSets at one moment. */
 export interface ReadySnapshot {
   node: KubeNode;
   prefix: string;
   daemons: NodeDaemonSet[];
 }
 
-/** The kubelet reports the node's state every 10 s. */
+/** How long a change may take to show on the Node. The kubelet reports every 10 s. */
 export const REPORT_LAG_MS = 15_000;
 
 const VERSIONS = { kernel: 'kernelVersion', kubelet: 'kubeletVersion', containerd: 'containerRuntimeVersion' } as const;
-const isTrouble = (type: string): boolean => type.endsWith('Pressure') || type === 'NetworkUnavailable';
+const isBadCondition = (type: string): boolean => type.endsWith('Pressure') || type === 'NetworkUnavailable';
 
-function waitFor(type: string, object: string, message: string): Blocker {
+function waitingBlocker(type: string, object: string, message: string): Blocker {
   return { type, object, message, fix: 'Cure the cause, and the run goes on; or cancel it.', needsDecision: false };
 }
 
-/** `6.12.9` matches `6.12.9-200.fc41`, and not `6.12.90`. */
+/** Whether a version starts with the wanted parts: `6.12.9` matches `6.12.9-200.fc41`, and not `6.12.90`. */
 export function versionMatches(wanted: string, reported: string): boolean {
   const bare = (version: string): string => version.replace(/^(.*:\/\/)?v?/, '');
   return bare(reported).startsWith(bare(wanted)) && !/^[a-z0-9]/i.test(bare(reported).slice(bare(wanted).length));
@@ -37,22 +38,26 @@ function wrongVersions(node: KubeNode, check: ReadyCheck): { part: string; messa
   });
 }
 
+/** Whether the node reports every version that the check names. */
 export const hasVersions = (node: KubeNode, check: ReadyCheck): boolean => wrongVersions(node, check).length === 0;
 
+/** The blockers for a node that is not Ready, is under pressure or has no network. */
 export function conditionBlockers(node: KubeNode): Blocker[] {
   const { name } = node.metadata;
   const conditions = node.status?.conditions ?? [];
   if (!isReady(node)) {
     const why = conditions.find(({ type }) => type === 'Ready')?.message ?? 'its kubelet has not reported';
-    return [waitFor('NodeNotReady', name, `it is not Ready: ${why}`)];
+    return [waitingBlocker('NodeNotReady', name, `it is not Ready: ${why}`)];
   }
-  const troubles = conditions.filter(({ type, status }) => isTrouble(type) && status === 'True');
-  return troubles.length > 0
-    ? [waitFor('NodePressure', name, `it has ${troubles.map(({ type }) => type).join(', ')}`)]
+  const bad = conditions.filter(({ type, status }) => isBadCondition(type) && status === 'True');
+  return bad.length > 0
+    ? [waitingBlocker('NodePressure', name, `it has ${bad.map(({ type }) => type).join(', ')}`)]
     : [];
 }
 
-export const kubeletBlocker = (node: string, message: string): Blocker => waitFor('BootUnconfirmed', node, message);
+/** The blocker for a boot ID that the kubelet has not confirmed. */
+export const kubeletBlocker = (node: string, message: string): Blocker =>
+  waitingBlocker('BootUnconfirmed', node, message);
 
 function resourceBlockers({ node, prefix, daemons }: ReadySnapshot, { allocatable = {} }: ReadyCheck): Blocker[] {
   const offered = (resource: string): string => node.status?.allocatable?.[resource] ?? '0';
@@ -65,12 +70,13 @@ function resourceBlockers({ node, prefix, daemons }: ReadySnapshot, { allocatabl
   const device = short.find(([name]) => name.includes('/'))?.[0];
   const suspects = device ? daemons.filter(isKeptOff) : [];
   return [
-    waitFor('ResourceMissing', node.metadata.name, message),
+    waitingBlocker('ResourceMissing', node.metadata.name, message),
     ...suspects.map((daemon) => gatedBlocker(daemon, prefix, `it may be what provides ${device ?? ''}`)),
   ];
 }
 
-const required = (
+/** The DaemonSets that need a Ready pod: those that the check names, and all that are neither ignored nor gated off. */
+const requiredDaemonSets = (
   { daemons }: ReadySnapshot,
   { daemonSets = [], ignoreDaemonSets = [] }: ReadyCheck,
 ): NodeDaemonSet[] =>
@@ -78,66 +84,72 @@ const required = (
     (daemon) => daemonSets.includes(daemon.name) || !(isKeptOff(daemon) || ignoreDaemonSets.includes(daemon.name)),
   );
 
-/** The DaemonSets that the check names and the gate keeps off. These can be seen before the drain. */
-export function gatedBlockers(view: ReadySnapshot, check: ReadyCheck): Blocker[] {
-  return required(view, check)
+/** The blockers for DaemonSets that the check names and the gate keeps off. They can be seen before the drain. */
+export function gatedBlockers(snapshot: ReadySnapshot, check: ReadyCheck): Blocker[] {
+  return requiredDaemonSets(snapshot, check)
     .filter(isKeptOff)
-    .map((daemon) => gatedBlocker(daemon, view.prefix, 'a ready check needs it'));
+    .map((daemon) => gatedBlocker(daemon, snapshot.prefix, 'a ready check needs it'));
 }
 
-function daemonBlockers(view: ReadySnapshot, check: ReadyCheck): Blocker[] {
-  const absent = (check.daemonSets ?? []).filter((name) => !view.daemons.some((daemon) => daemon.name === name));
-  const unready = required(view, check).filter((daemon) => !isKeptOff(daemon) && !daemon.pods.some(isReady));
+function daemonBlockers(snapshot: ReadySnapshot, check: ReadyCheck): Blocker[] {
+  const absent = (check.daemonSets ?? []).filter((name) => !snapshot.daemons.some((daemon) => daemon.name === name));
+  const unready = requiredDaemonSets(snapshot, check).filter(
+    (daemon) => !isKeptOff(daemon) && !daemon.pods.some(isReady),
+  );
   const why = ([pod]: KubePod[]): string => (pod ? `its pod ${nameOf(pod)} is not Ready` : 'it has no pod on the node');
   return [
-    ...gatedBlockers(view, check),
-    ...absent.map((name) => waitFor('DaemonSetNotReady', name, 'no such DaemonSet is meant for the node')),
-    ...unready.map(({ name, pods }) => waitFor('DaemonSetNotReady', name, why(pods))),
+    ...gatedBlockers(snapshot, check),
+    ...absent.map((name) => waitingBlocker('DaemonSetNotReady', name, 'no such DaemonSet is meant for the node')),
+    ...unready.map(({ name, pods }) => waitingBlocker('DaemonSetNotReady', name, why(pods))),
   ];
 }
 
 /** Everything that keeps the check from holding now. */
-export function readyBlockers(view: ReadySnapshot, check: ReadyCheck): Blocker[] {
-  const { node } = view;
+export function readyBlockers(snapshot: ReadySnapshot, check: ReadyCheck): Blocker[] {
+  const { node } = snapshot;
   return [
     ...conditionBlockers(node),
-    ...wrongVersions(node, check).map(({ message }) => waitFor('WrongVersion', node.metadata.name, message)),
-    ...resourceBlockers(view, check),
-    ...daemonBlockers(view, check),
+    ...wrongVersions(node, check).map(({ message }) => waitingBlocker('WrongVersion', node.metadata.name, message)),
+    ...resourceBlockers(snapshot, check),
+    ...daemonBlockers(snapshot, check),
   ];
 }
 
-/** When a condition last changed. It shows a break that happened while no worker was watching. */
-export function lastTransition(view: ReadySnapshot, check: ReadyCheck): number {
-  const pods = required(view, check).flatMap((daemon) => daemon.pods.filter(isReady));
-  const times = [view.node, ...pods]
+/** When a condition of the node or of a required pod last changed. It reveals a break that no worker saw. */
+export function lastTransition(snapshot: ReadySnapshot, check: ReadyCheck): number {
+  const pods = requiredDaemonSets(snapshot, check).flatMap((daemon) => daemon.pods.filter(isReady));
+  const times = [snapshot.node, ...pods]
     .flatMap(({ status }): { type: string; lastTransitionTime?: string }[] => status?.conditions ?? [])
-    .filter(({ type }) => type === 'Ready' || isTrouble(type))
+    .filter(({ type }) => type === 'Ready' || isBadCondition(type))
     .map(({ lastTransitionTime = '' }) => Date.parse(lastTransitionTime) || 0);
   return Math.max(0, ...times);
 }
 
-function evidenceOf(view: ReadySnapshot, check: ReadyCheck): Record<string, unknown> {
-  const { nodeInfo, allocatable } = view.node.status ?? {};
+function evidenceOf(snapshot: ReadySnapshot, check: ReadyCheck): Record<string, unknown> {
+  const { nodeInfo, allocatable } = snapshot.node.status ?? {};
   return {
     bootId: nodeInfo?.bootID,
     ...Object.fromEntries(Object.entries(VERSIONS).map(([part, field]) => [part, nodeInfo?.[field]])),
     allocatable,
-    daemonSets: required(view, check).map(({ name }) => name),
-    gatedDaemonSets: view.daemons.filter(isKeptOff).map(({ name }) => name),
+    daemonSets: requiredDaemonSets(snapshot, check).map(({ name }) => name),
+    gatedDaemonSets: snapshot.daemons.filter(isKeptOff).map(({ name }) => name),
   };
 }
 
-/** A kernel cannot change within a boot. The other versions get time to be reported. */
-export function readyFailure(view: ReadySnapshot, check: ReadyCheck, waitedMs: number): CheckResult | undefined {
-  const wrong = isReady(view.node) ? wrongVersions(view.node, check) : [];
+/**
+ * Fails the check if a Ready node has a wrong version. The kernel's fails it at once, since that cannot change within a
+ * boot. The others first get time to be reported.
+ */
+export function readyFailure(snapshot: ReadySnapshot, check: ReadyCheck, waitedMs: number): CheckResult | undefined {
+  const wrong = isReady(snapshot.node) ? wrongVersions(snapshot.node, check) : [];
   if (!wrong.some(({ part }) => part === 'kernel' || waitedMs >= REPORT_LAG_MS)) return undefined;
-  const message = `${view.node.metadata.name} is not as expected: ${wrong.map((each) => each.message).join('; ')}.`;
-  return { outcome: 'failed', message, evidence: evidenceOf(view, check) };
+  const message = `${snapshot.node.metadata.name} is not as expected: ${wrong.map((each) => each.message).join('; ')}.`;
+  return { outcome: 'failed', message, evidence: evidenceOf(snapshot, check) };
 }
 
-export function readyPass(view: ReadySnapshot, check: ReadyCheck): CheckResult {
-  const daemons = `${required(view, check).length} DaemonSet pods`;
+/** The result of a check that has held for long enough. */
+export function readyPass(snapshot: ReadySnapshot, check: ReadyCheck): CheckResult {
+  const daemons = `${requiredDaemonSets(snapshot, check).length} DaemonSet pods`;
   const message = `Ready with no pressure, with ${daemons} Ready${check.for ? `, for ${check.for}` : ''}.`;
-  return { outcome: 'passed', message, evidence: evidenceOf(view, check) };
+  return { outcome: 'passed', message, evidence: evidenceOf(snapshot, check) };
 }

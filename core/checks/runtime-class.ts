@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { objectName, positiveDuration } from '../base/input/fields.js';
-import { type ProbePlan, shellPod } from './probe.js';
+import { type ProbeContext, type ProbePlan, shellPod } from './probe.js';
 
-/** The kubelet tries a failed sandbox again within this time. */
+/** Long enough for the kubelet to try a failed sandbox again. */
 const START_TIMEOUT = '15s';
 
 export const runtimeClassCheck = z
@@ -14,12 +14,11 @@ export const runtimeClassCheck = z
   })
   .describe('A probe pod must succeed on the node under this class.');
 
-export type RuntimeClassCheck = z.output<typeof runtimeClassCheck>;
+type RuntimeClassCheck = z.output<typeof runtimeClassCheck>;
 
-export function runtimeClassProbe({ name, startTimeout = START_TIMEOUT }: RuntimeClassCheck, image: string): ProbePlan {
-  return {
-    subject: name ? `RuntimeClass ${name}` : 'Default handler',
-    template: { spec: { ...shellPod(image, 'echo started'), runtimeClassName: name } },
-    startTimeout,
-  };
+export function runtimeClassProbes(check: RuntimeClassCheck, { image }: ProbeContext): ProbePlan[] {
+  const { name, startTimeout = START_TIMEOUT } = check;
+  const subject = name ? `RuntimeClass ${name}` : 'Default handler';
+  const template = { spec: { ...shellPod(image, 'echo started'), runtimeClassName: name } };
+  return [{ subject, template, startTimeout }];
 }

@@ -11,7 +11,8 @@ export const selinuxCheck = z
 
 const PREFIX = 'volume_manager_selinux_';
 
-export interface Count {
+/** One series of the kubelet's SELinux volume counters. */
+interface Count {
   /** The name between `volume_manager_selinux_` and `_total`. */
   metric: string;
   accessMode: string;
@@ -19,19 +20,21 @@ export interface Count {
   count: number;
 }
 
+/** The kubelet's SELinux counters at one moment. */
 export interface Reading {
   /** When the kubelet started, in seconds. Its counts begin at zero then. */
   startedAt: number;
   counts: Count[];
 }
 
-/** What has been added since the first reading. */
+/** How much each counter has grown since the first reading, across restarts of the kubelet. */
 export interface Tally {
   last: Reading;
   added: Count[];
   restarts: number;
 }
 
+/** Picks the SELinux counters out of the kubelet's metrics. */
 export function readSelinux(metrics: string): Reading {
   const counts = samplesOf(metrics, PREFIX).map(({ name, labels, value }) => ({
     metric: name.slice(PREFIX.length).replace(/_total$/, ''),
@@ -47,6 +50,7 @@ const sameSeries = (a: Count, b: Count): boolean =>
 
 const countIn = (counts: Count[], series: Count): number => counts.find((each) => sameSeries(each, series))?.count ?? 0;
 
+/** Adds the growth since the last reading to the tally. */
 export function addReading({ last, added, restarts }: Tally, next: Reading): Tally {
   // The start time is derived from the boot time, which can shift by a second.
   const restarted =
@@ -63,9 +67,9 @@ export function addReading({ last, added, restarts }: Tally, next: Reading): Tal
   };
 }
 
-type Finding = Count & { featureGate: string };
+type Problem = Count & { featureGate: string };
 
-const findings = ({ added }: Tally, kind: 'errors' | 'warnings'): Finding[] =>
+const problemsOf = ({ added }: Tally, kind: 'errors' | 'warnings'): Problem[] =>
   added
     .filter(({ metric }) => metric.endsWith(kind))
     .map((each) => ({
@@ -73,15 +77,16 @@ const findings = ({ added }: Tally, kind: 'errors' | 'warnings'): Finding[] =>
       featureGate: each.accessMode === 'RWOP' ? 'SELinuxMountReadWriteOncePod' : 'SELinuxMount',
     }));
 
-function listed(title: string, found: Finding[]): string[] {
-  const describe = ({ count, metric, accessMode, plugin, featureGate }: Finding): string =>
+function describeProblems(title: string, found: Problem[]): string[] {
+  const describe = ({ count, metric, accessMode, plugin, featureGate }: Problem): string =>
     `${count} ${metric} (${[accessMode, plugin].filter(Boolean).join(', ')}; see the feature gate ${featureGate})`;
   return found.length > 0 ? [`${title}: ${found.map(describe).join(', ')}.`] : [];
 }
 
+/** New errors fail the check. It passes only if the kubelet also admitted a volume with an SELinux label. */
 export function selinuxResult(tally: Tally): CheckResult {
-  const errors = findings(tally, 'errors');
-  const warnings = findings(tally, 'warnings');
+  const errors = problemsOf(tally, 'errors');
+  const warnings = problemsOf(tally, 'warnings');
   const admitted = tally.added.filter(({ metric }) => metric === 'volumes_admitted');
   const total = admitted.reduce((sum, { count }) => sum + count, 0);
   const summary =
@@ -90,7 +95,9 @@ export function selinuxResult(tally: Tally): CheckResult {
       : 'The kubelet admitted no volume with an SELinux label: the node has no SELinux, or no such volume was mounted.';
   return {
     outcome: errors.length > 0 ? 'failed' : total > 0 ? 'passed' : 'not-exercised',
-    message: [...listed('New errors', errors), ...listed('New warnings', warnings), summary].join(' '),
+    message: [...describeProblems('New errors', errors), ...describeProblems('New warnings', warnings), summary].join(
+      ' ',
+    ),
     evidence: { admitted, errors, warnings, kubeletRestarts: tally.restarts },
   };
 }

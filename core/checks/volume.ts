@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { objectName, positiveDuration, quantity } from '../base/input/fields.js';
-import { NOBODY_ID, type ProbePlan, shellPod } from './probe.js';
+import { NOBODY_ID, type ProbeContext, type ProbePlan, shellPod } from './probe.js';
 
 const DEFAULTS = { size: '1Gi', startTimeout: '5m' };
 
@@ -20,7 +20,7 @@ export const volumeCheck = z
   })
   .describe('A pod on the node mounts a new claim, writes to it and reads it back.');
 
-export type VolumeCheck = z.output<typeof volumeCheck>;
+type VolumeCheck = z.output<typeof volumeCheck>;
 
 const WRITE_AND_READ = [
   'set -e',
@@ -35,8 +35,9 @@ const WRITE_AND_READ = [
 /** The kubelet counts a volume in its SELinux metrics only for a pod that names its level. */
 const SELINUX_LEVEL = 's0:c417,c862';
 
-/** Each claim is an ephemeral volume, which Kubernetes deletes with its pod however the run ends. */
-export function volumeProbes(check: VolumeCheck, image: string, withSelinux: boolean): ProbePlan[] {
+/** One probe for each access mode. Its claim is an ephemeral volume, which Kubernetes deletes with the pod. */
+export function volumeProbes(check: VolumeCheck, { image, kinds }: ProbeContext): ProbePlan[] {
+  const seLinuxOptions = kinds.includes('selinux') ? { level: SELINUX_LEVEL } : undefined;
   const { storageClass, accessModes = ['ReadWriteOnce'], size, startTimeout, user } = { ...DEFAULTS, ...check };
   const { containers, securityContext } = shellPod(image, WRITE_AND_READ, user);
   const volumeMounts = ['volume', 'scratch'].map((name) => ({ name, mountPath: `/${name}` }));
@@ -44,7 +45,7 @@ export function volumeProbes(check: VolumeCheck, image: string, withSelinux: boo
     const resources = { requests: { storage: String(size) } };
     const claim = { spec: { storageClassName: storageClass, accessModes: [mode], resources } };
     const spec = {
-      securityContext: { ...securityContext, seLinuxOptions: withSelinux ? { level: SELINUX_LEVEL } : undefined },
+      securityContext: { ...securityContext, seLinuxOptions },
       containers: containers.map((container) => ({ ...container, volumeMounts })),
       volumes: [
         { name: 'volume', ephemeral: { volumeClaimTemplate: claim } },

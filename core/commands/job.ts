@@ -9,15 +9,16 @@ import type { JobCommand, SecretKey } from './settings.js';
 const START_MS = 5 * 60_000;
 const GRACE_SECONDS = 30;
 
-/** The kubelet would replace `$(NAME)` with a variable, which may be a secret. */
-const literal = (text: string): string => text.split('$').join('$$');
+/** Escapes `$`, since the kubelet would replace `$(NAME)` with a variable, which may be a secret. */
+const escapeDollars = (text: string): string => text.split('$').join('$$');
 
+/** Plans the Job that runs a command on any node but `node`. */
 export function commandJob(node: string, command: JobCommand, timeout: string): JobPlan {
   const { namespace, image, argv, env, serviceAccount } = command;
   const seconds = Math.ceil(durationMs(timeout) / 1000);
   const elsewhere = { matchFields: [{ key: 'metadata.name', operator: 'NotIn', values: [node] }] };
   const variables = [
-    ...plainVariables(env).map(([name, value]) => ({ name, value: literal(value) })),
+    ...plainVariables(env).map(([name, value]) => ({ name, value: escapeDollars(value) })),
     ...secretVariables<SecretKey>(env).map(([name, { secret, key }]) => ({
       name,
       valueFrom: { secretKeyRef: { name: secret, key } },
@@ -35,11 +36,12 @@ export function commandJob(node: string, command: JobCommand, timeout: string): 
       affinity: {
         nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [elsewhere] } },
       },
-      containers: [{ name: STEP_CONTAINER, image, command: argv.map(literal), env: variables }],
+      containers: [{ name: STEP_CONTAINER, image, command: argv.map(escapeDollars), env: variables }],
     },
   };
 }
 
+/** Turns the way that a command's Job ended into the command's outcome. */
 export function jobOutcome(end: JobEnd, timeout: string): CommandOutcome {
   if (end.how === 'unstarted') return failed('CommandFailed', `${end.cause}. It did not run.`);
   if (end.how !== 'ended') return failed(OUTCOME_UNKNOWN, `${end.cause}, so its outcome is unknown.`);
@@ -47,5 +49,6 @@ export function jobOutcome(end: JobEnd, timeout: string): CommandOutcome {
   if (reason === 'DeadlineExceeded') return failed('CommandTimedOut', `The pod ${pod} did not end within ${timeout}.`);
   // A program that is told to stop may well exit 0.
   if (end.disturbed) return failed(OUTCOME_UNKNOWN, `The pod ${pod} was stopped or lost, so its outcome is unknown.`);
-  return { exitCode, ...(exitCode !== 0 && failed('CommandFailed', `The pod ${pod} exited with code ${exitCode}.`)) };
+  if (exitCode === 0) return { exitCode };
+  return { exitCode, ...failed('CommandFailed', `The pod ${pod} exited with code ${exitCode}.`) };
 }

@@ -1,13 +1,15 @@
 import type { Finding } from '../base/errors.js';
 
+/** How much of a command's output is kept in the run's record. */
 export const KEPT_CHARACTERS = 16 * 1024;
+/** The error type for a command that may or may not have taken effect. */
 export const OUTCOME_UNKNOWN = 'OutcomeUnknown';
 
 /** How a command ended, wherever it ran. */
 export interface CommandOutcome {
   error?: Finding;
   exitCode?: number | null;
-  /** Of an HTTP call. */
+  /** The status code of an HTTP call. */
   status?: number;
   output?: string;
 }

@@ -7,10 +7,10 @@ const paramName = z
   .regex(/^[A-Za-z]\w{0,62}$/, 'must be a letter, then letters, digits or _')
   .refine((name) => name !== 'node', "is always the node's name");
 
-// No numbers: YAML would read the version 6.10 as 6.1.
+/** The values that a run gives for params. They must be text, since YAML would read the version 6.10 as 6.1. */
 export const paramsSchema = recordOf(paramName, plainText);
 
-const whole = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`, 'u');
+const anchored = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`, 'u');
 
 function isPattern(pattern: string): boolean {
   try {
@@ -31,17 +31,19 @@ const paramSchema = z.strictObject({
     .describe('A regular expression for the whole value. Default: any text that does not start with `-`.'),
 });
 
-export type Param = z.output<typeof paramSchema>;
+type Param = z.output<typeof paramSchema>;
 
+/** The params that a command declares, by name. */
 export const declaredParams = recordOf(
   paramName,
   withShortForm('null', (value) => value ?? {}, paramSchema),
 );
 
+/** What is wrong with a value for this param, if anything. */
 export function paramProblem({ values, pattern, description }: Param, value: string | undefined): string | undefined {
   if (value === undefined) return `is required${description ? ` (${description})` : ''}`;
   if (values && !values.includes(value)) return `must be one of ${values.join(', ')}`;
-  if (pattern !== undefined && !whole(pattern).test(value)) return `must match ${pattern}`;
+  if (pattern !== undefined && !anchored(pattern).test(value)) return `must match ${pattern}`;
   if (!values && pattern === undefined && value.startsWith('-')) return 'must not start with "-", like an option';
   return undefined;
 }

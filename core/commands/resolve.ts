@@ -12,26 +12,29 @@ interface CommandCall {
   params?: Values;
 }
 
+/** What a run's commands are resolved against. */
 export interface Scope {
   commands?: Record<string, Command>;
   node: string;
-  /** The run's own, for every command that declares them. */
+  /** The run's own values. They apply to every command that declares them. */
   params?: Values;
 }
 
-const own = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
+const ownValue = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
   record && Object.hasOwn(record, key) ? record[key] : undefined;
 
+/** The names of the params that a step's command declares. */
 export const paramsOf = ({ commands }: Scope, { name }: CommandCall): string[] =>
-  Object.keys(own(commands, name)?.params ?? {});
+  Object.keys(ownValue(commands, name)?.params ?? {});
 
-/** Encoding leaves dots as they are, and a server would read these as steps along its path. */
-const climbs = (url: string, name: string, value: string | undefined): boolean =>
+/** Whether a value would put `.` or `..` into the URL. Percent-encoding leaves dots as they are. */
+const isPathTraversal = (url: string, name: string, value: string | undefined): boolean =>
   (value === '.' || value === '..') && placeholdersIn(url).includes(name);
 
+/** Finds a step's command in the settings and fills in its placeholders, or gives all that prevents that. */
 export function resolveCommand(scope: Scope, step: CommandCall): { command: ResolvedCommand } | { problems: string[] } {
   const { name } = step;
-  const found = own(scope.commands, name);
+  const found = ownValue(scope.commands, name);
   if (!found) {
     return {
       problems: [`the settings have no command "${name}" (${didYouMean(name, Object.keys(scope.commands ?? {}))})`],
@@ -44,8 +47,9 @@ export function resolveCommand(scope: Scope, step: CommandCall): { command: Reso
     .map((key) => `${name} has no param "${key}" (${didYouMean(key, known)})`);
   const values: Values = {};
   for (const [key, param] of Object.entries(params)) {
-    const value = own(step.params, key) ?? own(scope.params, key) ?? param.default;
-    const problem = http && climbs(http.url, key, value) ? 'must not be "." or ".."' : paramProblem(param, value);
+    const value = ownValue(step.params, key) ?? ownValue(scope.params, key) ?? param.default;
+    const problem =
+      http && isPathTraversal(http.url, key, value) ? 'must not be "." or ".."' : paramProblem(param, value);
     if (problem) problems.push(`the param "${key}" of ${name} ${problem}`);
     values[key] = value ?? '';
   }

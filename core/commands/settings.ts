@@ -17,8 +17,8 @@ import { codeArgumentsOf, placeholdersIn } from './template.js';
 
 export const COMMAND_NAMESPACE = 'haulout-commands';
 export const DEFAULT_TIMEOUT = { program: '10m', http: '30s' };
-/** A call must end within the five minutes that its activity has. */
-const LONGEST = { program: '7d', http: '4m' };
+/** The longest timeouts allowed. An HTTP call must end within the five minutes that its activity has. */
+const MAX_TIMEOUT = { program: '7d', http: '4m' };
 
 const secret = objectName.describe('The name of the Secret.');
 const secretKey = {
@@ -89,23 +89,24 @@ export type HttpCommand = z.output<typeof httpCommand>;
 export type SecretKey = { secret: string; key: string };
 
 function httpProblems({ url, headers = {}, json, form }: HttpCommand, { params = {} }: Command): string[] {
-  const open = placeholdersIn(url.split(/[/?]/)[2] ?? '').filter(
+  const unrestricted = placeholdersIn(url.split(/[/?]/)[2] ?? '').filter(
     (name) => name !== 'node' && !params[name]?.values && !params[name]?.pattern,
   );
   const plain = Object.keys(headers).filter(
     (name) => /authorization|token|api-?key|cookie/i.test(name) && typeof headers[name] === 'string',
   );
   return [
-    ...open.map((name) => `{{${name}}} picks the host that is called, so it needs "values" or "pattern"`),
+    ...unrestricted.map((name) => `{{${name}}} picks the host that is called, so it needs "values" or "pattern"`),
     ...plain.map((name) => `the header ${name} must come from a Secret, since settings are kept in each run's history`),
     ...(json !== undefined && form ? ['must not have both json and form'] : []),
   ];
 }
 
+/** What is wrong with a command beyond its shape. Most rules keep a param's value from becoming code. */
 function problemsOf(command: Command): string[] {
   const { host, job, http, params = {}, timeout } = command;
   if ([host, job, http].filter(Boolean).length !== 1) return ['must have exactly one of host, job, http'];
-  const longest = LONGEST[http ? 'http' : 'program'];
+  const longest = MAX_TIMEOUT[http ? 'http' : 'program'];
   const used = new Set(placeholdersIn(JSON.stringify([host, job, http])));
   return [
     ...[...used]

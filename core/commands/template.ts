@@ -6,6 +6,7 @@ const PLACEHOLDER = /\{\{\s*([A-Za-z]\w*)\s*\}\}/g;
 export const placeholdersIn = (template: string): string[] =>
   [...template.matchAll(PLACEHOLDER)].map(([, name = '']) => name);
 
+/** Replaces each placeholder in a text with its value. */
 export const fill = (template: string, values: Values, encode: (value: string) => string = String): string =>
   template.replace(PLACEHOLDER, (_, name: string) => encode(values[name] ?? ''));
 

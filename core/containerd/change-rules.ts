@@ -1,3 +1,4 @@
+// The rules that a requested change of containerd's configuration must pass.
 import type { Finding } from '../base/errors.js';
 import { changedKeys, listKeys } from './difference.js';
 import { handlerTable } from './handler.js';
@@ -13,21 +14,24 @@ export function unmetKeys(wanted: Table, actual: unknown): Key[] {
     .map(({ key }) => key);
 }
 
-/** Handlers of other files, which a request would redefine or remove. */
+/** Refuses a request that would redefine or remove a handler that another file defines. */
 export function foreignHandlers(snapshot: Snapshot, base: Table, next: SavedRuntime, requested: string[]): Finding[] {
   return requested.flatMap((name) => {
-    const theirs = valueAt(runtimesOf(base), [name]);
-    if (theirs === undefined) return [];
+    const existing = valueAt(runtimesOf(base), [name]);
+    if (existing === undefined) return [];
     const handler = Object.hasOwn(next.handlers, name) ? next.handlers[name] : undefined;
     // Tools that start from a dump copy Haulout's handlers into their own file.
     const ours = Object.hasOwn(snapshot.saved.handlers, name);
-    if (handler && (ours || unmetKeys(handlerTable(handler, base), theirs).length === 0)) return [];
+    if (handler && (ours || unmetKeys(handlerTable(handler, base), existing).length === 0)) return [];
     const message = `The handler "${name}" is defined in ${filesSetting(snapshot, name)}, which Haulout does not edit.`;
     return [{ type: 'ForeignHandler', message }];
   });
 }
 
-/** All that is saved must read back as it was written, and nothing else may differ from the host's own settings. */
+/**
+ * Checks the configuration that containerd would load `after` the change. All that is saved must read back as it was
+ * written, and nothing else may differ from `base`, the host's own settings.
+ */
 export function readBackProblems(snapshot: Snapshot, base: Table, after: Table, saved: SavedRuntime): Finding[] {
   const layout = layoutOf(after);
   const overridden = (what: string, key: string): Finding => ({
@@ -45,9 +49,9 @@ export function readBackProblems(snapshot: Snapshot, base: Table, after: Table, 
     own.push(layout.configPath);
     if (configPathOf(after) !== saved.configPath) findings.push(overridden('config_path', 'config_path'));
   }
-  const unasked = changedKeys(base, after).filter((key) => !own.some((parent) => isBelow(key, parent)));
-  if (unasked.length === 0) return findings;
-  const source = filesSetting(snapshot, ...unasked.flatMap((key) => key.slice(-1)));
-  const message = `${snapshot.dropIn.path} would also change ${listKeys(unasked)}; see ${source}.`;
+  const unexpected = changedKeys(base, after).filter((key) => !own.some((parent) => isBelow(key, parent)));
+  if (unexpected.length === 0) return findings;
+  const source = filesSetting(snapshot, ...unexpected.flatMap((key) => key.slice(-1)));
+  const message = `${snapshot.dropIn.path} would also change ${listKeys(unexpected)}; see ${source}.`;
   return [...findings, { type: 'UnaskedChange', message }];
 }

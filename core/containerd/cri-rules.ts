@@ -1,9 +1,10 @@
+// Finds settings that `containerd config dump` accepts, but with which the CRI plugin would not work.
 import type { Finding } from '../base/errors.js';
 import { configPathOf, CRI_PLUGINS, defaultRuntimeOf, layoutOf, runtimesOf, versionOf } from './layout.js';
 import { filesSetting, type Snapshot } from './snapshot.js';
 import { isZero, listAt, settingsOf, type Table, tableAt, textAt, valueAt } from './toml.js';
 
-/** A setting that `containerd config dump` accepts and CRI does not. `keys` find the files to name. */
+/** One such setting. `keys` are the TOML keys by which to find the files to name. */
 interface Flaw {
   keys: string[];
   cause: string;
@@ -14,7 +15,7 @@ const flawIf = (condition: boolean, keys: string[], cause: string): Flaw[] => (c
 const criValue = (config: Table, ...key: string[]): unknown => valueAt(config, [...layoutOf(config).runtime, ...key]);
 const LEGACY_SHIM = 'io.containerd.runtime.v1.linux';
 
-const disabled: Rule = (config) =>
+const disabledPlugins: Rule = (config) =>
   listAt(config, ['disabled_plugins']).flatMap((plugin) => [
     ...flawIf([...CRI_PLUGINS, 'cri'].includes(plugin), ['disabled_plugins'], `disabled_plugins holds ${plugin}`),
     ...flawIf(
@@ -24,7 +25,7 @@ const disabled: Rule = (config) =>
     ),
   ]);
 
-const registry: Rule = (config) => {
+const registryConflicts: Rule = (config) => {
   if (configPathOf(config) === '') return [];
   const table = tableAt(config, layoutOf(config).registry);
   const tls = Object.values(tableAt(table, ['configs'])).some((host) => valueAt(host, ['tls']) !== undefined);
@@ -53,7 +54,7 @@ const defaultRuntime: Rule = (config) => {
   ];
 };
 
-const eachRuntime: Rule = (config) =>
+const runtimeOptions: Rule = (config) =>
   Object.entries(runtimesOf(config)).flatMap(([name, runtime]) => {
     const has = (key: string): boolean => !isZero(valueAt(runtime, [key]));
     const flaw = (key: string, condition: boolean, cause: string): Flaw[] =>
@@ -97,7 +98,7 @@ const snapshotters: Rule = (config) => {
   );
 };
 
-const RULES = [disabled, registry, defaultRuntime, eachRuntime, durations, snapshotters];
+const RULES = [disabledPlugins, registryConflicts, defaultRuntime, runtimeOptions, durations, snapshotters];
 
 /** Why CRI would not work under an effective configuration. */
 export function criFlaws(snapshot: Snapshot, config: Table): Finding[] {

@@ -10,7 +10,7 @@ import { parseToml, valueAt, valueText } from './toml.js';
 
 const drift = (message: string): Finding => ({ type: 'Drift', message });
 
-/** Without the rest of the configuration, or with a stale copy of it, only the handlers can be compared. */
+/** Whether someone has edited the drop-in. Without `base`, or with a stale copy, only its handlers can be compared. */
 function wasEdited(snapshot: Snapshot): boolean {
   const { base, saved, dropIn } = snapshot;
   if (base && !hasStaleCopy(snapshot)) return renderDropIn(snapshot, base, saved) !== dropIn.text;
@@ -21,7 +21,7 @@ function wasEdited(snapshot: Snapshot): boolean {
   );
 }
 
-/** How the drop-in differs from what is saved, and that from what is wanted. */
+/** Finds how the drop-in differs from what is saved on the host, and how that differs from the wanted handlers. */
 export function driftOf(snapshot: Snapshot, wanted: Runtime['handlers']): Finding[] {
   const { dropIn, saved } = snapshot;
   const findings: Finding[] = [];
@@ -34,11 +34,12 @@ export function driftOf(snapshot: Snapshot, wanted: Runtime['handlers']): Findin
   }
   const next = mergeHandlers(saved, wanted);
   for (const name of Object.keys(wanted)) {
-    const has = valueAt(saved.handlers, [name]);
-    const wants = valueAt(next.handlers, [name]);
-    if (valueText(has) === valueText(wants)) continue;
-    const state =
-      has === undefined ? 'is not on the host' : wants === undefined ? 'is still on the host' : 'differs on the host';
+    const savedHandler = valueAt(saved.handlers, [name]);
+    const wantedHandler = valueAt(next.handlers, [name]);
+    if (valueText(savedHandler) === valueText(wantedHandler)) continue;
+    let state = 'differs on the host';
+    if (savedHandler === undefined) state = 'is not on the host';
+    else if (wantedHandler === undefined) state = 'is still on the host';
     findings.push(drift(`The handler "${name}" ${state}.`));
   }
   return findings;

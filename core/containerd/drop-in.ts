@@ -1,3 +1,5 @@
+// The drop-in is the one file that Haulout adds to containerd's configuration. The main file imports it.
+import { fnv1a } from '../base/fingerprint.js';
 import { configWithHandlers, withoutZeros } from './handler.js';
 import { CRI, layoutFor, runtimesOf } from './layout.js';
 import { replacesTables } from './release.js';
@@ -6,9 +8,10 @@ import { mainVersion, othersFiles, type Snapshot } from './snapshot.js';
 import { type Table, tableAt, valueAt, valueText, withValue, writeToml } from './toml.js';
 
 export const DROP_IN_NAME = 'zz-haulout.toml';
+/** The first line of every file that Haulout writes. It never overwrites a file that lacks it. */
 export const MARKER = '# Managed by Haulout. Edits to this file will be lost.';
-const SAVED = '# saved: ';
-const COPY = '# copy: ';
+const SAVED_HEADER = '# saved: ';
+const COPY_HEADER = '# copy: ';
 
 export const hasMarker = (text: string | undefined): boolean => text?.split(/\r?\n/, 1)[0] === MARKER;
 
@@ -18,28 +21,27 @@ const header = (text: string | undefined, name: string): string | undefined =>
     .find((line) => line.startsWith(name))
     ?.slice(name.length);
 
-/** The drop-in repeats what is saved, so that a lost state folder loses no handler. */
-export const savedIn = (text: string | undefined): SavedRuntime | undefined => parseSaved(header(text, SAVED) ?? '');
+/** Reads the saved state from the drop-in's header, which repeats it so that a lost state folder loses no handler. */
+export const savedIn = (text: string | undefined): SavedRuntime | undefined =>
+  parseSaved(header(text, SAVED_HEADER) ?? '');
 
-/** The CRI table that 1.x would use without the drop-in. As written, so that no default gets frozen. */
+/** The CRI table that 1.x would use without the drop-in. It is taken as written, so that no default gets frozen. */
 function displacedTable(snapshot: Snapshot): Table {
   const last = othersFiles(snapshot).findLast(({ table }) => valueAt(table, ['plugins', CRI]) !== undefined);
   return tableAt(last?.table, ['plugins', CRI]);
 }
 
-/** FNV-1a: enough to notice a change, and too short to give away a password. */
-function fingerprint(table: Table): string {
-  const bytes = new TextEncoder().encode(valueText(table));
-  return (bytes.reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5) >>> 0).toString(16);
-}
+/** Hashes a copied table, to notice later that the original has changed. */
+const hashOf = (table: Table): string => fnv1a(new TextEncoder().encode(valueText(table)));
 
 /** Whether the drop-in copies a CRI table that has changed since, or that containerd no longer needs copied. */
 export function hasStaleCopy(snapshot: Snapshot): boolean {
-  const copied = snapshot.dropIn.state === 'ours' ? header(snapshot.dropIn.text, COPY) : undefined;
+  const copied = snapshot.dropIn.state === 'ours' ? header(snapshot.dropIn.text, COPY_HEADER) : undefined;
   if (copied === undefined) return false;
-  return !replacesTables(snapshot.release) || copied !== fingerprint(displacedTable(snapshot));
+  return !replacesTables(snapshot.release) || copied !== hashOf(displacedTable(snapshot));
 }
 
+/** Copies all of CRI's settings, for containerd 1.x, where the drop-in's CRI table replaces every earlier one. */
 function fullCopy(snapshot: Snapshot, base: Table): Table {
   const { runtimes } = layoutFor(2);
   const copy = { plugins: { [CRI]: displacedTable(snapshot) } };
@@ -62,7 +64,7 @@ export function renderDropIn(snapshot: Snapshot, base: Table, saved: SavedRuntim
   const copyNote = [
     "# containerd 1.x reads all of CRI's settings from the last file that has any, so they are copied here.",
     '# After editing the original, run: haulout host runtime apply',
-    COPY + fingerprint(displacedTable(snapshot)),
+    COPY_HEADER + hashOf(displacedTable(snapshot)),
   ];
-  return [MARKER, SAVED + JSON.stringify(saved), ...(copies ? copyNote : []), writeToml(table)].join('\n');
+  return [MARKER, SAVED_HEADER + JSON.stringify(saved), ...(copies ? copyNote : []), writeToml(table)].join('\n');
 }

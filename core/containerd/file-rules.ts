@@ -1,3 +1,4 @@
+// The rules that containerd's files must pass before Haulout changes anything.
 import type { Finding } from '../base/errors.js';
 import { touchesCri, versionOf } from './layout.js';
 import { globsBesideFile, migratesEachFile, replacesTables } from './release.js';
@@ -8,7 +9,9 @@ function versionProblem(snapshot: Snapshot, { path, table }: ConfigFile): string
   if (!table) return undefined;
   const version = versionOf(table);
   const main = mainVersion(snapshot);
-  const newest = replacesTables(snapshot.release) ? 2 : snapshot.base ? versionOf(snapshot.base) : version;
+  // containerd 2.x dumps its configuration in the newest version that it reads.
+  const dumped = snapshot.base ? versionOf(snapshot.base) : version;
+  const newest = replacesTables(snapshot.release) ? 2 : dumped;
   if (version > newest)
     return `is version ${version}, and containerd ${snapshot.release.join('.')} reads up to ${newest}`;
   if (path === snapshot.mainPath) {
@@ -22,7 +25,7 @@ function versionProblem(snapshot: Snapshot, { path, table }: ConfigFile): string
   return `is version ${version} while ${snapshot.mainPath} is version ${main}; mixed versions lose settings`;
 }
 
-/** Files that containerd cannot load, or would load as something other than what they say. */
+/** Finds the files that containerd cannot load, or would load as something other than what they say. */
 export function brokenFiles(snapshot: Snapshot, files: ConfigFile[]): Finding[] {
   return files.flatMap((file) => {
     const problem = file.problem ?? versionProblem(snapshot, file);
@@ -30,12 +33,14 @@ export function brokenFiles(snapshot: Snapshot, files: ConfigFile[]): Finding[] 
   });
 }
 
+/** Refuses where someone else's file is at the drop-in's path. */
 export function foreignDropIn({ dropIn }: Snapshot): Finding[] {
   if (dropIn.state !== 'foreign') return [];
   const message = `${dropIn.path} was not written by Haulout: it lacks Haulout's marker on its first line.`;
   return [{ type: 'ForeignDropIn', message }];
 }
 
+/** Refuses where containerd would not load the drop-in. */
 export function notImported({ dropIn, files: [main], mainPath, release }: Snapshot): Finding[] {
   if (dropIn.importedBy || main?.problem) return [];
   const relative = listAt(main?.table, ['imports']).some((entry) => !entry.startsWith('/') && entry.includes('*'));
@@ -48,6 +53,7 @@ export function notImported({ dropIn, files: [main], mainPath, release }: Snapsh
   return [{ type: 'NotImported', message: `${mainPath} ${cause} ${dropIn.path}.${why} Its imports need ${glob}.` }];
 }
 
+/** Finds the files that containerd 1.x loads after the drop-in, and whose CRI settings would replace it. */
 export function laterCriFiles({ release, files, dropIn }: Snapshot): Finding[] {
   if (!replacesTables(release) || !dropIn.importedBy) return [];
   return files

@@ -1,5 +1,7 @@
+/** Escapes one character for a regular expression. */
 const literal = (character: string): string => `\\u{${(character.codePointAt(0) ?? 0).toString(16)}}`;
 
+/** Turns one token of a glob (`*`, `?`, a class or a character) into part of a regular expression. */
 function translate(token: string): string {
   if (token === '*') return '[^/]*';
   if (token === '?') return '[^/]';
@@ -11,7 +13,9 @@ function translate(token: string): string {
   return `[${negated ? '^' : ''}${members}]`;
 }
 
-/** Go's filepath.Match, in which `*` also matches a leading dot. A malformed pattern matches nothing. */
+/**
+ * Matches a path as Go's filepath.Match does, where `*` also matches a leading dot. A malformed pattern never matches.
+ */
 export function matchesGlob(pattern: string, path: string): boolean {
   try {
     return new RegExp(`^${pattern.replace(/\[(?:\\.|[^\]])+\]|\\?./gsu, translate)}$`, 'u').test(path);

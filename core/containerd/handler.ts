@@ -2,18 +2,19 @@ import { defaultRuntimeOf, layoutOf, usesSystemdCgroup } from './layout.js';
 import { type Handler, isRuncShim } from './runtime-schema.js';
 import { isZero, type Table, textAt, withValue } from './toml.js';
 
+/** Drops the settings that have Go's zero value, which are the same as none. */
 export const withoutZeros = (table: Table): Table =>
   Object.fromEntries(Object.entries(table).filter(([, value]) => !isZero(value)));
 
-/** A handler as containerd spells it, on a host whose configuration is `base`. */
+/** Writes a handler as a table of containerd's, for a host whose own configuration is `base`. */
 export function handlerTable(handler: Handler, base: Table): Table {
   const runc = isRuncShim(handler.type);
-  const given = Object.entries(handler.options ?? {});
+  const requested = Object.entries(handler.options ?? {});
   const options = {
     // The kubelet has one cgroup driver for all handlers.
     ...(runc && usesSystemdCgroup(defaultRuntimeOf(base).table) && { SystemdCgroup: true }),
     ...(runc && handler.binary !== undefined && { BinaryName: handler.binary }),
-    ...Object.fromEntries(given.map(([name, value]) => [name, typeof value === 'number' ? BigInt(value) : value])),
+    ...Object.fromEntries(requested.map(([name, value]) => [name, typeof value === 'number' ? BigInt(value) : value])),
   };
   return withoutZeros({
     runtime_type: handler.type,
@@ -36,7 +37,7 @@ export function configWithHandlers(config: Table, handlers: Record<string, Handl
   );
 }
 
-/** The programs that a runtime needs. The default runtime's are taken to be on the daemon's own PATH. */
+/** The programs that must exist for a runtime. The default runtime's are assumed to be on the daemon's own PATH. */
 export function programsOf(runtime: unknown, config: Table): string[] {
   const needs = (table: unknown): string[] => {
     const type = textAt(table, ['runtime_type']);
@@ -44,6 +45,6 @@ export function programsOf(runtime: unknown, config: Table): string[] {
     const shim = textAt(table, ['runtime_path']) || byType;
     return isRuncShim(type) ? [shim, textAt(table, ['options', 'BinaryName']) || 'runc'] : [shim];
   };
-  const given = needs(defaultRuntimeOf(config).table ?? { runtime_type: 'io.containerd.runc.v2' });
-  return needs(runtime).filter((program) => program.startsWith('/') || !given.includes(program));
+  const provided = needs(defaultRuntimeOf(config).table ?? { runtime_type: 'io.containerd.runc.v2' });
+  return needs(runtime).filter((program) => program.startsWith('/') || !provided.includes(program));
 }

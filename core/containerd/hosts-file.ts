@@ -1,3 +1,4 @@
+// The files that configure one registry's mirrors: hosts.toml, and the certificates that it names.
 import { MARKER } from './drop-in.js';
 import { withoutZeros } from './handler.js';
 import type { Mirror } from './registry-schema.js';
@@ -13,7 +14,10 @@ export interface LoadedMirror extends Omit<Mirror, 'ca' | 'client' | 'credential
   authorization?: string;
 }
 
-/** Not .crt, .cert or .key, which containerd would load on its own. */
+/**
+ * Whether Haulout wrote this certificate file. Its own end in .pem, since containerd loads .crt, .cert and .key
+ * unasked.
+ */
 export const isOwnPem = (name: string): boolean => /^haulout-\d+-(ca|client)\.pem$/.test(name);
 
 /** The folders of a registry, in the order that containerd tries them. */
@@ -21,7 +25,7 @@ export const folderNames = (registry: string): string[] => [
   ...new Set([registry.replace(/:(\d+)$/, '_$1_'), registry]),
 ];
 
-/** containerd uses a folder's loose certificates only while it has no hosts.toml, so the file has to name them. */
+/** Names the folder's loose certificates, since containerd finds them by itself only while there is no hosts.toml. */
 function originCertificates(names: string[]): Record<string, unknown> {
   const pair = (cert: string): string | string[] => {
     const key = cert.replace(/cert$/, 'key');
@@ -31,7 +35,7 @@ function originCertificates(names: string[]): Record<string, unknown> {
   return withoutZeros({ ca: names.filter((name) => name.endsWith('.crt')), client });
 }
 
-/** The files of a registry's folder by name, with hosts.toml after those that it refers to. */
+/** Gives the text of each file of a registry's folder, by name. hosts.toml comes after the files that it refers to. */
 export function renderHosts(mirrors: LoadedMirror[], namesInFolder: string[]): Map<string, string> {
   const files = new Map<string, string>();
   const hosts = mirrors.map((mirror, index): [string, unknown] => {

@@ -6,7 +6,7 @@ const CRI_IMAGES = 'io.containerd.cri.v1.images';
 export const CRI_PLUGINS = [CRI, CRI_RUNTIME, CRI_IMAGES];
 
 /** Where a configuration version keeps CRI's settings. */
-export interface Layout {
+interface Layout {
   runtime: Key;
   runtimes: Key;
   images: Key;
@@ -22,7 +22,7 @@ export function layoutFor(version: number): Layout {
   return { runtime, runtimes, images, registry, configPath: [...registry, 'config_path'] };
 }
 
-/** 0 where there is no version line. */
+/** The configuration's version, or 0 where it has no version line. */
 export const versionOf = (config: Table | undefined): number => Number(valueAt(config, ['version']) ?? 0);
 
 export const layoutOf = (config: Table): Layout => layoutFor(versionOf(config));
@@ -31,6 +31,7 @@ export const runtimesOf = (config: Table): Table => tableAt(config, layoutOf(con
 
 export const configPathOf = (config: Table): string => textAt(config, layoutOf(config).configPath);
 
+/** The runtime of pods that name no RuntimeClass. `table` is undefined where no runtime has that name. */
 export function defaultRuntimeOf(config: Table): { name: string; table: Table | undefined } {
   const containerd = tableAt(config, [...layoutOf(config).runtime, 'containerd']);
   // 1.x still honours this older table, ahead of the name.
@@ -43,5 +44,6 @@ export function defaultRuntimeOf(config: Table): { name: string; table: Table | 
 
 export const usesSystemdCgroup = (runtime: unknown): boolean => valueAt(runtime, ['options', 'SystemdCgroup']) === true;
 
+/** Whether a file has any settings for CRI. */
 export const touchesCri = (config: Table | undefined): boolean =>
   CRI_PLUGINS.some((plugin) => valueAt(config, ['plugins', plugin]) !== undefined);

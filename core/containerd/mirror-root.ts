@@ -3,7 +3,7 @@ import { replacesTables, splitsConfigPath } from './release.js';
 import { mainVersion, type Snapshot } from './snapshot.js';
 import { textAt } from './toml.js';
 
-/** config_path as far as the files that parse tell it, for when containerd cannot load them all. */
+/** Reads config_path from the files that parse, for when containerd cannot load them all. */
 function writtenConfigPath(snapshot: Snapshot): string {
   const paths = snapshot.files
     .filter(({ table }) => touchesCri(table))
@@ -20,6 +20,7 @@ export interface MirrorRoot {
   configured: boolean;
 }
 
+/** Chooses the folder for mirrors: the saved one, else the first of config_path, else certs.d beside the main file. */
 export function mirrorRoot(snapshot: Snapshot): MirrorRoot {
   const onDisk = snapshot.effective ? configPathOf(snapshot.effective) : writtenConfigPath(snapshot);
   const [first, ...others] = onDisk.split(':').filter(Boolean);

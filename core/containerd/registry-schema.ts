@@ -35,6 +35,7 @@ type Mirrors<Mirror, Written> = z.ZodType<
   Record<string, (Written | string)[] | Written | string | null>
 >;
 
+/** Builds the schema of all mirrors by registry, from the schema of one mirror. */
 function registryOf<Mirror extends { url: string }, Written>(
   mirror: z.ZodType<Mirror, Written>,
 ): z.ZodObject<{ mirrors: Mirrors<Mirror, Written> }, z.core.$strict> {

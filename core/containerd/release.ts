@@ -1,3 +1,5 @@
+// containerd's version, and the behaviour that depends on it.
+
 export type Release = readonly [major: number, minor: number, patch: number];
 
 /** Reads the output of `containerd --version`. */
@@ -7,18 +9,19 @@ export function parseRelease(output: string): Release | undefined {
 }
 
 export function atLeast(release: Release, ...least: Release): boolean {
-  return (release.map((part, index) => part - (least[index] ?? 0)).find((step) => step !== 0) ?? 0) >= 0;
+  const differences = release.map((part, index) => part - (least[index] ?? 0));
+  return (differences.find((difference) => difference !== 0) ?? 0) >= 0;
 }
 
-/** On 1.x the last file that touches a plugin replaces its whole table. 2.x merges key by key. */
+/** Whether the last file that touches a plugin replaces its whole table, as on 1.x. 2.x merges key by key. */
 export const replacesTables = ([major]: Release): boolean => major < 2;
 
-/** Older releases resolve a relative glob against the daemon's working directory. */
+/** Whether a relative glob is resolved beside the importing file. Older releases use the daemon's working directory. */
 export const globsBesideFile = (release: Release): boolean =>
   release[0] === 1 && release[1] === 6 ? atLeast(release, 1, 6, 29) : atLeast(release, 1, 7, 16);
 
-/** From 2.1 on, pulls go through the transfer service, which takes config_path as one folder. */
+/** Whether config_path may list several folders. From 2.1 on, the transfer service takes it as one. */
 export const splitsConfigPath = (release: Release): boolean => !atLeast(release, 2, 1, 0);
 
-/** From 2.3 on, each file is migrated by its own version before the merge. */
+/** Whether each file is migrated by its own version before the merge, as from 2.3 on. */
 export const migratesEachFile = (release: Release): boolean => atLeast(release, 2, 3, 0);

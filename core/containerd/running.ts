@@ -1,22 +1,22 @@
+// Compares the configuration on disk with the one that the daemon runs with. `running` is `info.config` of CRI's
+// verbose Status: the same settings as in a dump, in camel case.
 import { changedKeys } from './difference.js';
 import { defaultRuntimeOf, layoutOf, runtimesOf, usesSystemdCgroup } from './layout.js';
 import { isTable, isZero, type Key, type Table, tableAt, textAt, valueAt, valueText } from './toml.js';
 
-// "Running" is `info.config` of CRI's verbose Status: the same settings as in a dump, in camel case.
+const normalise = (name: string): string => name.replaceAll('_', '').toLowerCase();
 
-const fold = (name: string): string => name.replaceAll('_', '').toLowerCase();
-
-/** CRI fills these in or moves them as it starts. */
+/** The settings that CRI fills in or moves as it starts, which therefore cannot be compared. */
 const REWRITTEN = ['sandbox_mode', 'sandboxer', 'io_type', 'bin_dir', 'bin_dirs', 'auths', 'configs', 'runtimes'];
 
-function differing(written: Table, running: unknown, key: Key): Key[] {
-  const live = new Map(Object.entries(tableAt(running, [])).map(([name, value]) => [fold(name), value]));
+function differingKeys(written: Table, running: unknown, key: Key): Key[] {
+  const live = new Map(Object.entries(tableAt(running, [])).map(([name, value]) => [normalise(name), value]));
   return Object.entries(written).flatMap(([name, value]): Key[] => {
-    if (REWRITTEN.includes(name) || !live.has(fold(name))) return [];
-    const other = live.get(fold(name));
+    if (REWRITTEN.includes(name) || !live.has(normalise(name))) return [];
+    const other = live.get(normalise(name));
     if (name === 'options')
       return changedKeys(tableAt(value, []), tableAt(other, [])).map((rest) => [...key, name, ...rest]);
-    if (isTable(value)) return differing(value, other, [...key, name]);
+    if (isTable(value)) return differingKeys(value, other, [...key, name]);
     return valueText(value) === valueText(other) || (isZero(value) && isZero(other)) ? [] : [[...key, name]];
   });
 }
@@ -33,18 +33,19 @@ export function unloadedHandlers(config: Table, running: Table): string[] {
     // 1.x makes these two out of its older settings.
     if (!isTable(table)) return name !== 'default' && name !== 'untrusted';
     if (!isTable(other)) return true;
-    return differing({ options: {}, ...table }, { options: {}, ...other }, []).length > 0;
+    return differingKeys({ options: {}, ...table }, { options: {}, ...other }, []).length > 0;
   });
 }
 
 /** The other settings that differ in the daemon, as far as Status shows them. */
 export function unloadedSettings(config: Table, running: Table): Key[] {
   const legacyDefault = defaultRuntimeOf(config).name === 'default';
-  return differing(tableAt(config, layoutOf(config).runtime), running, []).filter(
+  return differingKeys(tableAt(config, layoutOf(config).runtime), running, []).filter(
     (key) => !(legacyDefault && key.at(-1) === 'default_runtime_name'),
   );
 }
 
+/** Whether a restart would change the default runtime's cgroup driver. */
 export function switchesCgroupDriver(config: Table, running: Table): boolean {
   const live = valueAt(runningRuntimes(running), [textAt(running, ['containerd', 'defaultRuntimeName'])]);
   return usesSystemdCgroup(live) !== usesSystemdCgroup(defaultRuntimeOf(config).table);

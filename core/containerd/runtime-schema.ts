@@ -33,10 +33,12 @@ const optionName = z.string().regex(/^[A-Za-z][\w-]{0,62}$/, 'must be a letter, 
 const optionValue = z.union([plainText, z.boolean(), z.int(), z.array(plainText)], {
   error: 'must be text without control characters, true or false, a whole number or a list of texts',
 });
-const quantity = z.union([z.string().regex(/^\d+(\.\d+)?([numkMGTPE]|[KMGTPE]i)?$/), z.number().nonnegative()], {
+/** Stricter than the `quantity` of other inputs: it takes no sign and no exponent. */
+const overheadAmount = z.union([z.string().regex(/^\d+(\.\d+)?([numkMGTPE]|[KMGTPE]i)?$/), z.number().nonnegative()], {
   error: 'must be a quantity, such as 250m or 120Mi',
 });
 
+/** One runtime handler, as users write it. */
 export const handlerSchema = z
   .strictObject({
     type: z
@@ -65,7 +67,7 @@ export const handlerSchema = z
       .min(1)
       .optional()
       .describe('A snapshotter for this handler. Needs containerd 1.7. Default: that of CRI.'),
-    overhead: recordOf(z.string().min(1), quantity)
+    overhead: recordOf(z.string().min(1), overheadAmount)
       .optional()
       .describe('For the RuntimeClass: cpu, memory and so on. Default: none.'),
   })

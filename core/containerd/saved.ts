@@ -15,21 +15,24 @@ export const NOTHING_SAVED: SavedRuntime = { format: 1, handlers: {} };
 export const isEmpty = ({ handlers, configPath }: SavedRuntime): boolean =>
   Object.keys(handlers).length === 0 && configPath === undefined;
 
-const byName = <Value>(entries: [string, Value][]): Record<string, Value> =>
+const sortedByName = <Value>(entries: [string, Value][]): Record<string, Value> =>
   Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
 
-/** Sorts, so that the order of a request is no reason to write. */
+/**
+ * Applies a request to the saved handlers; null removes one. The result is sorted, so that a new order changes nothing.
+ */
 export function mergeHandlers(saved: SavedRuntime, requested: Runtime['handlers']): SavedRuntime {
   const handlers = Object.entries({ ...saved.handlers, ...requested }).flatMap(
     ([name, handler]): [string, Handler][] => {
       if (!handler) return [];
       const { overhead, options, ...fields } = handler;
-      return [[name, { ...fields, ...(options && { options: byName(Object.entries(options)) }) }]];
+      return [[name, { ...fields, ...(options && { options: sortedByName(Object.entries(options)) }) }]];
     },
   );
-  return savedSchema.parse({ ...saved, handlers: byName(handlers) });
+  return savedSchema.parse({ ...saved, handlers: sortedByName(handlers) });
 }
 
+/** Parses the saved state. Undefined where it is damaged. */
 export function parseSaved(text: string): SavedRuntime | undefined {
   try {
     return savedSchema.parse(JSON.parse(text));

@@ -17,7 +17,7 @@ export interface DropIn {
   path: string;
   state: 'absent' | 'ours' | 'foreign';
   text?: string;
-  /** An import that names the file without a glob fails when it is missing. */
+  /** How the configuration imports it, if at all. An import by name fails when the file is missing. */
   importedBy: 'glob' | 'name' | undefined;
 }
 
@@ -33,18 +33,19 @@ export interface Snapshot {
   saved: SavedRuntime;
   /** What containerd makes of the files. Absent where it cannot load them. */
   effective?: Table;
-  /** The same without the drop-in. */
+  /** What containerd makes of the files without the drop-in: the host's own settings. */
   base?: Table;
 }
 
 export const mainVersion = ({ files }: Pick<Snapshot, 'files'>): number => versionOf(files[0]?.table);
 
+/** Every file but Haulout's drop-in. */
 export const othersFiles = ({ files, dropIn }: Snapshot): ConfigFile[] =>
   files.filter(({ path }) => path !== dropIn.path);
 
 export const secretsOf = (files: ConfigFile[]): string[] => files.flatMap(({ table = {} }) => secretsIn(table));
 
-/** The other files that mention any of these keys, for a message. */
+/** Names the other files that mention any of these keys, for a message. With none, it names the main file. */
 export function filesSetting(snapshot: Snapshot, ...names: string[]): string {
   const paths = othersFiles(snapshot)
     .filter(({ table = {} }) => settingsOf(table).some(({ key }) => key.some((part) => names.includes(part))))

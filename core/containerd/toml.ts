@@ -1,14 +1,16 @@
+// Reads, writes and compares TOML tables.
 import { parse, stringify, TomlError } from 'smol-toml';
 import { isFields } from '../base/input/object.js';
 
 export type Table = Record<string, unknown>;
+/** The path to a value, one table name after another. */
 export type Key = readonly string[];
 
 export function isTable(value: unknown): value is Table {
   return isFields(value) && !(value instanceof Date);
 }
 
-/** Integers become bigints, so that 1 and 1.0 are written back as they were. */
+/** Parses TOML. Integers become bigints, so that 1 and 1.0 are written back as they were. */
 export function parseToml(text: string): { table: Table } | { problem: string } {
   try {
     return { table: parse(text.replace(/^\uFEFF/, ''), { integersAsBigInt: true }) };
@@ -63,6 +65,7 @@ export function settingsOf(value: unknown, key: Key = []): Setting[] {
 export const keyText = (key: Key): string =>
   key.map((part) => (/^[\w-]+$/.test(part) ? part : JSON.stringify(part))).join('.');
 
+/** Formats a value on one line. Equal values give equal text, so this also serves to compare them. */
 export function valueText(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(valueText).join(', ')}]`;
   if (!isTable(value)) return typeof value === 'string' ? JSON.stringify(value) : String(value);
@@ -70,8 +73,9 @@ export function valueText(value: unknown): string {
   return `{${fields.join(', ')}}`;
 }
 
-/** What Go gives a setting that nobody set. */
+/** Whether a value is Go's zero value, which a setting has when nobody set it. */
 export const isZero = (value: unknown): boolean =>
   ['""', '0', 'false', '[]', '{}', 'null', 'undefined'].includes(valueText(value));
 
+/** Whether a key is `parent`, or inside it. */
 export const isBelow = (key: Key, parent: Key): boolean => parent.every((part, index) => key[index] === part);

@@ -5,7 +5,7 @@ import type { Phase } from './record.js';
 /** The key of the memo in which a run keeps its checkpoint. A memo can be read however the run ended. */
 export const MEMO_KEY = 'haulout';
 
-/** Of the memo that says since when a run has had each type of blocker. Metrics read it. */
+/** The key of the memo that says since when a run has had each type of blocker. The metrics read it. */
 export const BLOCKERS_MEMO_KEY = 'hauloutBlockers';
 
 /** How far a run got: what `retry` starts from. */
@@ -22,9 +22,9 @@ export interface Checkpoint {
   workBegun?: boolean;
   /** Fingerprints of the work steps that are done, in order. */
   workDone?: string[];
-  /** Commands that are not repeatable, and that began with no known end. */
+  /** Commands that are not repeatable, and that were started but never seen to end. */
   unknown?: string[];
-  /** Those of them that the person who retried says took effect. */
+  /** Those of them that took effect, according to the person who retried. */
   assumedDone?: string[];
   /** A reboot that was asked for, and not yet seen to end. */
   reboot?: { place: string; fromBootId: string };
@@ -33,7 +33,7 @@ export interface Checkpoint {
   released?: boolean;
 }
 
-/** How many of these steps an earlier attempt has done. */
+/** How many of these steps, from the first, an earlier attempt has done. `done` are its steps' fingerprints. */
 export function stepsDone(steps: unknown[], done: string[] = []): number {
   const next = steps.findIndex((step, index) => fingerprint(step) !== done[index]);
   return next < 0 ? steps.length : next;

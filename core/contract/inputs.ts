@@ -1,4 +1,4 @@
-// The input of each workflow.
+// The input of each workflow that users start.
 import * as z from 'zod';
 import { clusterId, labelSelector, objectName, reason, section, text, who } from '../base/input/fields.js';
 import { paramsSchema } from '../commands/params.js';
@@ -15,10 +15,11 @@ export const nodeFields = {
   cluster: clusterId,
 };
 
-export const retryOf = text(100)
+const retryOf = text(100)
   .optional()
   .describe("The run ID of the node's last run, to go on from where that one failed.");
 
+/** What the workflows that hold and then prove a node also take. */
 const heldRunFields = {
   takeOver: z.boolean().optional().describe('Go on even where someone else holds the node. Default: false.'),
   profile: text(100).optional().describe("A profile from the worker's settings."),
@@ -26,8 +27,6 @@ const heldRunFields = {
 };
 
 export const holdInput = z.strictObject({ ...nodeFields, reason });
-
-export const isolateInput = z.strictObject({ cluster: nodeFields.cluster });
 
 export const releaseInput = z.strictObject({
   ...nodeFields,
@@ -64,8 +63,8 @@ export const applyRegistryInput = restartRuntimeInput.extend({
   registry: registrySchema.describe('The mirrors to add, change or remove.'),
 });
 
-/** What only a rollout that drains can use. */
-const MAINTENANCE = ['profile', 'params', ...Object.keys(sectionsSchema.shape)];
+/** The fields that only a rollout that drains its nodes can use. */
+const MAINTENANCE_FIELDS = ['profile', 'params', ...Object.keys(sectionsSchema.shape)];
 
 export const rolloutInput = z
   .strictObject({
@@ -90,10 +89,12 @@ export const rolloutInput = z
     if (input.runtime && input.registry) refuse('registry', 'give runtime or registry, or both as steps of work');
     if (input.runtime ?? input.registry) {
       const given = Object.entries<unknown>(input).filter(
-        ([key, value]) => MAINTENANCE.includes(key) && value !== undefined,
+        ([key, value]) => MAINTENANCE_FIELDS.includes(key) && value !== undefined,
       );
       for (const [key] of given) refuse(key, 'has no place beside runtime or registry, which apply with no drain');
     } else if (input.reason === undefined) refuse('reason', 'is required');
   });
 
 export type RolloutInput = z.output<typeof rolloutInput>;
+
+export const isolateInput = z.strictObject({ cluster: clusterId });

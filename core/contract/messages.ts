@@ -3,8 +3,10 @@ import * as z from 'zod';
 import { WAIVABLE } from '../base/blockers.js';
 import { note, text, who } from '../base/input/fields.js';
 
+/** The payload of a message that needs only who sent it, such as `workCompleted`. */
 export const decisionSchema = z.strictObject({ by: who.optional(), note: note.optional() });
 
+/** The payload of `burnInCompleted`. */
 export const verdictSchema = z.strictObject({
   passed: z.boolean().describe('The verdict.'),
   ...decisionSchema.shape,
@@ -12,6 +14,7 @@ export const verdictSchema = z.strictObject({
   token: text(200).optional().describe('The token of this attempt, from `status` or the Node.'),
 });
 
+/** The payload of `allow`, which waives a blocker. */
 export const allowSchema = z.strictObject({
   pod: z
     .string()

@@ -1,7 +1,8 @@
-// The arguments of the `haulout` commands that answer what a run waits for.
+// The `haulout` commands with which a person moves a waiting run on. Each is given as its arguments.
 import type { Blocker } from '../base/blockers.js';
 import type { Wait } from './record.js';
 
+/** The commands that send the signal that a run waits for. */
 export function answerCommands(node: string, send: Wait['send']): string[][] {
   if (!send) return [];
   if (send.signal === 'workCompleted') return [['work', 'done', node]];
@@ -12,6 +13,7 @@ export function answerCommands(node: string, send: Wait['send']): string[][] {
   return ['pass', 'fail'].map((verdict) => ['burn-in', verdict, node, ...flags]);
 }
 
+/** The command that waives a blocker. */
 export function allowCommand(node: string, { object, type }: Blocker): string[] {
   return ['allow', node, '--pod', object, '--blocker', type];
 }

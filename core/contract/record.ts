@@ -1,4 +1,5 @@
 import type { Blocker, Waiver } from '../base/blockers.js';
+import type { Failure } from '../base/errors.js';
 import type { IgnoredSignal } from '../base/signals.js';
 import type { Baseline } from '../checks/baseline.js';
 import type { CheckRecord } from '../checks/result.js';
@@ -6,6 +7,7 @@ import type { PodOutcome } from '../drain/state.js';
 import type { HoldRecord } from '../gate/state.js';
 import type { StepRecord } from '../steps/result.js';
 
+/** The phases of a run that is still going, in their order. */
 export const OPEN_PHASES = [
   'holding',
   'checking',
@@ -19,19 +21,20 @@ export const OPEN_PHASES = [
   'settling',
 ] as const;
 
+/** The phases that a run ends in. */
 export const END_PHASES = ['held', 'released', 'drained', 'done', 'failed', 'cancelled'] as const;
 
 export type EndPhase = (typeof END_PHASES)[number];
 
 export type Phase = (typeof OPEN_PHASES)[number] | EndPhase;
 
-export interface PhaseTime {
+interface PhaseTime {
   phase: Phase;
   startedAt: string;
   endedAt?: string;
 }
 
-/** A run's result, and the details of its failure. */
+/** All that a run did. It is the run's result, or the details of its failure. */
 export interface RunRecord {
   workflow: string;
   workflowId: string;
@@ -42,11 +45,13 @@ export interface RunRecord {
   phase: Phase;
   /** How it ended, and what to do next. */
   message?: string;
-  error?: { type: string; message: string };
+  error?: Failure;
   phases: PhaseTime[];
   hold?: HoldRecord;
+  /** The earlier hold that the run's own replaced. */
   replaced?: HoldRecord;
   evicted: PodOutcome[];
+  /** The pods that the drain left on the node. */
   skipped: PodOutcome[];
   waivers: Waiver[];
   /** The decision that the machine is powered off. */
@@ -58,6 +63,7 @@ export interface RunRecord {
   notes: string[];
   taintRemoved?: boolean;
   cordoned?: boolean;
+  /** The stamp of the release. */
   verified?: string | null;
 }
 
@@ -68,7 +74,7 @@ export interface Wait {
   send?: { signal: string; payload: Record<string, unknown> };
 }
 
-/** The answer to the `status` query. */
+/** The result of a run's `status` query. */
 export interface RunStatus extends RunRecord {
   /** When the phase began. */
   since: string;
@@ -77,6 +83,6 @@ export interface RunStatus extends RunRecord {
   blockerCounts: Record<string, number>;
   waiting: Wait[];
   ignored: IgnoredSignal[];
-  /** Tells this attempt's verdict from an earlier one's. */
+  /** The burn-in token, which distinguishes a verdict on this attempt from one on an earlier attempt. */
   token?: string;
 }

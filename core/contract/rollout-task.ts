@@ -1,5 +1,5 @@
 // What a rollout does to each node, and whether a node is due for it.
-import { HauloutError } from '../base/errors.js';
+import { invalidInput } from '../base/errors.js';
 import { fingerprint } from '../base/fingerprint.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
 import { readyChecksOf } from '../checks/index.js';
@@ -18,6 +18,7 @@ import { planSteps } from '../steps/plan.js';
 import type { RolloutInput } from './inputs.js';
 import type { Settings } from './settings.js';
 
+/** The names of the profile and the commands that each node's run reads from the settings. */
 interface Recipe {
   profile?: string;
   commands: string[];
@@ -25,26 +26,25 @@ interface Recipe {
 
 export interface RolloutTask extends Pick<RolloutOptions, 'windows' | 'alerts'>, Pick<RolloutInput, 'by' | 'reason'> {
   prefix: string;
-  /** Missing for a change of containerd alone. */
+  /** What to check a node against before it is held. Absent where the rollout only changes containerd. */
   maintenance?: { drain: DrainOptions; preflight: BurnInPreflight };
-  /** A node that has the versions of these is skipped. */
+  /** A node that has every version that these checks name is skipped. */
   versions: ReadyCheck[];
-  /** Its work changes the machine with nobody there. */
+  /** The work has a step that is not manual, and so changes the machine with nobody there. */
   automatic?: boolean;
-  /** What each node's run takes from the settings. */
+  /** With its fingerprint from the rollout's start, so that a later edit of the settings is noticed. */
   recipe?: Recipe & { fingerprint: string };
 }
 
+/** Hashes the recipe's profile and commands as these settings define them. */
 export const recipeFingerprint = ({ profiles, commands }: Settings, recipe: Recipe): string =>
   fingerprint([recipe.profile && profiles?.[recipe.profile], recipe.commands.map((name) => commands?.[name])]);
 
-const invalid = (problem: string): HauloutError =>
-  new HauloutError('InvalidInput', `The input is invalid: ${problem}. Nothing was changed.`);
-
-/** Refuses whatever each node's run would refuse for the input or the settings. */
+/** Resolves a rollout's input against the settings. It refuses at once whatever each node's run would refuse. */
 export function rolloutTaskOf(settings: Settings, input: RolloutInput): RolloutTask {
   const { windows, alerts, skipCurrent = true } = input.rollout ?? {};
-  if (alerts && !settings.prometheus) throw invalid("rollout.alerts: needs prometheus.url in the worker's settings");
+  if (alerts && !settings.prometheus)
+    throw invalidInput("rollout.alerts: needs prometheus.url in the worker's settings");
   const common = { windows, alerts, by: input.by, reason: input.reason, prefix: prefixOf(settings) };
   if (input.runtime ?? input.registry) {
     hostPolicyOf(settings);
@@ -52,7 +52,7 @@ export function rolloutTaskOf(settings: Settings, input: RolloutInput): RolloutT
   }
   const profile = profileOf(settings, input.profile);
   if (!input.burnIn?.checks && !profile.burnIn?.checks) {
-    throw invalid(
+    throw invalidInput(
       'burnIn.checks: a rollout must name its checks, here or in its profile, such as [{"ready": {}}]; ' +
         'the default would wait for a verdict on every node',
     );
@@ -72,7 +72,7 @@ export function rolloutTaskOf(settings: Settings, input: RolloutInput): RolloutT
 
 export const DELETED: Cause = { type: 'NodeNotFound', message: 'it was deleted from the cluster' };
 
-/** Why the rollout passes a node over. `lockIsFree` tells that the run in its lock is known to have closed. */
+/** Why the rollout skips a node, if it does. `lockIsFree` says that the run in its lock is known to have closed. */
 export function reasonToSkip(node: KubeNode, task: RolloutTask, lockIsFree: boolean): Cause | undefined {
   const { hold, taints } = readGate(node, task.prefix);
   const blockers = startBlockers(node, task.prefix, task);
@@ -88,11 +88,11 @@ export function reasonToSkip(node: KubeNode, task: RolloutTask, lockIsFree: bool
   return current ? { type: 'UpToDate', message: 'it has the expected versions' } : undefined;
 }
 
-/** The workflow that each node gets, and its input but for the node. */
+/** The child workflow that each node gets, and its input without the node's name. */
 export function childOf(input: RolloutInput): { workflow: string; input: object } {
   const { selector, nodes, rollout, runtime, registry, ...maintenance } = input;
-  const asker = { by: input.by, cluster: input.cluster };
-  if (runtime) return { workflow: 'applyRuntime', input: { ...asker, runtime } };
-  if (registry) return { workflow: 'applyRegistry', input: { ...asker, registry } };
+  const common = { by: input.by, cluster: input.cluster };
+  if (runtime) return { workflow: 'applyRuntime', input: { ...common, runtime } };
+  if (registry) return { workflow: 'applyRegistry', input: { ...common, registry } };
   return { workflow: 'maintainNode', input: maintenance };
 }

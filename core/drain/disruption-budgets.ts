@@ -7,7 +7,7 @@ import { isTerminating, podBlocker } from './filters.js';
 
 export type DisruptionBudget = Stored<V1PodDisruptionBudget>;
 
-const WAIVE = 'Allowing it deletes the pod, with its grace period.';
+const WAIVER_HINT = 'Allowing it deletes the pod, with its grace period.';
 
 /** The budgets that an eviction of this pod has to get past. */
 export function budgetsOf(pod: KubePod, budgets: DisruptionBudget[]): DisruptionBudget[] {
@@ -23,21 +23,24 @@ export function budgetsOf(pod: KubePod, budgets: DisruptionBudget[]): Disruption
   return only.spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' || healthy ? [] : covering;
 }
 
+/** Identifies one version of one budget. Each accepted eviction makes a new version. */
 export const budgetVersion = ({ metadata }: DisruptionBudget): string => `${metadata.uid}@${metadata.resourceVersion}`;
 
+/** Whether the budget's controller has seen its latest spec. */
 const isCurrent = ({ metadata, status }: DisruptionBudget): boolean =>
   (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 
+/** How many evictions the budget allows now. */
 export const allowedBy = (budget: DisruptionBudget): number =>
   isCurrent(budget) ? (budget.status?.disruptionsAllowed ?? 0) : 0;
 
-/** Even with every pod healthy, it would allow no disruption. */
+/** Whether the budget would allow no disruption even with every pod healthy. */
 export function neverOpens(budget: DisruptionBudget): boolean {
   const { expectedPods = 0, desiredHealthy = 0 } = budget.status ?? {};
   return isCurrent(budget) && allowedBy(budget) === 0 && desiredHealthy >= expectedPods;
 }
 
-function numbersOf(budget: DisruptionBudget): string {
+function describeBudget(budget: DisruptionBudget): string {
   if (!isCurrent(budget)) return 'its controller has not counted its pods yet';
   const { currentHealthy = 0, desiredHealthy = 0, expectedPods = 0, conditions } = budget.status ?? {};
   const broken = conditions?.find(({ reason }) => reason === 'SyncFailed');
@@ -49,25 +52,30 @@ function numbersOf(budget: DisruptionBudget): string {
 export function multipleBudgetsBlocker(pod: KubePod, budgets: DisruptionBudget[]): Blocker {
   const names = budgets.map(nameOf).sort().join(' and ');
   const message = `the budgets ${names} all select it, and Kubernetes evicts no pod that has more than one`;
-  return podBlocker('MultipleBudgets', pod, message, `Narrow or delete all but one. ${WAIVE}`);
+  return podBlocker('MultipleBudgets', pod, message, `Narrow or delete all but one. ${WAIVER_HINT}`);
 }
 
-/** `surge` is what surging does, or cannot do, for this pod. */
+/** The blocker for a pod whose budget allows no disruption. `surge` says what a surge does, or cannot do, for it. */
 export function closedBudgetBlocker(
   pod: KubePod,
   budget: DisruptionBudget,
   surge?: { note: string; helps: boolean },
 ): Blocker {
-  const closed = `the budget ${nameOf(budget)} allows no disruption now (${numbersOf(budget)})`;
+  const closed = `the budget ${nameOf(budget)} allows no disruption now (${describeBudget(budget)})`;
   if (!isReady(pod)) {
     const message = `it is unready, and ${closed}; with unhealthyPodEvictionPolicy: AlwaysAllow it could go`;
-    return podBlocker('DisruptionBudget', pod, message, `Repair the pod, or set that policy on the budget. ${WAIVE}`);
+    return podBlocker(
+      'DisruptionBudget',
+      pod,
+      message,
+      `Repair the pod, or set that policy on the budget. ${WAIVER_HINT}`,
+    );
   }
   if (!neverOpens(budget) || surge?.helps) {
     const message = surge?.helps ? `${closed}; ${surge.note}` : closed;
-    return podBlocker('DisruptionBudget', pod, message, `It clears once more pods are Ready. ${WAIVE}`, false);
+    return podBlocker('DisruptionBudget', pod, message, `It clears once more pods are Ready. ${WAIVER_HINT}`, false);
   }
   const message = `${closed}, and never will with this many replicas${surge ? `; ${surge.note}` : ''}`;
-  const fix = `Add a replica${surge ? ' or' : ', set drain.surge, or'} loosen the budget. ${WAIVE}`;
+  const fix = `Add a replica${surge ? ' or' : ', set drain.surge, or'} loosen the budget. ${WAIVER_HINT}`;
   return podBlocker('DisruptionBudget', pod, message, fix);
 }

@@ -1,3 +1,4 @@
+// Keeps a drain from evicting the last Ready replica of cluster DNS.
 import type { Blocker } from '../base/blockers.js';
 import { isReady, type KubePod } from '../base/kubernetes/objects.js';
 import { matchesSelector } from '../base/kubernetes/selector.js';
@@ -16,7 +17,8 @@ export function isLastDns(pod: KubePod, dnsPods: KubePod[], going: ReadonlySet<s
   return servesDns(pod) && !dnsPods.some((other) => remains(other) && servesDns(other));
 }
 
-export type DnsOutlook = 'replacement-coming' | 'alone' | 'single-node';
+/** What would follow the last replica's eviction: one is on its way elsewhere, none is, or there is no other node. */
+type DnsOutlook = 'replacement-coming' | 'alone' | 'single-node';
 
 export function lastDnsBlocker(pod: KubePod, outlook: DnsOutlook): Blocker {
   const last = 'it is the last Ready replica of cluster DNS';

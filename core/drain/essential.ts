@@ -6,18 +6,18 @@ const label = (pod: KubePod, key: string): string | undefined => pod.metadata.la
 const isWorker = (pod: KubePod): boolean => label(pod, 'name') === 'haulout';
 const isTemporal = (pod: KubePod): boolean => label(pod, 'name') === 'temporal';
 
-/** What the run needs this pod for, if it could not go on without it. */
+/** Says what the run itself needs this pod for, such as being the last worker. Undefined if it can do without it. */
 export function essentialRoleOf(pod: KubePod, everyPod: KubePod[], options: DrainOptions): string | undefined {
   const neighbours = everyPod.filter((other) => other.metadata.namespace === pod.metadata.namespace);
-  const twinElsewhere = neighbours.some(
+  const replicaElsewhere = neighbours.some(
     (other) =>
       other.spec?.nodeName !== pod.spec?.nodeName &&
       isReady(other) &&
       !isTerminating(other) &&
       ['name', 'component'].every((key) => label(other, key) === label(pod, key)),
   );
-  if (isWorker(pod)) return twinElsewhere ? undefined : 'the last Haulout worker';
-  if (isTemporal(pod)) return twinElsewhere ? undefined : 'part of Temporal';
+  if (isWorker(pod)) return replicaElsewhere ? undefined : 'the last Haulout worker';
+  if (isTemporal(pod)) return replicaElsewhere ? undefined : 'part of Temporal';
   if (options.essential?.some((match) => matchesPod(match, pod))) return 'listed in drain.essential';
   const release = label(pod, 'instance');
   const withTemporal = release && neighbours.some((other) => isTemporal(other) && label(other, 'instance') === release);

@@ -1,4 +1,4 @@
-// What becomes of each pod, judged from the pod alone. The filters follow kubectl's, in its order.
+// Decides what a drain does with each pod, from the pod alone. The filters follow kubectl's, in its order.
 import { type Blocker, isWaived, type Waivable, type Waiver } from '../base/blockers.js';
 import { durationMs } from '../base/duration.js';
 import { controllerOf, isFinished, type KubePod, managersOf, nameOf } from '../base/kubernetes/objects.js';
@@ -6,6 +6,7 @@ import { matchesSelector } from '../base/kubernetes/selector.js';
 import { CORDON_TAINT, tolerates } from '../base/kubernetes/taints.js';
 import type { DrainOptions, DrainRule } from './options.js';
 
+/** What a drain does with one pod, and why. */
 export interface PodVerdict {
   pod: KubePod;
   action: 'evict' | 'skip';
@@ -34,6 +35,7 @@ const DO_NOT_EVICT = {
   'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
 };
 
+/** Builds a blocker for one pod, of a type that can be waived. */
 export function podBlocker(type: Waivable, pod: KubePod, message: string, fix: string, needsDecision = true): Blocker {
   return { type, object: nameOf(pod), uid: pod.metadata.uid, message, fix, needsDecision };
 }
@@ -58,13 +60,14 @@ export function findRule(
 
 export const isTerminating = (pod: KubePod): boolean => pod.metadata.deletionTimestamp !== undefined;
 
-/** Its template names the node, so it never meets the scheduler. */
+/** Whether the pod's template names its node, so that the pod never meets the scheduler. */
 export const hasFixedNodeName = (pod: KubePod): boolean =>
   managersOf(pod, 'nodeName').includes('kube-controller-manager');
 
+/** Whether a replacement for this pod could land on the node despite the cordon. */
 export const ignoresCordon = (pod: KubePod): boolean => hasFixedNodeName(pod) || tolerates(pod, CORDON_TAINT);
 
-/** Another group's DaemonSet is a controller like any other, as it is for kubectl. */
+/** `namespace/name` of the pod's DaemonSet. As in kubectl, only an `apps/v1` DaemonSet counts as one. */
 export const daemonSetOf = (pod: KubePod): string | undefined => {
   const owner = controllerOf(pod);
   return owner?.kind === 'DaemonSet' && owner.apiVersion === 'apps/v1'
@@ -83,8 +86,8 @@ type Filter<T> = (pod: KubePod, context: VerdictContext) => T | false | undefine
 const unselected: Filter<string> = (pod, { options }) =>
   !matchesPod({ selector: options.podSelector }, pod) && 'the pod selector does not select it';
 
-/** Each gives a reason for the pod to stay. */
-const STAYS: Filter<string>[] = [
+/** Each gives a reason to leave the pod on the node. The first reason counts. */
+const SKIP_FILTERS: Filter<string>[] = [
   unselected,
   (pod, context) => isDaemon(pod, context) && `it belongs to the DaemonSet ${daemonSetOf(pod) ?? ''}`,
   (pod) => pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined && 'it is a static pod',
@@ -95,8 +98,8 @@ const STAYS: Filter<string>[] = [
   },
 ];
 
-/** Each gives what an eviction would lose. */
-const LOSSES: Filter<Blocker>[] = [
+/** Each gives a blocker for something that an eviction would lose for good. */
+const LOSS_FILTERS: Filter<Blocker>[] = [
   (pod, { options }) => {
     const names = (pod.spec?.volumes ?? []).filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
     if (names.length === 0 || options.deleteEmptyDirData) return undefined;
@@ -112,7 +115,9 @@ const LOSSES: Filter<Blocker>[] = [
   },
 ];
 
-/** Each gives a reason to let the pod finish. A rule comes first, so that it can set a deadline or overrule. */
+/**
+ * Why the pod should be left to finish, if so. A rule comes first, so that it can set a deadline or overrule a mark.
+ */
 function reasonToWait(pod: KubePod, options: DrainOptions): { why: string; deadline?: string } | undefined {
   const rule = actionRule(pod, options);
   if (rule)
@@ -124,18 +129,20 @@ function reasonToWait(pod: KubePod, options: DrainOptions): { why: string; deadl
   return options.honourDoNotEvict && marked ? { why: `it is annotated ${marked.join('=')}` } : undefined;
 }
 
+/** Orders pods by their rule's wave, and within a wave puts critical pods last. */
 function rankOf(pod: KubePod, options: DrainOptions): number {
   const wave = findRule(options, pod, (rule) => rule.wave !== undefined)?.wave ?? 0;
   return wave * 2 + Number((pod.spec?.priority ?? 0) >= CRITICAL_PRIORITY);
 }
 
+/** Runs a pod through the filters. */
 export function filterPod(pod: KubePod, context: VerdictContext): PodVerdict {
   const { options } = context;
   const base = { pod, rank: rankOf(pod, options), blockers: [] };
-  for (const stays of STAYS) {
-    const reason = stays(pod, context);
+  for (const filter of SKIP_FILTERS) {
+    const reason = filter(pod, context);
     if (!reason) continue;
-    const refused = options.ignoreDaemonSets === false && stays !== unselected && isDaemon(pod, context);
+    const refused = options.ignoreDaemonSets === false && filter !== unselected && isDaemon(pod, context);
     const fix = 'Allow it to stay, or set drain.ignoreDaemonSets.';
     return { ...base, action: 'skip', reason, blockers: refused ? [podBlocker('DaemonSet', pod, reason, fix)] : [] };
   }
@@ -144,7 +151,7 @@ export function filterPod(pod: KubePod, context: VerdictContext): PodVerdict {
 
   const owner = controllerOf(pod);
   const reason = owner ? `it belongs to the ${owner.kind} ${owner.name}` : 'it has no controller';
-  const losses = LOSSES.flatMap((loss) => loss(pod, context) || []);
+  const losses = LOSS_FILTERS.flatMap((loss) => loss(pod, context) || []);
   const wait = reasonToWait(pod, options);
   if (!wait || isWaived(context.waivers, { type: 'DoNotEvict', uid: pod.metadata.uid }))
     return { ...base, action: 'evict', reason, blockers: losses };

@@ -50,5 +50,5 @@ export const drainSchema = z.strictObject({
 export type DrainOptions = z.output<typeof drainSchema>;
 export type DrainRule = z.output<typeof ruleSchema>;
 
-/** The site's drain for a run that nobody watches: it leaves alone what an autoscaler would. */
-export const unattendedDrain = (site: DrainOptions = {}): DrainOptions => ({ honourDoNotEvict: true, ...site });
+/** The settings' drain options for a run that nobody watches. By default it leaves alone what an autoscaler would. */
+export const unattendedDrain = (defaults: DrainOptions = {}): DrainOptions => ({ honourDoNotEvict: true, ...defaults });

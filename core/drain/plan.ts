@@ -1,4 +1,4 @@
-// The look before a drain: what would leave, in which order, and everything that stands in the way.
+// Plans a drain before the cordon: what would leave, in which order, and everything that stands in the way.
 import { type Blocker, isWaived, sortBlockers, type Waiver } from '../base/blockers.js';
 import { controllerOf, isFinished, type KubePod, nameOf } from '../base/kubernetes/objects.js';
 import { CORDON_TAINT, type Taint } from '../base/kubernetes/taints.js';
@@ -9,7 +9,7 @@ import { hasFixedNodeName, isTerminating, podBlocker, type PodVerdict } from './
 import { returnsBlocker } from './returns.js';
 import { type Cluster, findUnschedulable, NOT_MODELLED, whyUnsuitable } from './room.js';
 import { budgetBlocker, type DrainSnapshot, filterPods } from './snapshot.js';
-import { applyWaivers, type PodOutcome, trackedPodOf, type TrackedPod } from './state.js';
+import { applyWaivers, type PodOutcome, type TrackedPod, trackedPodOf } from './state.js';
 import { type Workload, workloadsOf } from './workloads.js';
 
 export interface DrainPlan {
@@ -24,9 +24,10 @@ export interface DrainPlan {
   workloads: Workload[];
 }
 
-/** These need a cordon to clear, or concern one pod while the others can go. The rest keep the cordon off. */
+/** These blockers need a cordon to clear, or concern one pod while the others can go. */
 const AFTER_CORDON = ['DisruptionBudget', 'MultipleBudgets', 'DoNotEvict'];
 
+/** Whether the run waits for this blocker before it cordons the node. */
 export const stopsCordon = ({ type, needsDecision }: Blocker): boolean => needsDecision && !AFTER_CORDON.includes(type);
 
 /** Whether a controller will want the pod somewhere else. */
@@ -36,21 +37,26 @@ function needsRoom({ pod, action, finishesHere }: PodVerdict): boolean {
   return action === 'evict' && recreated && !finishesHere;
 }
 
+/** The evicted pods that will need room on another node. */
 export const movingPods = (verdicts: PodVerdict[]): KubePod[] => verdicts.filter(needsRoom).map(({ pod }) => pod);
 
-/** `taints` are those that the run will add, beside the cordon. */
-export function planDrain(view: DrainSnapshot, cluster: Cluster, taints: Taint[]): DrainPlan {
-  const verdicts = filterPods(view);
+/** Plans the drain of a node. `taints` are those that the run will add, beside the cordon. */
+export function planDrain(snapshot: DrainSnapshot, cluster: Cluster, taints: Taint[]): DrainPlan {
+  const verdicts = filterPods(snapshot);
   const leaving = verdicts.filter(({ action }) => action === 'evict');
   const moving = movingPods(verdicts);
-  const homeless = findUnschedulable(view.node.metadata.name, moving, cluster);
-  const closed = { ...view.node, spec: { taints: [...(view.node.spec?.taints ?? []), ...taints, CORDON_TAINT] } };
+  const unschedulable = findUnschedulable(snapshot.node.metadata.name, moving, cluster);
+  const cordoned = {
+    ...snapshot.node,
+    spec: { taints: [...(snapshot.node.spec?.taints ?? []), ...taints, CORDON_TAINT] },
+  };
 
-  const room = (pod: KubePod): Blocker[] => {
-    const why = homeless.get(pod.metadata.uid);
-    if (hasFixedNodeName(pod) || (why && !whyUnsuitable(pod, closed, cluster))) return [returnsBlocker(pod, false)];
+  const roomBlockers = (pod: KubePod): Blocker[] => {
+    const why = unschedulable.get(pod.metadata.uid);
+    // A pod that fits nowhere else, and that the cordon does not keep off, would come straight back.
+    if (hasFixedNodeName(pod) || (why && !whyUnsuitable(pod, cordoned, cluster))) return [returnsBlocker(pod, false)];
     if (!why) return [];
-    const role = essentialRoleOf(pod, cluster.pods, view.options);
+    const role = essentialRoleOf(pod, cluster.pods, snapshot.options);
     if (!role) {
       const fix = 'Make room on another node, or allow it to stay Pending until there is some.';
       return [podBlocker('NoRoom', pod, `it fits on no other node: ${why}`, fix)];
@@ -60,38 +66,42 @@ export function planDrain(view: DrainSnapshot, cluster: Cluster, taints: Taint[]
   };
 
   const dnsGoing = new Set<string>();
-  const dns = (pod: KubePod): Blocker[] => {
-    const last = isLastDns(pod, view.dnsPods, dnsGoing);
-    const replaced = moving.some(({ metadata: { uid } }) => dnsGoing.has(uid) && !homeless.has(uid));
+  const dnsBlockers = (pod: KubePod): Blocker[] => {
+    const last = isLastDns(pod, snapshot.dnsPods, dnsGoing);
+    const replaced = moving.some(({ metadata: { uid } }) => dnsGoing.has(uid) && !unschedulable.has(uid));
     if (servesDns(pod)) dnsGoing.add(pod.metadata.uid);
     const alone = cluster.nodes.length === 1 ? 'single-node' : 'alone';
     return last ? [lastDnsBlocker(pod, replaced ? 'replacement-coming' : alone)] : [];
   };
 
-  const budget = (pod: KubePod): Blocker[] => {
-    const budgets = budgetsOf(pod, view.budgets);
+  const budgetBlockers = (pod: KubePod): Blocker[] => {
+    const budgets = budgetsOf(pod, snapshot.budgets);
     if (budgets.length > 1) return [multipleBudgetsBlocker(pod, budgets)];
-    return budgets.filter((each) => allowedBy(each) === 0).map((each) => budgetBlocker(pod, each, view));
+    return budgets.filter((each) => allowedBy(each) === 0).map((each) => budgetBlocker(pod, each, snapshot));
   };
 
-  const judged = verdicts.map((verdict) => {
+  const results = verdicts.map((verdict) => {
     const { pod, action, blockers } = verdict;
-    const foreseen = action === 'skip' ? [] : [...(needsRoom(verdict) ? room(pod) : []), ...dns(pod), ...budget(pod)];
-    return applyWaivers(pod, [...blockers, ...foreseen], view);
+    const foreseen =
+      action === 'skip'
+        ? []
+        : [...(needsRoom(verdict) ? roomBlockers(pod) : []), ...dnsBlockers(pod), ...budgetBlockers(pod)];
+    return applyWaivers(pod, [...blockers, ...foreseen], snapshot);
   });
-  const waivers = judged.flatMap(({ granted }) => granted);
+  const waivers = results.flatMap(({ granted }) => granted);
   const mayStay = ({ pod }: PodVerdict): boolean => isWaived(waivers, { type: 'PodReturns', uid: pod.metadata.uid });
   const evict = leaving.filter((verdict) => !mayStay(verdict));
   const ranks = [...new Set(evict.map(({ rank }) => rank))];
   return {
     evict: evict.map((verdict) => ({ ...trackedPodOf(verdict), wave: ranks.indexOf(verdict.rank) + 1 })),
-    skip: skippedPods(filterPods({ ...view, waivers: [...view.waivers, ...waivers] })),
-    blockers: sortBlockers(judged.flatMap(({ standing }) => standing)),
+    skip: skippedPods(filterPods({ ...snapshot, waivers: [...snapshot.waivers, ...waivers] })),
+    blockers: sortBlockers(results.flatMap(({ standing }) => standing)),
     waivers,
     notModelled: moving.length > 0 ? NOT_MODELLED : [],
     workloads: workloadsOf(moving, cluster.pods),
   };
 }
 
+/** The pods that stay on the node, each with the reason. */
 export const skippedPods = (verdicts: PodVerdict[]): PodOutcome[] =>
   verdicts.filter(({ action }) => action === 'skip').map(({ pod, reason }) => ({ pod: nameOf(pod), reason }));

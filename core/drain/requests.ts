@@ -1,3 +1,4 @@
+// What a pod takes up on a node, counted as the scheduler counts it.
 import type { KubePod } from '../base/kubernetes/objects.js';
 import { milliValue } from '../base/kubernetes/quantity.js';
 
@@ -15,7 +16,7 @@ const merge =
   });
 
 const sum = merge((a, b) => a + b);
-const most = merge(Math.max);
+const maximum = merge(Math.max);
 export const subtract = merge((a, b) => a - b);
 
 /** What the scheduler reserves for a pod: sidecars run beside everything after them, other init containers alone. */
@@ -25,13 +26,14 @@ export function requestsOf({ spec }: KubePod): Amounts {
   for (const { resources, restartPolicy } of spec?.initContainers ?? []) {
     const running = sum(sidecars, amountsOf(resources?.requests));
     if (restartPolicy === 'Always') sidecars = running;
-    startup = most(startup, running);
+    startup = maximum(startup, running);
   }
   const steady = (spec?.containers ?? []).map(({ resources }) => amountsOf(resources?.requests)).reduce(sum, sidecars);
-  const requests = { ...most(steady, startup), ...amountsOf(spec?.resources?.requests) };
+  const requests = { ...maximum(steady, startup), ...amountsOf(spec?.resources?.requests) };
   return { ...sum(requests, amountsOf(spec?.overhead)), pods: 1000 };
 }
 
+/** The host ports that a pod takes, such as `443/TCP`. */
 export function hostPortsOf({ spec }: KubePod): string[] {
   return (spec?.containers ?? [])
     .flatMap(({ ports = [] }) => ports)

@@ -1,18 +1,22 @@
-// Drains that share a budget all see it open at once. Were each to send its eviction, all but one would be refused.
+// Drains that share a disruption budget all see it open at once. If each sent its eviction, all but one would be
+// refused. So the drains of one worker first reserve what the budget allows.
 import { allowedBy, budgetVersion, type DisruptionBudget } from './disruption-budgets.js';
 
-/** An eviction changes its budget long before this. It ends a turn whose request hangs. */
+/** A reservation expires after this long, in case its request hangs. An eviction changes its budget far sooner. */
 export const RESERVATION_MS = 1000;
 
 export class EvictionReservations {
-  private turns: { version: string; until: number }[] = [];
+  private reservations: { version: string; until: number }[] = [];
 
-  /** Undefined where other drains have all that this version of the budget allows. The function gives the turn back. */
+  /** Reserves one eviction, and returns a function that cancels the reservation. Undefined if none is left. */
   take(budget: DisruptionBudget, now: number): (() => void) | undefined {
-    const turn = { version: budgetVersion(budget), until: now + RESERVATION_MS };
-    this.turns = this.turns.filter(({ until }) => until > now);
-    if (this.turns.filter(({ version }) => version === turn.version).length >= allowedBy(budget)) return undefined;
-    this.turns.push(turn);
-    return () => void (turn.until = 0);
+    const version = budgetVersion(budget);
+    this.reservations = this.reservations.filter(({ until }) => until > now);
+    if (this.reservations.filter((other) => other.version === version).length >= allowedBy(budget)) return undefined;
+    const reservation = { version, until: now + RESERVATION_MS };
+    this.reservations.push(reservation);
+    return () => {
+      reservation.until = 0;
+    };
   }
 }

@@ -1,11 +1,13 @@
 // Whether evicted pods fit elsewhere: a model of the scheduler's filters.
 import type { V1NodeSelector } from '@kubernetes/client-node';
+import { countEach } from '../base/count.js';
 import { isReady, type KubeNode, type KubePod, type Wire } from '../base/kubernetes/objects.js';
 import { selects, selectsNode } from '../base/kubernetes/selector.js';
 import { CORDON_TAINT, tolerates, untoleratedTaint } from '../base/kubernetes/taints.js';
 import { affinityTest, type Placement, repels } from './affinity.js';
-import { type Amounts, amountsOf, hostPortsOf, subtract, requestsOf } from './requests.js';
+import { type Amounts, amountsOf, hostPortsOf, requestsOf, subtract } from './requests.js';
 
+/** What the model leaves out. A plan lists these, so that nobody takes it for a guarantee. */
 export const NOT_MODELLED = [
   'topology spread constraints',
   'preemption',
@@ -16,6 +18,7 @@ export const NOT_MODELLED = [
   'quotas, admission webhooks and custom schedulers',
 ];
 
+/** What the model knows of the cluster. */
 export interface Cluster {
   nodes: KubeNode[];
   /** Every unfinished pod. */
@@ -24,7 +27,7 @@ export interface Cluster {
   volumeAffinity: Map<string, Wire<V1NodeSelector>[]>;
 }
 
-/** Why the node is no place for the pod, however empty it is. */
+/** Why the pod could not run on the node even if it were empty. Undefined if it could. */
 export function whyUnsuitable(pod: KubePod, node: KubeNode, cluster: Cluster): string | undefined {
   const { nodeSelector = {}, affinity } = pod.spec ?? {};
   const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
@@ -38,8 +41,8 @@ export function whyUnsuitable(pod: KubePod, node: KubeNode, cluster: Cluster): s
   return taint && `tainted ${taint.key}`;
 }
 
-/** A node and its pods. They are added up only when asked for, since most pods fit on one of the first nodes. */
-class Bin {
+/** A node and its pods. Their requests are added up lazily, since most pods fit on one of the first nodes. */
+class NodeUsage {
   readonly pods: KubePod[] = [];
   private counted = 0;
   private free?: Amounts;
@@ -58,32 +61,32 @@ class Bin {
   }
 }
 
+/** Counts equal reasons, as in `2 nodes are cordoned, 1 node is short of cpu`. */
 function summarise(reasons: string[]): string {
   if (reasons.length === 0) return 'there is no other node';
-  const counts = new Map<string, number>();
-  for (const reason of reasons.toSorted()) counts.set(reason, (counts.get(reason) ?? 0) + 1);
+  const counts = countEach(reasons.toSorted());
   return [...counts].map(([reason, count]) => `${count} ${count === 1 ? 'node is' : 'nodes are'} ${reason}`).join(', ');
 }
 
-/** By UID, the moving pods that fit nowhere, each with the reason. The pods compete for the same room. */
+/** Places the moving pods on the nodes other than `from`, and gives the reason for each that fits nowhere, by UID. */
 export function findUnschedulable(from: string, moving: KubePod[], cluster: Cluster): Map<string, string> {
-  const bins = new Map(cluster.nodes.map((node) => [node.metadata.name, new Bin(node)]));
+  const usages = new Map(cluster.nodes.map((node) => [node.metadata.name, new NodeUsage(node)]));
   const placed: Placement[] = [];
   const repelling: Placement[] = [];
-  const place = (pod: KubePod, bin: Bin): void => {
-    bin.pods.push(pod);
-    placed.push({ pod, node: bin.node });
-    if (repels(pod)) repelling.push({ pod, node: bin.node });
+  const place = (pod: KubePod, usage: NodeUsage): void => {
+    usage.pods.push(pod);
+    placed.push({ pod, node: usage.node });
+    if (repels(pod)) repelling.push({ pod, node: usage.node });
   };
   const leaving = new Set(moving.map(({ metadata }) => metadata.uid));
   for (const pod of cluster.pods) {
-    const bin = bins.get(pod.spec?.nodeName ?? '');
-    if (bin && !leaving.has(pod.metadata.uid)) place(pod, bin);
+    const usage = usages.get(pod.spec?.nodeName ?? '');
+    if (usage && !leaving.has(pod.metadata.uid)) place(pod, usage);
   }
-  bins.delete(from);
+  usages.delete(from);
 
-  const others = [...bins.values()];
-  // Followers come after the pods that they follow; otherwise the choosiest and then the largest go first.
+  const others = [...usages.values()];
+  // Pods with pod affinity come last. Otherwise those with the fewest possible nodes go first, and then the largest.
   const queue = moving
     .map((pod) => {
       const unfit = others.map(({ node }) => whyUnsuitable(pod, node, cluster));
@@ -100,24 +103,28 @@ export function findUnschedulable(from: string, moving: KubePod[], cluster: Clus
         (b.requests.memory ?? 0) - (a.requests.memory ?? 0),
     );
 
-  const homeless = new Map<string, string>();
+  const unschedulable = new Map<string, string>();
   for (const { pod, unfit, requests } of queue) {
     const suits = affinityTest(pod, placed, repelling);
     const ports = hostPortsOf(pod);
-    const full = ({ node, room: { free, ports: used } }: Bin): string | undefined => {
+    const whyNoRoom = ({ node, room: { free, ports: used } }: NodeUsage): string | undefined => {
       const short = Object.entries(requests).find(([name, amount]) => amount > 0 && amount > (free[name] ?? 0));
       if (short) return `short of ${short[0]}`;
       if (ports.some((port) => used.includes(port))) return 'using its host port';
       return suits(node) ? undefined : 'ruled out by pod affinity or anti-affinity';
     };
-    const home = others.find((bin, index) => !unfit[index] && !full(bin));
-    if (home) place(pod, home);
-    else homeless.set(pod.metadata.uid, summarise(others.map((bin, index) => unfit[index] ?? full(bin) ?? '')));
+    const target = others.find((usage, index) => !unfit[index] && !whyNoRoom(usage));
+    if (target) place(pod, target);
+    else
+      unschedulable.set(
+        pod.metadata.uid,
+        summarise(others.map((usage, index) => unfit[index] ?? whyNoRoom(usage) ?? '')),
+      );
   }
-  return homeless;
+  return unschedulable;
 }
 
-/** The little of a pod that is kept where every pod of the cluster is. */
+/** Keeps only the fields of a pod that the model reads, to save memory where every pod of the cluster is cached. */
 export function trimForRoom({ metadata, spec, status }: KubePod): KubePod {
   const { name, namespace, uid, resourceVersion, labels, deletionTimestamp } = metadata;
   const ownerReferences = metadata.ownerReferences?.filter(({ controller }) => controller);

@@ -1,4 +1,4 @@
-// One round of a drain under way: which pods to remove now, and what holds up the others.
+// Decides one round of a drain that is under way: which pods to remove now, and what holds up the others.
 import { type Blocker, isWaived, type Waiver } from '../base/blockers.js';
 import { isFinished, type KubePod } from '../base/kubernetes/objects.js';
 import {
@@ -13,10 +13,10 @@ import { isLastDns, lastDnsBlocker } from './dns.js';
 import { isTerminating, podBlocker, type PodVerdict } from './filters.js';
 import { hasReturned, returnsBlocker } from './returns.js';
 import { budgetBlocker, type DrainSnapshot, filterPods } from './snapshot.js';
-import { applyWaivers, claimsOf, trackedPodOf, type TrackedPod } from './state.js';
+import { applyWaivers, claimsOf, type TrackedPod, trackedPodOf } from './state.js';
 import { slowAt, slowBlocker, stuckAt, stuckBlocker } from './stuck.js';
 
-/** What this pass has done that its watches may not show yet. */
+/** What this activity has done that its informers may not show yet. */
 export interface SentEvictions {
   /** UIDs of the pods whose removal was accepted. */
   removed: ReadonlySet<string>;
@@ -24,6 +24,7 @@ export interface SentEvictions {
   spent: ReadonlyMap<string, number>;
 }
 
+/** A request to send for one pod. */
 export interface Removal {
   pod: KubePod;
   /**
@@ -34,15 +35,16 @@ export interface Removal {
   budget?: DisruptionBudget;
 }
 
-export interface EvictionRound {
+interface EvictionRound {
   /** Nothing is left to wait for. */
   done: boolean;
   removals: Removal[];
   blockers: Blocker[];
-  /** To be recorded before they are acted on. */
+  /** Pods that have arrived since the plan. The workflow records them before a later round acts on them. */
   arrivals: TrackedPod[];
+  /** New waivers from the drain's rules. These too are recorded first. */
   waivers: Waiver[];
-  /** When time alone will change the picture. */
+  /** When to decide again even if nothing changes, in epoch milliseconds. */
   wakeAt: number;
 }
 
@@ -55,7 +57,7 @@ const emptyRound = (): EvictionRound => ({
   wakeAt: Infinity,
 });
 
-/** For a node that someone has uncordoned in the middle of its drain. */
+/** The round for a node that someone has uncordoned in the middle of its drain. It removes nothing. */
 export function uncordonedRound({ node }: DrainSnapshot): EvictionRound {
   const message = 'someone has uncordoned it, so the drain evicts no more';
   const fix = 'Cordon it again, or cancel the run.';
@@ -65,43 +67,48 @@ export function uncordonedRound({ node }: DrainSnapshot): EvictionRound {
   };
 }
 
-export function decideRound(view: DrainSnapshot, cordonedAt: number, sent: SentEvictions): EvictionRound {
+/** Decides a round. Only pods of the lowest remaining rank are removed, and only as many as their budgets allow. */
+export function decideRound(snapshot: DrainSnapshot, cordonedAt: number, sent: SentEvictions): EvictionRound {
   const round = emptyRound();
-  const waived = (type: string, pod: KubePod): boolean => isWaived(view.waivers, { type, uid: pod.metadata.uid });
-  /** Reports the blockers that are not waived, and tells whether the pod may go on. */
-  const clears = (pod: KubePod, blockers: Blocker[]): boolean => {
-    const { standing, granted } = applyWaivers(pod, blockers, view);
+  const waived = (type: string, pod: KubePod): boolean => isWaived(snapshot.waivers, { type, uid: pod.metadata.uid });
+  /** Adds the pod's blockers and new waivers to the round. True if there are neither, so that the pod may go. */
+  const mayProceed = (pod: KubePod, blockers: Blocker[]): boolean => {
+    const { standing, granted } = applyWaivers(pod, blockers, snapshot);
     round.blockers.push(...standing);
     round.waivers.push(...granted);
     return standing.length + granted.length === 0;
   };
-  const passed = (time: number): boolean => {
-    if (time > view.now) round.wakeAt = Math.min(round.wakeAt, time);
-    return time <= view.now;
+  /** Whether a time has come. If not, the round asks to be decided again then. */
+  const isPast = (time: number): boolean => {
+    if (time > snapshot.now) round.wakeAt = Math.min(round.wakeAt, time);
+    return time <= snapshot.now;
   };
 
   // A finalizer can keep a pod for ever, even after it was force-deleted.
-  const abandoned = (pod: KubePod): boolean =>
+  const isAbandoned = (pod: KubePod): boolean =>
     waived('StuckTerminating', pod) && pod.metadata.deletionGracePeriodSeconds === 0;
-  const remaining = filterPods(view).filter(({ action, pod }) => action === 'evict' && !abandoned(pod));
-  const tracked = new Map(view.pods.map((pod) => [pod.uid, pod]));
-  const going = new Set([...sent.removed, ...view.present.filter(isTerminating).map(({ metadata }) => metadata.uid)]);
-  const present = new Set(view.present.map(({ metadata }) => metadata.uid));
-  const left = view.pods.filter(({ uid }) => going.has(uid) || !present.has(uid));
-  const dnsPods = view.dnsPods.filter(
-    ({ spec, metadata }) => spec?.nodeName !== view.node.metadata.name || present.has(metadata.uid),
+  const remaining = filterPods(snapshot).filter(({ action, pod }) => action === 'evict' && !isAbandoned(pod));
+  const tracked = new Map(snapshot.pods.map((pod) => [pod.uid, pod]));
+  const going = new Set([
+    ...sent.removed,
+    ...snapshot.present.filter(isTerminating).map(({ metadata }) => metadata.uid),
+  ]);
+  const present = new Set(snapshot.present.map(({ metadata }) => metadata.uid));
+  const left = snapshot.pods.filter(({ uid }) => going.has(uid) || !present.has(uid));
+  const dnsPods = snapshot.dnsPods.filter(
+    ({ spec, metadata }) => spec?.nodeName !== snapshot.node.metadata.name || present.has(metadata.uid),
   );
   const spent = new Map(sent.spent);
 
-  const terminating = (pod: KubePod): void => {
+  const followTerminating = (pod: KubePod): void => {
     if (!isTerminating(pod)) return;
-    if (passed(stuckAt(pod, view.node))) {
-      if (clears(pod, [stuckBlocker(pod, view.node)])) round.removals.push({ pod, how: 'force' });
-    } else if (passed(slowAt(pod))) round.blockers.push(slowBlocker(pod));
+    if (isPast(stuckAt(pod, snapshot.node))) {
+      if (mayProceed(pod, [stuckBlocker(pod, snapshot.node)])) round.removals.push({ pod, how: 'force' });
+    } else if (isPast(slowAt(pod))) round.blockers.push(slowBlocker(pod));
   };
 
-  const obstacles = ({ pod, blockers, deadlineMs }: PodVerdict): Blocker[] => {
-    const overdue = deadlineMs !== undefined && passed(cordonedAt + deadlineMs);
+  const blockersOf = ({ pod, blockers, deadlineMs }: PodVerdict): Blocker[] => {
+    const overdue = deadlineMs !== undefined && isPast(cordonedAt + deadlineMs);
     const returned = !isFinished(pod) && hasReturned(pod, tracked.get(pod.metadata.uid), left);
     const dnsOutlook = dnsPods.length > 1 ? 'replacement-coming' : 'alone';
     return [
@@ -111,15 +118,18 @@ export function decideRound(view: DrainSnapshot, cordonedAt: number, sent: SentE
     ];
   };
 
+  /** Evicts the pod if its budget allows that, and deletes it if the budget is waived. */
   const remove = (pod: KubePod): void => {
-    const budgets = budgetsOf(pod, view.budgets);
+    const budgets = budgetsOf(pod, snapshot.budgets);
     const [budget] = budgets;
     const used = budget ? (spent.get(budgetVersion(budget)) ?? 0) : 0;
     if (!budget || (budgets.length === 1 && allowedBy(budget) > used)) {
       if (budget) spent.set(budgetVersion(budget), used + 1);
       round.removals.push({ pod, how: 'evict', budget });
     } else if (
-      clears(pod, [budgets.length > 1 ? multipleBudgetsBlocker(pod, budgets) : budgetBlocker(pod, budget, view)])
+      mayProceed(pod, [
+        budgets.length > 1 ? multipleBudgetsBlocker(pod, budgets) : budgetBlocker(pod, budget, snapshot),
+      ])
     ) {
       round.removals.push({ pod, how: 'delete' });
     } else {
@@ -131,12 +141,14 @@ export function decideRound(view: DrainSnapshot, cordonedAt: number, sent: SentE
 
   for (const verdict of remaining) {
     const { pod, rank } = verdict;
-    // The pod and its labels are gone by the time that its volume is waited for.
-    if (claimsOf(pod).length > 0)
-      round.waivers.push(...applyWaivers(pod, [podBlocker('VolumeAttached', pod, '', '')], view).granted);
+    // A rule's waiver for a volume is recorded now, since the pod and its labels are gone before the wait for it.
+    if (claimsOf(pod).length > 0) {
+      const { granted } = applyWaivers(pod, [podBlocker('VolumeAttached', pod, '', '')], snapshot);
+      round.waivers.push(...granted);
+    }
     if (!tracked.has(pod.metadata.uid)) round.arrivals.push({ ...trackedPodOf(verdict), late: true });
-    else if (going.has(pod.metadata.uid)) terminating(pod);
-    else if (clears(pod, obstacles(verdict)) && rank === remaining[0]?.rank) remove(pod);
+    else if (going.has(pod.metadata.uid)) followTerminating(pod);
+    else if (mayProceed(pod, blockersOf(verdict)) && rank === remaining[0]?.rank) remove(pod);
   }
   return { ...round, done: remaining.length === 0 };
 }

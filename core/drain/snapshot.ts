@@ -16,28 +16,32 @@ export interface DrainSnapshot extends VerdictContext, DrainState {
   now: number;
 }
 
-/** In the order of eviction. */
-export function filterPods(view: DrainSnapshot): PodVerdict[] {
-  return view.present
+/** Gives a verdict for each pod on the node, in the order of eviction. */
+export function filterPods(snapshot: DrainSnapshot): PodVerdict[] {
+  return snapshot.present
     .map((pod): PodVerdict => {
-      const verdict = filterPod(pod, view);
-      if (!isWaived(view.waivers, { type: 'PodReturns', uid: pod.metadata.uid })) return verdict;
+      const verdict = filterPod(pod, snapshot);
+      if (!isWaived(snapshot.waivers, { type: 'PodReturns', uid: pod.metadata.uid })) return verdict;
       return { ...verdict, action: 'skip', reason: 'it would come straight back, and may stay', blockers: [] };
     })
     .sort((a, b) => a.rank - b.rank || compareText(nameOf(a.pod), nameOf(b.pod)));
 }
 
+/** The blocker for a closed budget, with what is known about a surge of the pod's controller. */
 export function budgetBlocker(pod: KubePod, budget: DisruptionBudget, { surges }: DrainState): Blocker {
   const surge = surges.find(({ owner }) => owner === ownerKey(pod));
   return closedBudgetBlocker(pod, budget, surge && { note: surge.note, helps: surge.scale !== undefined });
 }
 
-/** One pod of each controller that needs a surge and has not been looked into yet. */
-export function surgeCandidates(pods: KubePod[], view: DrainSnapshot): { pod: KubePod; budget: DisruptionBudget }[] {
-  if (!view.options.surge) return [];
-  const seen = new Set(view.surges.map(({ owner }) => owner));
+/** One pod of each controller that needs a surge and has none planned yet. */
+export function surgeCandidates(
+  pods: KubePod[],
+  snapshot: DrainSnapshot,
+): { pod: KubePod; budget: DisruptionBudget }[] {
+  if (!snapshot.options.surge) return [];
+  const seen = new Set(snapshot.surges.map(({ owner }) => owner));
   return pods.flatMap((pod) => {
-    const [budget, second] = budgetsOf(pod, view.budgets);
+    const [budget, second] = budgetsOf(pod, snapshot.budgets);
     if (!budget || second || !neverOpens(budget) || seen.has(ownerKey(pod))) return [];
     seen.add(ownerKey(pod));
     return [{ pod, budget }];

@@ -6,6 +6,7 @@ import { findRule, ignoresCordon, type PodVerdict } from './filters.js';
 import type { DrainOptions } from './options.js';
 import type { Surge } from './surge.js';
 
+/** A pod that the drain has set out to evict. */
 export interface TrackedPod {
   pod: string;
   uid: string;
@@ -26,8 +27,10 @@ export interface DrainState {
   surges: Surge[];
 }
 
+/** Identifies a pod and its replacements: the UID of its controller, or its own name where it has none. */
 export const ownerKey = (pod: KubePod): string => controllerOf(pod)?.uid ?? nameOf(pod);
 
+/** `namespace/name` of the pod's persistent volume claims, including those of its ephemeral volumes. */
 export function claimsOf({ metadata: { namespace = '', name }, spec }: KubePod): string[] {
   return (spec?.volumes ?? []).flatMap((volume) => {
     const claim = volume.ephemeral ? `${name}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
@@ -47,7 +50,7 @@ export function trackedPodOf({ pod, reason }: PodVerdict): TrackedPod {
   };
 }
 
-/** Sorts a pod's blockers into those that stand, and the new waivers that rules grant for the rest. */
+/** Drops a pod's waived blockers, and splits the rest into those that stand and the new waivers that rules grant. */
 export function applyWaivers(
   pod: KubePod,
   blockers: Blocker[],
@@ -64,6 +67,7 @@ export function applyWaivers(
   return { standing, granted };
 }
 
+/** A pod that was evicted or left on the node, and why. */
 export interface PodOutcome {
   pod: string;
   reason: string;

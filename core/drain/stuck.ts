@@ -1,3 +1,4 @@
+// Pods that take long to terminate: first they are shown as slow, and after their grace period as stuck.
 import type { Blocker } from '../base/blockers.js';
 import { isReady, type KubeNode, type KubePod, nameOf } from '../base/kubernetes/objects.js';
 import { podBlocker } from './filters.js';
@@ -7,7 +8,7 @@ const SLACK_MS = 15_000;
 
 const SLOW_SECONDS = 5;
 
-/** When a terminating pod is worth a mention. One with a short grace period and no finalizer never is. */
+/** When a terminating pod counts as slow. One with a short grace period and no finalizer never does. */
 export function slowAt({
   metadata: { deletionTimestamp = '', deletionGracePeriodSeconds = 0, finalizers },
 }: KubePod): number {

@@ -1,3 +1,4 @@
+// A surge adds replicas to a Deployment whose disruption budget could otherwise never allow an eviction.
 import type { V1Deployment, V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
 import { jsonAnnotation } from '../base/kubernetes/annotations.js';
 import { FIELD_MANAGER, managersOf, nameOf, type Stored } from '../base/kubernetes/objects.js';
@@ -12,11 +13,12 @@ export interface Surge {
   /** The UID of the pods' controller. */
   owner: string;
   note: string;
+  /** The change of replicas. Absent where no surge is possible, and then `note` says why. */
   scale?: { namespace: string; name: string; uid: string; from: number; to: number };
 }
 
-const MARK = 'haulout/surge';
-const MOST_EXTRA = 3;
+const SURGE_ANNOTATION = 'haulout/surge';
+const MAX_EXTRA = 3;
 const GITOPS_MANAGERS = /argocd|kustomize-controller|helm-controller|fleet|kapp|configsync/;
 const GITOPS_MARKS = /^(argocd\.argoproj\.io\/(tracking-id|instance)|(kustomize|helm)\.toolkit\.fluxcd\.io\/name)$/;
 
@@ -25,7 +27,7 @@ export function extraReplicas({ spec, status }: DisruptionBudget): number | unde
   const minAvailable = spec?.minAvailable;
   // A budget that is closed by its maxUnavailable has a zero there, and is closed at any size.
   if (minAvailable === undefined) return undefined;
-  for (let extra = 1; extra <= MOST_EXTRA; extra++) {
+  for (let extra = 1; extra <= MAX_EXTRA; extra++) {
     const pods = (status?.expectedPods ?? 0) + extra;
     const needed = typeof minAvailable === 'number' ? minAvailable : Math.ceil((parseInt(minAvailable) * pods) / 100);
     if (pods > needed) return extra;
@@ -33,7 +35,11 @@ export function extraReplicas({ spec, status }: DisruptionBudget): number | unde
   return undefined;
 }
 
-function countOwner(deployment: Deployment, autoscalers: Stored<V2HorizontalPodAutoscaler>[]): string | undefined {
+/** Names the autoscaler or GitOps controller that would undo a change of the replica count, if there is one. */
+function replicaCountOwner(
+  deployment: Deployment,
+  autoscalers: Stored<V2HorizontalPodAutoscaler>[],
+): string | undefined {
   const { name, labels, annotations } = deployment.metadata;
   const autoscaler = autoscalers.find(
     ({ spec }) => spec?.scaleTargetRef.kind === 'Deployment' && spec.scaleTargetRef.name === name,
@@ -45,7 +51,7 @@ function countOwner(deployment: Deployment, autoscalers: Stored<V2HorizontalPodA
   return gitOps && `a GitOps controller (${gitOps})`;
 }
 
-/** Undefined while another surge of the Deployment lasts, since that will end. */
+/** Plans a surge, or says why there can be none. Undefined while another surge of the Deployment has yet to end. */
 export function planSurge(
   owner: string,
   budget: DisruptionBudget,
@@ -53,18 +59,22 @@ export function planSurge(
   autoscalers: Stored<V2HorizontalPodAutoscaler>[],
 ): Surge | undefined {
   if (!deployment) return { owner, note: 'surge works only for Deployments' };
-  if (deployment.metadata.annotations?.[MARK] !== undefined) return undefined;
-  const taken = countOwner(deployment, autoscalers);
-  if (taken) return { owner, note: `no surge, since ${taken} owns the replica count of ${nameOf(deployment)}` };
+  if (deployment.metadata.annotations?.[SURGE_ANNOTATION] !== undefined) return undefined;
+  const otherOwner = replicaCountOwner(deployment, autoscalers);
+  if (otherOwner)
+    return { owner, note: `no surge, since ${otherOwner} owns the replica count of ${nameOf(deployment)}` };
   const extra = extraReplicas(budget);
-  if (!extra) return { owner, note: `no surge, since up to ${MOST_EXTRA} more replicas would not open the budget` };
+  if (!extra) return { owner, note: `no surge, since up to ${MAX_EXTRA} more replicas would not open the budget` };
   const { namespace = '', name, uid } = deployment.metadata;
   const from = deployment.spec?.replicas ?? 1;
   const note = `surge takes the Deployment ${nameOf(deployment)} from ${from} to ${from + extra} replicas for the drain`;
   return { owner, note, scale: { namespace, name, uid, from, to: from + extra } };
 }
 
-/** The patch that scales up and records how to undo it, in one write. */
+/**
+ * The patch that scales up and records how to undo that. `done` if this run has sent it already, and `changed` if the
+ * Deployment is no longer as the plan saw it.
+ */
 export function decideSurge(
   deployment: Deployment | undefined,
   fence: Fence,
@@ -73,30 +83,31 @@ export function decideSurge(
   if (deployment?.metadata.uid !== uid) return 'changed';
   const { annotations, resourceVersion } = deployment.metadata;
   const { runId } = fence.run;
-  if (jsonAnnotation(annotations, MARK).runId === runId) return 'done';
-  if (annotations?.[MARK] !== undefined || deployment.spec?.replicas !== from) return 'changed';
+  if (jsonAnnotation(annotations, SURGE_ANNOTATION).runId === runId) return 'done';
+  if (annotations?.[SURGE_ANNOTATION] !== undefined || deployment.spec?.replicas !== from) return 'changed';
   return {
     metadata: {
       resourceVersion,
       labels: runLabels(fence),
-      annotations: { [MARK]: JSON.stringify({ runId, from, to }) },
+      annotations: { [SURGE_ANNOTATION]: JSON.stringify({ runId, from, to }) },
     },
     spec: { replicas: to },
   };
 }
 
-/** The patch that ends a surge. A count that someone set meanwhile stands. */
+/** The patch that ends a surge. A replica count that someone else set meanwhile stays. */
 export function endSurge(deployment: Deployment): object {
   const { annotations, resourceVersion } = deployment.metadata;
-  const { from, to } = jsonAnnotation(annotations, MARK);
+  const { from, to } = jsonAnnotation(annotations, SURGE_ANNOTATION);
   // A change through the scale subresource can leave the field with no manager, so ours must be there.
   const managers = managersOf(deployment, 'replicas');
   const ours = deployment.spec?.replicas === to && managers.length === 1 && managers[0] === FIELD_MANAGER;
   return {
-    metadata: { resourceVersion, labels: NO_RUN_LABELS, annotations: { [MARK]: null } },
+    metadata: { resourceVersion, labels: NO_RUN_LABELS, annotations: { [SURGE_ANNOTATION]: null } },
     ...(ours && typeof from === 'number' && { spec: { replicas: from } }),
   };
 }
 
+/** Whether two versions of a Deployment record the same surge. */
 export const sameSurge = (a: Deployment, b: Deployment): boolean =>
-  a.metadata.annotations?.[MARK] === b.metadata.annotations?.[MARK];
+  a.metadata.annotations?.[SURGE_ANNOTATION] === b.metadata.annotations?.[SURGE_ANNOTATION];

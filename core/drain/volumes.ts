@@ -15,7 +15,7 @@ export interface VolumeSnapshot {
   waivers: Waiver[];
 }
 
-/** The attached volumes that no staying pod uses. Their pods may have left before this run began. */
+/** A blocker for each attached volume that no staying pod uses. Its pod may have left before this run began. */
 export function attachedVolumes({ node, staying, evicted, attachments, volumes, waivers }: VolumeSnapshot): Blocker[] {
   const inUse = new Set(staying.filter((pod) => !isFinished(pod)).flatMap(claimsOf));
   const listed = new Set(node.status?.volumesAttached?.map(({ name }) => name));

@@ -5,25 +5,28 @@ import { isTerminating } from './filters.js';
 
 /** A controller, as it was before the drain. */
 export interface Workload {
+  /** The controller's UID. */
   owner: string;
   /** Such as `ReplicaSet shop/web-6d4f`. */
   name: string;
-  /** Only a ReplicaSet is asked how many pods it wants. */
+  /** Set for a ReplicaSet, the only kind of controller whose desired number of pods is read. */
   replicaSet?: { namespace?: string; name: string };
+  /** How many of its pods were Ready. */
   ready: number;
   /** UIDs of its pods that were not Ready. They are not the drain's doing. */
   unready: string[];
 }
 
-const UNREADY_KEPT = 50;
+const MAX_UNREADY = 50;
 
-/** The pods of each of these controllers that are meant to stay. */
+/** Groups the pods that are not terminating by their controllers, for the controllers with these UIDs. */
 export function podsByOwner(pods: KubePod[], owners: string[]): Map<string, KubePod[]> {
   const found = new Map(owners.map((owner): [string, KubePod[]] => [owner, []]));
   for (const pod of pods) if (!isTerminating(pod)) found.get(controllerOf(pod)?.uid ?? '')?.push(pod);
   return found;
 }
 
+/** Records the controllers of the Ready pods that a drain will move. */
 export function workloadsOf(moving: KubePod[], everyPod: KubePod[]): Workload[] {
   const names = new Map(
     moving.filter(isReady).flatMap((pod): [string, Pick<Workload, 'name' | 'replicaSet'>][] => {
@@ -41,18 +44,21 @@ export function workloadsOf(moving: KubePod[], everyPod: KubePod[]): Workload[] 
     ready: pods.filter(isReady).length,
     unready: pods
       .filter((pod) => !isReady(pod))
-      .slice(0, UNREADY_KEPT)
+      .slice(0, MAX_UNREADY)
       .map(({ metadata }) => metadata.uid),
   }));
 }
 
+/** The workload's pods that are not Ready, except those that were not before the drain either. */
 export const startingPods = ({ unready }: Workload, pods: KubePod[]): KubePod[] =>
   pods.filter((pod) => !isReady(pod) && !unready.includes(pod.metadata.uid));
 
 /**
- * `awaited` are the replacements that this run saw starting. Once they are Ready, pods that other drains moved
- * since do not keep it waiting. Where none is starting, `owed` tells a replacement that has yet to be made from a
- * workload that was scaled down or removed.
+ * The blocker for a workload that has fewer Ready pods than before the drain.
+ *
+ * `awaited` are the UIDs of the replacements that this run saw starting. Once they are Ready, pods that other drains
+ * have moved since do not keep it waiting. `owed` says that a replacement has yet to be made, as opposed to the
+ * workload having been scaled down or removed.
  */
 export function workloadBlocker(
   workload: Workload,

@@ -1,4 +1,4 @@
-// A run's first write and its last: taking the node, and letting go of it.
+// A run's first write to its Node, which takes the lock and the hold.
 import type { Blocker } from '../base/blockers.js';
 import { HauloutError } from '../base/errors.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
@@ -10,6 +10,7 @@ import { disableScaleDown } from './protection.js';
 import { splitStamp, UNKNOWN_USER } from './stamp.js';
 import { describeHold, type Hold, readGate, sameHold } from './state.js';
 
+/** A run's request to take a node. */
 export interface Acquisition extends Fence {
   by: string;
   /** Whether a hold under another name may be replaced or adopted. */
@@ -25,10 +26,11 @@ interface Requester {
   takeOver?: boolean;
 }
 
+/** Whether a run may replace an existing hold: it is the same person's, or the run has `takeOver`. */
 const mayTake = (hold: Hold, { by = UNKNOWN_USER, takeOver = false }: Requester): boolean =>
   takeOver || (by !== UNKNOWN_USER && splitStamp(hold.stamp).by === by);
 
-/** What would refuse a run at its start, as far as the Node alone shows. `holder` is for a run that holds. */
+/** What would refuse a run at its start, as far as the Node shows. `holder` is given for a run that would hold it. */
 export function startBlockers(node: KubeNode, prefix: string, holder?: Requester): Blocker[] {
   const object = node.metadata.name;
   const { hold } = readGate(node, prefix);
@@ -51,6 +53,7 @@ export function startBlockers(node: KubeNode, prefix: string, holder?: Requester
   return blockers;
 }
 
+/** The refusal for a node whose lock another run has. `temporal` identifies the caller's own Temporal namespace. */
 export function nodeBusy(node: string, lock: RunRef, temporal: string): HauloutError {
   const where = lock.temporal === temporal ? '' : ` of another Temporal (${lock.temporal})`;
   return new HauloutError(
@@ -59,40 +62,44 @@ export function nodeBusy(node: string, lock: RunRef, temporal: string): HauloutE
   );
 }
 
-function takeHold(node: KubeNode, wanted: Acquisition, ours: Hold): NodeChange {
-  const { hold, taints } = readGate(node, wanted.prefix);
-  if (wanted.mustBeHeld && taints.length === 0) {
-    const taint = gateKeys(wanted.prefix).taint;
-    throw new HauloutError('NotHeld', `${wanted.node} is not held: it has no ${taint} taint. Nothing was changed.`);
+/** Writes the run's hold, or refuses where that would replace one that the run may not take. */
+function takeHold(node: KubeNode, request: Acquisition, newHold: Hold): NodeChange {
+  const { hold, taints } = readGate(node, request.prefix);
+  if (request.mustBeHeld && taints.length === 0) {
+    const taint = gateKeys(request.prefix).taint;
+    throw new HauloutError('NotHeld', `${request.node} is not held: it has no ${taint} taint. Nothing was changed.`);
   }
-  if (hold && !mayTake(hold, wanted)) {
+  if (hold && !mayTake(hold, request)) {
     throw new HauloutError(
       'AlreadyHeld',
-      `${wanted.node} is already held by ${describeHold(hold)}. Nothing was changed. To go on anyway, set takeOver.`,
+      `${request.node} is already held by ${describeHold(hold)}. Nothing was changed. To go on anyway, set takeOver.`,
     );
   }
-  if (hold && !sameHold(hold, wanted.foundHold)) {
+  if (hold && !sameHold(hold, request.foundHold)) {
     throw new HauloutError(
       'HeldMeanwhile',
-      `${wanted.node} was just held by ${describeHold(hold)}. Nothing was changed.`,
+      `${request.node} was just held by ${describeHold(hold)}. Nothing was changed.`,
     );
   }
-  return holdChange(node, wanted.prefix, ours);
+  return holdChange(node, request.prefix, newHold);
 }
 
-/** Locks, holds and protects in one write. `lockIsFree` tells that the run in the lock is known to have closed. */
-export function decideAcquire(node: KubeNode, wanted: Acquisition, lockIsFree: boolean): NodeChange | undefined {
-  if (holdsLock(node, wanted)) return undefined;
+/**
+ * Locks the node, holds it and protects it from autoscalers, in one write. Undefined if the run has the lock already.
+ * `lockIsFree` says that the run named in an existing lock is known to have closed.
+ */
+export function decideAcquire(node: KubeNode, request: Acquisition, lockIsFree: boolean): NodeChange | undefined {
+  if (holdsLock(node, request)) return undefined;
   const lock = readLock(node);
-  if (lock && !lockIsFree) throw nodeBusy(wanted.node, lock, wanted.run.temporal);
-  if (readStep(node) >= wanted.step) {
-    throw new HauloutError('NodeBusy', `Another run changed ${wanted.node} as this one started. Nothing was changed.`);
+  if (lock && !lockIsFree) throw nodeBusy(request.node, lock, request.run.temporal);
+  if (readStep(node) >= request.step) {
+    throw new HauloutError('NodeBusy', `Another run changed ${request.node} as this one started. Nothing was changed.`);
   }
-  const run = JSON.stringify(wanted.run);
+  const run = JSON.stringify(request.run);
   return combineChanges(
-    wanted.hold ? takeHold(node, wanted, wanted.hold) : undefined,
+    request.hold ? takeHold(node, request, request.hold) : undefined,
     disableScaleDown(node),
-    stepChange(wanted),
+    stepChange(request),
     {
       annotations: { [ANNOTATIONS.lock]: run, [ANNOTATIONS.lastRun]: run, [ANNOTATIONS.token]: null },
     },

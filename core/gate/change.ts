@@ -10,7 +10,7 @@ export interface NodeChange {
   unschedulable?: boolean;
 }
 
-/** A node as it was pinned: by its UID, since its name may come to mean another machine. */
+/** Identifies a Node by its UID as well as its name, since the name may come to mean another machine. */
 export interface NodeRef {
   node: string;
   uid: string;
@@ -18,7 +18,7 @@ export interface NodeRef {
   prefix: string;
 }
 
-/** Later changes win. */
+/** Merges changes into one write. Annotations are merged by key; for every other field, the last change wins. */
 export function combineChanges(...changes: (NodeChange | undefined)[]): NodeChange {
   return changes.reduce<NodeChange>(
     (all, change) => ({ ...all, ...change, annotations: { ...all.annotations, ...change?.annotations } }),
@@ -26,7 +26,7 @@ export function combineChanges(...changes: (NodeChange | undefined)[]): NodeChan
   );
 }
 
-/** The pinned node, or a refusal where it is gone or another has its name. */
+/** Returns the node if it has the expected UID. Throws if it was deleted, or another Node now has its name. */
 export function requireSameNode(node: KubeNode | undefined, target: Pick<NodeRef, 'node' | 'uid'>): KubeNode {
   if (node?.metadata.uid === target.uid) return node;
   if (!node) throw new HauloutError('NodeNotFound', `${target.node} was deleted from the cluster meanwhile.`);

@@ -1,31 +1,35 @@
+// Decides the writes that cordon and uncordon a node, and those that mark a machine as powered off.
 import { HauloutError } from '../base/errors.js';
 import { annotation } from '../base/kubernetes/annotations.js';
 import { FIELD_MANAGER, isReady, type KubeNode, managersOf } from '../base/kubernetes/objects.js';
 import type { NodeChange } from './change.js';
 import { ANNOTATIONS } from './keys.js';
 
+/** With this taint, Kubernetes deletes a node's pods and detaches its volumes without waiting for the kubelet. */
 export const OUT_OF_SERVICE = { key: 'node.kubernetes.io/out-of-service', value: 'nodeshutdown', effect: 'NoExecute' };
 
-/** Who else has a say in the node's cordon. Empty where there is no cordon, or only ours. */
+/** The field managers, other than Haulout, that set the node's cordon. Empty if it has none, or only Haulout's. */
 export function foreignCordon(node: KubeNode): string[] {
   if (!node.spec?.unschedulable) return [];
   const managers = managersOf(node, 'unschedulable');
   return managers.length === 0 ? ['unknown'] : managers.filter((manager) => manager !== FIELD_MANAGER);
 }
 
+/** Whether the node is cordoned, and by Haulout alone. */
 export const hasOwnCordon = (node: KubeNode): boolean =>
   node.spec?.unschedulable === true && foreignCordon(node).length === 0;
 
-/** Leaves a cordon that is there unwritten, so that it keeps its owner. */
+/** Cordons the node. An existing cordon is not written again, so that it keeps its field manager. */
 export function decideCordon(node: KubeNode): NodeChange {
   return node.spec?.unschedulable ? {} : { unschedulable: true };
 }
 
-/** Removes our cordon, and with it our out-of-service taint. Someone else's stay. */
+/** Removes Haulout's own cordon and out-of-service taint. Someone else's stay. */
 export function decideUncordon(node: KubeNode): NodeChange {
   return { ...(hasOwnCordon(node) && { unschedulable: false }), ...removeOutOfServiceTaint(node) };
 }
 
+/** Removes the out-of-service taint, if Haulout added it. */
 export function removeOutOfServiceTaint(node: KubeNode): NodeChange {
   if (annotation(node, ANNOTATIONS.poweredOff) === undefined) return {};
   return {
@@ -34,7 +38,7 @@ export function removeOutOfServiceTaint(node: KubeNode): NodeChange {
   };
 }
 
-/** With this taint Kubernetes deletes the node's pods and detaches its volumes without the kubelet. */
+/** Marks the machine as powered off. `stamp` records who said so. Refuses a node that is Ready. */
 export function addOutOfServiceTaint(node: KubeNode, stamp: string): NodeChange {
   if (isReady(node)) {
     throw new HauloutError(

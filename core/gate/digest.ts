@@ -23,17 +23,19 @@ const digestSchema = z.object({
   counts: z.object({ evicted: z.int(), skipped: z.int(), waivers: z.int(), steps: z.int(), checks: z.int() }),
 });
 
+/** The short summary of a node's last run that stays on the Node, as an annotation. */
 export type Digest = z.output<typeof digestSchema>;
 
+/** Writes the digest on the Node. */
 export const digestChange = (digest: Digest): NodeChange => ({
   annotations: { [ANNOTATIONS.digest]: JSON.stringify(digest) },
 });
 
-/** Null where there is none, or none in a form that this version knows. */
+/** Reads the Node's digest. Null where there is none, or none in a form that this version knows. */
 export const readDigest = (node: KubeNode): Digest | null =>
   digestSchema.safeParse(jsonAnnotation(node.metadata.annotations, ANNOTATIONS.digest)).data ?? null;
 
-/** One line: who, why, and how it ended. */
+/** Says in one line who started the run, why, and how it ended. */
 export function describeDigest({ workflowId, by, reason, phase, error, phases }: Digest): string {
   const how = phase === 'failed' && error ? `failed (${error.type})` : phase;
   return `${workflowId}, by ${by}${reason ? ` (${reason})` : ''}, ended as ${how} at ${phases.at(-1)?.startedAt ?? '?'}`;

@@ -1,3 +1,4 @@
+// Decides the write that holds a node: the gate's taint, and the annotations that say who held it and why.
 import { annotation } from '../base/kubernetes/annotations.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
 import type { Taint } from '../base/kubernetes/taints.js';
@@ -7,13 +8,14 @@ import { describeHold, type Hold, holdRecord, type HoldRecord } from './state.js
 
 const REMEMBERED_HOLDS = 5;
 
+/** The taint that keeps new pods off a held node. */
 export const gateTaint = (prefix: string): Taint => ({
   key: gateKeys(prefix).taint,
   value: 'true',
   effect: 'NoSchedule',
 });
 
-/** Writes the hold, whatever was there. */
+/** Writes a hold in place of any earlier one, and removes the `verified` stamp. */
 export function holdChange(node: KubeNode, prefix: string, hold: Hold): NodeChange {
   const keys = gateKeys(prefix);
   const others = (node.spec?.taints ?? []).filter(({ key, effect }) => key !== keys.taint || effect !== 'NoSchedule');
@@ -24,17 +26,18 @@ export function holdChange(node: KubeNode, prefix: string, hold: Hold): NodeChan
 }
 
 /**
- * A person's hold. It takes no lock and so has no step number; instead the Node remembers the latest stamps, so
- * that a repeat can tell that it landed even after a release or another hold.
+ * Holds a node for a person. That takes no lock, and so has no step number. Instead the Node lists the latest holds'
+ * stamps, so that a repeated activity writes nothing, even after a release or another hold.
  */
 export function decideHold(node: KubeNode, prefix: string, hold: Hold): NodeChange | undefined {
-  const landed = annotation(node, ANNOTATIONS.holds)?.split(' ') ?? [];
-  if (landed.includes(hold.stamp)) return undefined;
+  const written = annotation(node, ANNOTATIONS.holds)?.split(' ') ?? [];
+  if (written.includes(hold.stamp)) return undefined;
   const change = holdChange(node, prefix, hold);
-  const holds = [...landed, hold.stamp].slice(-REMEMBERED_HOLDS).join(' ');
+  const holds = [...written, hold.stamp].slice(-REMEMBERED_HOLDS).join(' ');
   return { ...change, annotations: { ...change.annotations, [ANNOTATIONS.holds]: holds } };
 }
 
+/** The result of `holdNode`. */
 export interface HoldResult {
   node: string;
   hold: HoldRecord;
@@ -43,6 +46,7 @@ export interface HoldResult {
   message: string;
 }
 
+/** Builds that result. `stillStands` is false if someone has lifted or replaced the hold since it was written. */
 export function holdResult(node: string, hold: Hold, replaced: Hold | null, stillStands: boolean): HoldResult {
   const lines = stillStands
     ? [

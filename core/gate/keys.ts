@@ -1,12 +1,15 @@
+// The gate is the taint that keeps pods off a node until it is verified, with the annotations that explain it.
+
 export const DEFAULT_PREFIX = 'stratum.ciq.com';
 
-export interface GateKeys {
+interface GateKeys {
   taint: string;
   held: string;
   reason: string;
   verified: string;
 }
 
+/** The keys of the gate's taint and annotations, under the prefix from the settings. */
 export const gateKeys = (prefix: string): GateKeys => ({
   taint: `${prefix}/unverified`,
   held: `${prefix}/held`,
@@ -14,7 +17,7 @@ export const gateKeys = (prefix: string): GateKeys => ({
   verified: `${prefix}/verified`,
 });
 
-/** Haulout's own annotations on a Node. docs/gate.md gives their formats. */
+/** Haulout's own annotations on a Node. The manual's page on the gate gives their formats. */
 export const ANNOTATIONS = {
   lock: 'haulout/run',
   lastRun: 'haulout/last-run',

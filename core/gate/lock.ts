@@ -1,3 +1,5 @@
+// One run at a time owns a node: the Node's lock annotation names it. The run also numbers its writes, and the Node
+// keeps the latest number, so an activity that runs twice or late can tell that it must not write.
 import { HauloutError } from '../base/errors.js';
 import { annotation, jsonAnnotation } from '../base/kubernetes/annotations.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
@@ -5,6 +7,7 @@ import { combineChanges, type NodeChange, type NodeRef, requireSameNode } from '
 import { ANNOTATIONS } from './keys.js';
 import { describeHold, type Hold, readGate, sameHold } from './state.js';
 
+/** Identifies one workflow run. */
 export interface RunRef {
   /** The ID of the Temporal namespace, which tells deployments apart whatever address they are reached by. */
   temporal: string;
@@ -12,7 +15,7 @@ export interface RunRef {
   runId: string;
 }
 
-/** What a run pinned at its start, and carries into every activity. */
+/** The node's UID, the run, its hold and its step number. Activities check these against the Node before they write. */
 export interface Fence extends NodeRef {
   /** The UID of kube-system. */
   cluster: string;
@@ -23,7 +26,9 @@ export interface Fence extends NodeRef {
   step: number;
 }
 
-/** A value that cannot be read names a run of no Temporal that we know, and so counts as busy. */
+/**
+ * Reads an annotation that names a run. A damaged one reads as a run of an unknown Temporal, so the node stays busy.
+ */
 export function readRun(node: KubeNode, key: typeof ANNOTATIONS.lock | typeof ANNOTATIONS.lastRun): RunRef | null {
   const raw = annotation(node, key);
   if (!raw) return null;
@@ -35,6 +40,7 @@ export function readRun(node: KubeNode, key: typeof ANNOTATIONS.lock | typeof AN
 
 export const readLock = (node: KubeNode): RunRef | null => readRun(node, ANNOTATIONS.lock);
 
+/** The number of the latest write that any run made to the Node. */
 export function readStep(node: KubeNode): number {
   const step = Number(annotation(node, ANNOTATIONS.step));
   return Number.isSafeInteger(step) ? step : 0;
@@ -42,11 +48,13 @@ export function readStep(node: KubeNode): number {
 
 export const holdsLock = (node: KubeNode, fence: Fence): boolean => readLock(node)?.runId === fence.run.runId;
 
+/** Removes the lock, and the run's burn-in token with it. */
 export const UNLOCK: NodeChange = { annotations: { [ANNOTATIONS.lock]: null, [ANNOTATIONS.token]: null } };
 
+/** Records the number of this write on the Node. */
 export const stepChange = (fence: Fence): NodeChange => ({ annotations: { [ANNOTATIONS.step]: String(fence.step) } });
 
-/** The node, provided that it is still the run's to change. */
+/** Returns the node if it is the same Node and still has the run's lock and hold. Throws otherwise. */
 export function requireOwnedNode(found: KubeNode | undefined, fence: Fence): KubeNode {
   const node = requireSameNode(found, fence);
   if (!holdsLock(node, fence)) {
@@ -63,14 +71,14 @@ export function requireOwnedNode(found: KubeNode | undefined, fence: Fence): Kub
   return node;
 }
 
-/** As `ownedNode`, for an activity that must also stop once its run has made a later write. */
+/** As `requireOwnedNode`, and also throws once the run has made a later write. */
 export function requireCurrentNode(found: KubeNode | undefined, fence: Fence): KubeNode {
   const node = requireOwnedNode(found, fence);
   if (readStep(node) > fence.step) throw new HauloutError('StaleStep', `The run on ${fence.node} has moved on.`);
   return node;
 }
 
-/** One numbered write of a run. It does nothing where it, or a later one, has landed. */
+/** Makes `decide`'s change one numbered write of a run. Undefined if that write, or a later one, is on the Node. */
 export function decideFencedWrite(
   node: KubeNode,
   fence: Fence,

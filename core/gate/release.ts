@@ -1,3 +1,4 @@
+// Decides the write that releases a node: it lifts the hold, and records who verified the node.
 import { HauloutError } from '../base/errors.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
 import { combineChanges, type NodeChange } from './change.js';
@@ -6,11 +7,12 @@ import { restoreScaleDown } from './protection.js';
 import { splitStamp } from './stamp.js';
 import { describeHold, type GateState, type Hold, readGate, sameHold } from './state.js';
 
-export interface Release {
+interface Release {
   /** The hold as it was read earlier. A retry must not adopt a newer one. */
   hold: Hold | null;
   /** The value for `verified`. */
   stamp: string;
+  /** Write the stamp even on a node that is not held. */
   force?: boolean;
 }
 
@@ -33,6 +35,7 @@ export function gateChange(
 
 const timeOf = (stamp: string): number => Date.parse(splitStamp(stamp).at);
 
+/** Releases the node, unless it has a newer hold or none. Undefined if this release is already written. */
 export function decideRelease(node: KubeNode, prefix: string, release: Release): NodeChange | undefined {
   const { name } = node.metadata;
   const { taints, hold, verified } = readGate(node, prefix);
@@ -59,6 +62,7 @@ export function decideRelease(node: KubeNode, prefix: string, release: Release):
   );
 }
 
+/** The result of `releaseNode`. */
 export interface ReleaseResult {
   node: string;
   taintRemoved: boolean;
@@ -67,14 +71,15 @@ export interface ReleaseResult {
   message: string;
 }
 
-/** `wasTainted` is from before the write; all else is read from the Node that was written. */
+/** Builds that result from the Node as it was written. `wasTainted` is from before the write. */
 export function releaseResult(written: KubeNode, prefix: string, wasTainted: boolean): ReleaseResult {
   const node = written.metadata.name;
   const { taints, cordoned, verified } = readGate(written, prefix);
   const taintRemoved = wasTainted && taints.length === 0;
+  const taint = taints.length > 0 ? "but it has the gate's taint again" : 'and had no taint to remove';
   const outcome = taintRemoved
     ? `${node} is released: the gate's taint is removed.`
-    : `${node} is recorded as verified, ${taints.length > 0 ? "but it has the gate's taint again" : 'and had no taint to remove'}.`;
+    : `${node} is recorded as verified, ${taint}.`;
   const cordon = cordoned ? ' It is still cordoned, so it takes no new pods.' : '';
   return { node, taintRemoved, cordoned, verified, message: outcome + cordon };
 }

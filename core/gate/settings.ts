@@ -8,4 +8,5 @@ export const gateSchema = z.strictObject({
 
 export type GateSettings = z.output<typeof gateSchema>;
 
+/** The prefix of the gate's taint and annotations. */
 export const prefixOf = (settings: { gate?: GateSettings }): string => settings.gate?.prefix ?? DEFAULT_PREFIX;

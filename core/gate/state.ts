@@ -5,6 +5,7 @@ import { hasOwnCordon } from './cordon.js';
 import { gateKeys } from './keys.js';
 import { describeStamp, splitStamp } from './stamp.js';
 
+/** Who took a node out of service, when, and why. */
 export interface Hold {
   stamp: string;
   reason: string;
@@ -12,9 +13,10 @@ export interface Hold {
 
 /** What a Node says about the gate. */
 export interface GateState {
-  /** The gate's key, with every effect that it has. */
+  /** The taints with the gate's key, whatever their effect. */
   taints: Taint[];
   hold: Hold | null;
+  /** The stamp of the last release. */
   verified: string | null;
   cordoned: boolean;
   /** The cordon is Haulout's. */
@@ -38,7 +40,7 @@ export const sameHold = (a: Hold | null, b: Hold | null): boolean => a?.stamp ==
 
 export const describeHold = ({ stamp, reason }: Hold): string => `${describeStamp(stamp)} (${reason})`;
 
+/** A hold as results show it, with its stamp also split into who and when. */
 export type HoldRecord = Hold & { by: string; at: string };
 
-/** A hold as results show it. */
 export const holdRecord = (hold: Hold): HoldRecord => ({ ...splitStamp(hold.stamp), ...hold });

@@ -16,16 +16,20 @@ export interface HostCall {
   secrets?: string[];
 }
 
+/** Whether the call leaves the host unchanged. */
 export const isReadOnly = ({ request: { operation, preflight } }: HostCall): boolean =>
   preflight === true || operation === 'runtime-check' || operation === 'inspect';
 
+/** Turns a call into a dry run, which reports what it would refuse or change. */
 export const asPreflight = (call: HostCall): HostCall => ({ ...call, request: { ...call.request, preflight: true } });
 
+/** The call that applies these mirrors. */
 export function registryCall(wanted: Registry): HostCall {
   const { registry, secrets } = mountSecrets(wanted, SECRETS_FOLDER);
   return { request: { operation: 'registry-apply', registry }, secrets };
 }
 
+/** The call that runs a command on the host. Its secrets reach it as mounted files, never in the request. */
 export function commandCall({ argv, env }: Program, { timeout, repeatable }: ResolvedCommand): HostCall {
   const secret = secretVariables<SecretKey>(env);
   const command = {

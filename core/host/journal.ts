@@ -1,3 +1,4 @@
+// The journal is a file on the host. It records the latest step, so that a repeated or late request runs nothing twice.
 import { z } from 'zod';
 import { fenceSchema, type HostFence } from './request.js';
 import { type HostResult, hostResultSchema, refusal } from './result.js';
@@ -15,7 +16,7 @@ export const journalSchema = z.object({
   step: stepSchema.optional(),
   /** Nodes that this machine was earlier. A new Node counts its steps afresh. */
   formerNodeUids: z.array(z.string()).default([]),
-  /** The ID of a change to containerd that is not verified yet. While it is here, the rollback is armed. */
+  /** The ID of a change to containerd that is not verified yet. While it is here, a crash leads to a rollback. */
   unverified: z.string().optional(),
   /** The process of a command, which can outlive the program. */
   command: z.object({ pid: z.int(), startTime: z.string(), bootId: z.string() }).optional(),
@@ -23,7 +24,10 @@ export const journalSchema = z.object({
 
 export type Journal = z.output<typeof journalSchema>;
 
-/** Either the answer to a fenced request, or the journal under which it runs. */
+/**
+ * Checks a request's step number against the journal. Gives the `result` where nothing is to run: a refusal, or the
+ * recorded result of the same step. Otherwise it gives the `journal` to write before the request runs.
+ */
 export function decideFencedRequest(
   journal: Journal,
   fence: HostFence,

@@ -1,8 +1,7 @@
-// How the cluster learns what a node's containerd offers.
+// Publishes what a node's containerd offers: as labels and annotations on the Node, and as RuntimeClasses.
 import type { V1RuntimeClass } from '@kubernetes/client-node';
 import { annotation } from '../base/kubernetes/annotations.js';
 import { type KubeNode, MANAGED_BY, type Stored } from '../base/kubernetes/objects.js';
-import { selects } from '../base/kubernetes/selector.js';
 import type { Handler } from '../containerd/runtime-schema.js';
 import type { NodeChange } from '../gate/change.js';
 import { ANNOTATIONS } from '../gate/keys.js';
@@ -10,7 +9,7 @@ import type { HostResult } from './result.js';
 
 const handlerLabel = (prefix: string, handler: string): string => `runtime.${prefix}/${handler}`;
 
-/** Labels the loaded handlers, and takes off only labels that Haulout put on. */
+/** Records the digest and labels the loaded handlers. It removes only labels that Haulout put on. */
 export function runtimeChange(
   node: KubeNode,
   prefix: string,
@@ -29,10 +28,7 @@ export function runtimeChange(
   };
 }
 
-export const isOwnClass = ({ metadata }: Stored<V1RuntimeClass>): boolean =>
-  selects({ matchLabels: MANAGED_BY }, metadata.labels);
-
-/** The RuntimeClass of a handler; given the one that exists, as a merge patch for it. */
+/** Builds the RuntimeClass of a handler. Where one was `found`, the result is a merge patch for it. */
 export function runtimeClass(
   prefix: string,
   name: string,

@@ -1,3 +1,4 @@
+// The privileged pod that runs the host program on a node.
 import { durationMs } from '../base/duration.js';
 import { HauloutError } from '../base/errors.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
@@ -10,11 +11,11 @@ import type { MachineSettings } from './settings.js';
 /** Where an image has the host program. */
 export const HOST_PROGRAM = '/opt/haulout/dist/host-program.cjs';
 
-/** On a Node: the sandbox's simulated kubelet plays it. */
+/** Marks a Node of the sandbox that has a simulated kubelet, and no machine. */
 export const SIMULATED_LABEL = 'haulout/simulated';
 
 const MARGIN_SECONDS = 30;
-/** Linux allows a variable 128 KiB. */
+/** The largest request. It is passed in a variable, and Linux allows one 128 KiB. */
 const REQUEST_BYTES = 120 * 1024;
 
 /** The longest that the host program can take: a restart each to undo an earlier change, to apply and to roll back. */
@@ -30,7 +31,10 @@ function variableOf(request: HostRequestInput): { name: string; value: string } 
   throw new HauloutError('InvalidInput', 'The step is too large for a pod. Split it. The host was not changed.');
 }
 
-/** Bound by name and tolerating everything, so that no cordon or taint keeps it off; on the host's network, so that it needs no CNI. */
+/**
+ * Plans the Job for one call. Its pod names the node and tolerates everything, so that no cordon or taint keeps it off.
+ * It uses the host's network, so that it needs no CNI.
+ */
 export function hostJob({ metadata: { name, labels } }: KubeNode, policy: HostPolicy, call: HostCall): JobPlan {
   if (labels?.[SIMULATED_LABEL] === 'true') {
     throw new HauloutError('SimulatedNode', `${name} is simulated, so it has no host to run a step on.`);

@@ -1,6 +1,6 @@
 // The `host` section of the worker's settings.
 import * as z from 'zod';
-import { HauloutError } from '../base/errors.js';
+import { invalidInput } from '../base/errors.js';
 import { imageName, labelSelector, objectName, positiveDuration, shortName } from '../base/input/fields.js';
 import { matchesSelector } from '../base/kubernetes/selector.js';
 import { type MachineSettings, machineSettingsSchema } from './settings.js';
@@ -34,11 +34,13 @@ export const hostPolicySchema = z
 
 export type HostPolicy = z.output<typeof hostPolicySchema>;
 
+/** The `host` settings. Throws where host steps are off. */
 export function hostPolicyOf({ host }: { host?: HostPolicy }): HostPolicy {
   if (host?.enabled) return host;
-  throw new HauloutError('InvalidInput', `The input is invalid: ${HOST_STEPS_OFF}. Nothing was changed.`);
+  throw invalidInput(HOST_STEPS_OFF);
 }
 
+/** The machine settings for a node with these labels: the first that select it, or the defaults. */
 export function machineFor({ machines }: HostPolicy, labels?: Record<string, string>): MachineSettings {
   const found = machines.find(({ selector }) => selector === undefined || matchesSelector(selector, labels));
   if (!found) return machineSettingsSchema.parse({});

@@ -1,11 +1,14 @@
+// The request that the host program takes.
 import { z } from 'zod';
 import { absolutePath, argument, argumentList, recordOf, variableName } from '../base/input/fields.js';
 import { registryFilesSchema } from '../containerd/registry-schema.js';
 import { runtimeSchema } from '../containerd/runtime-schema.js';
 import { machineSettingsSchema } from './settings.js';
 
+/** The environment variable that carries the request, as JSON. */
 export const REQUEST_VARIABLE = 'HAULOUT_HOST_REQUEST';
 
+/** The run's step number, which the host checks against its journal. */
 export const fenceSchema = z.strictObject({ nodeUid: z.string().min(1), step: z.int().nonnegative() });
 
 const hostCommandSchema = z.strictObject({

@@ -3,6 +3,7 @@ import type { Finding } from '../base/errors.js';
 
 const findingSchema = z.object({ type: z.string(), message: z.string() });
 
+/** What the host program reports. */
 export const hostResultSchema = z.object({
   error: findingSchema.optional().describe('Why the request was refused or failed. Absent when it succeeded.'),
   findings: z.array(findingSchema).describe("Every refusal, or a check's findings."),
@@ -22,12 +23,21 @@ export const hostResultSchema = z.object({
 });
 export type HostResult = z.output<typeof hostResultSchema>;
 
+/** A result with these fields, which otherwise says that nothing happened. */
 export function resultOf(fields: Partial<HostResult> = {}): HostResult {
-  const untouched = { changed: false, restarted: false, restartOwed: false };
-  return { findings: [], warnings: [], ...untouched, files: [], differences: [], ...fields };
+  return {
+    findings: [],
+    warnings: [],
+    changed: false,
+    restarted: false,
+    restartOwed: false,
+    files: [],
+    differences: [],
+    ...fields,
+  };
 }
 
-/** The first finding gives the type, and the message holds them all. */
+/** The result of a refused request. The first finding gives the error's type, and its message holds them all. */
 export function refusal(findings: Finding[], outcome = 'Nothing was changed.'): HostResult {
   const message = [...findings.map((finding) => finding.message), outcome].join(' ');
   return resultOf({ error: { type: findings[0]?.type ?? 'Refused', message }, findings });

@@ -1,7 +1,7 @@
 import type { HostRequest } from './request.js';
 import type { HostResult } from './result.js';
 
-/** The result of a check or change of containerd that did not fail, for a person. */
+/** Describes for a person the result of a check or change of containerd that did not fail. */
 export function summaryOf(
   { operation, preflight }: Pick<HostRequest, 'operation' | 'preflight'>,
   result: HostResult,

@@ -3,6 +3,7 @@ import type { HostResult } from './result.js';
 
 const LIMIT_BYTES = 4096;
 
+/** Cuts each text of a result to `characters`, and each list to `items`. */
 function shortened(result: HostResult, characters: number, items: number): HostResult {
   const head = (text: string): string => (text.length > characters ? `${text.slice(0, characters)}…` : text);
   const finding = ({ type, message }: Finding): Finding => ({ type, message: head(message) });
@@ -19,14 +20,14 @@ function shortened(result: HostResult, characters: number, items: number): HostR
   };
 }
 
-/** A result as JSON that fits a pod's termination message, which the kubelet would cut in the middle. */
+/** Gives the fullest JSON of a result that fits a pod's termination message. The kubelet would cut a longer one. */
 export function terminationMessage(result: HostResult): string {
-  const steps = [20, 10, 4, 0].map((items) => shortened(result, 2500, items));
-  const terse = [1200, 600, 300, 60].map((characters) => shortened(result, characters, 0));
+  const fewerItems = [20, 10, 4, 0].map((items) => shortened(result, 2500, items));
+  const shorterTexts = [1200, 600, 300, 60].map((characters) => shortened(result, characters, 0));
   // A list of handlers is whole or absent, since labels are taken off for those that it lacks.
   const last = JSON.stringify({ ...shortened(result, 60, 0), handlers: undefined });
   return (
-    [result, ...steps, ...terse]
+    [result, ...fewerItems, ...shorterTexts]
       .map((candidate) => JSON.stringify(candidate))
       .find((text) => new TextEncoder().encode(text).length <= LIMIT_BYTES) ?? last
   );

@@ -27,7 +27,10 @@ function parseEntry(entry: string, index: number): Entry {
   return { cidr: `${network}/${bits}` };
 }
 
-/** Canonical, sorted and without duplicates. Commas and any white space, a BOM included, separate the entries. */
+/**
+ * Parses a list of CIDRs into their canonical form, sorted and without duplicates. Commas and any white space, a BOM
+ * included, separate the entries.
+ */
 export function parseCidrs(text: string): { cidrs: string[] } | { problem: string } {
   const words = text.split(/[\s,]+/).filter(Boolean);
   if (words.length === 0) return { problem: 'it names no CIDR' };

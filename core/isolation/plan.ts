@@ -1,9 +1,9 @@
-// What each namespace needs, decided on plain data.
+// Decides which namespaces need their isolation policy created, repaired or deleted.
 import { mergePatch } from '../base/kubernetes/merge-patch.js';
-import type { Stored } from '../base/kubernetes/objects.js';
+import { isManagedByHaulout, type Stored } from '../base/kubernetes/objects.js';
 import { namespaceOf } from '../base/namespace.js';
 import { compareText } from '../base/text.js';
-import { isOurs, newPolicy, type Policy, policySpec } from './policy.js';
+import { newPolicy, type Policy, policySpec } from './policy.js';
 import { type Setting, SETTING_SECRET } from './secret.js';
 import { isolationLabelOf, type IsolationSettings } from './settings.js';
 import type { IsolationSummary } from './status.js';
@@ -12,20 +12,20 @@ export interface IsolationSnapshot {
   settings: IsolationSettings;
   setting: Setting;
   namespaces: Stored<object>[];
-  /** Those that have our name, whoever owns them. */
+  /** The NetworkPolicies that have the name of Haulout's, whoever owns them. */
   policies: Policy[];
 }
 
-/** Each is conditional: a create on there being none, and the others on the version that was read. */
+/** One write of a policy. A create fails if there is one, and the others if it has changed since it was read. */
 export type PolicyWrite = { namespace: string } & (
   | { verb: 'create' | 'patch'; body: object; spec: object }
   | { verb: 'delete'; preconditions: { uid: string; resourceVersion: string } }
 );
 
-/** `spec` is undefined for a namespace that is to have no policy of ours. */
-function decide(namespace: string, policy: Policy | undefined, spec: object | undefined): PolicyWrite | undefined {
+/** The write that one namespace needs, if any. `spec` is undefined where it is to have no policy of Haulout's. */
+function decideWrite(namespace: string, policy: Policy | undefined, spec: object | undefined): PolicyWrite | undefined {
   if (!policy) return spec && { namespace, verb: 'create', body: newPolicy(spec), spec };
-  if (!isOurs(policy)) return undefined;
+  if (!isManagedByHaulout(policy)) return undefined;
   const { uid, resourceVersion, ownerReferences, deletionTimestamp } = policy.metadata;
   if (!spec)
     return deletionTimestamp ? undefined : { namespace, verb: 'delete', preconditions: { uid, resourceVersion } };
@@ -39,27 +39,32 @@ function decide(namespace: string, policy: Policy | undefined, spec: object | un
   };
 }
 
-/** The newest namespaces come first, so that one made during a long sweep does not wait for its end. */
-export function planIsolation(view: IsolationSnapshot): { writes: PolicyWrite[]; survey: IsolationSummary } {
-  const { settings, setting } = view;
-  const own = namespaceOf(settings);
+/**
+ * Plans the writes, and sums up the cluster's state as `survey`. The newest namespaces come first, so that one that is
+ * created during a long series of writes does not wait for its end.
+ */
+export function planIsolation(snapshot: IsolationSnapshot): { writes: PolicyWrite[]; survey: IsolationSummary } {
+  const { settings, setting } = snapshot;
+  const ownNamespace = namespaceOf(settings);
   const label = isolationLabelOf(settings);
   const spec = setting.state === 'enabled' ? policySpec(setting.podCidrs, label) : undefined;
-  const policies = new Map(view.policies.map((policy) => [policy.metadata.namespace, policy]));
-  const names = view.namespaces
+  const policies = new Map(snapshot.policies.map((policy) => [policy.metadata.namespace, policy]));
+  const names = snapshot.namespaces
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .sort((a, b) => compareText(b.metadata.creationTimestamp ?? '', a.metadata.creationTimestamp ?? ''))
     .map(({ metadata }) => metadata.name);
-  const exempt = (name: string): boolean => name === own || name.startsWith('kube-');
-  const ordered = setting.state === 'enabled' || setting.state === 'disabled';
-  const writes = ordered
-    ? names.flatMap((name) => decide(name, policies.get(name), exempt(name) ? undefined : spec) ?? [])
+  const exempt = (name: string): boolean => name === ownNamespace || name.startsWith('kube-');
+  const mayWrite = setting.state === 'enabled' || setting.state === 'disabled';
+  const writes = mayWrite
+    ? names.flatMap((name) => decideWrite(name, policies.get(name), exempt(name) ? undefined : spec) ?? [])
     : [];
   const present = names.flatMap((name) => policies.get(name) ?? []);
-  const foreign = present.filter((policy) => !isOurs(policy)).map(({ metadata }) => metadata.namespace ?? '');
+  const foreign = present
+    .filter((policy) => !isManagedByHaulout(policy))
+    .map(({ metadata }) => metadata.namespace ?? '');
   const survey = {
     ...setting,
-    secret: `${own}/${SETTING_SECRET}`,
+    secret: `${ownNamespace}/${SETTING_SECRET}`,
     label: Object.entries(label).flat().join('='),
     namespaces: names.filter((name) => !exempt(name)).length,
     policies: present.length - foreign.length,

@@ -6,22 +6,26 @@ export const POLICY_NAME = 'haulout-isolation';
 
 export type Policy = Stored<{ spec?: object }>;
 
-/** A family with no pod CIDR gets no block at all, since a block with no exception would let its pods through. */
-function outside(podCidrs: string[]): object[] {
+/**
+ * The IP blocks for every address but the pods'. An IP family with no pod CIDR gets no block, since one with no
+ * exception would let its pods through.
+ */
+function outsideCluster(podCidrs: string[]): object[] {
   return [
     { cidr: '0.0.0.0/0', except: podCidrs.filter((cidr) => !isIpv6(cidr)) },
     { cidr: '::/0', except: podCidrs.filter(isIpv6) },
   ].flatMap((ipBlock) => (ipBlock.except.length > 0 ? [{ ipBlock }] : []));
 }
 
+/** Lets the selected pods talk to their own namespace, to DNS and to addresses outside the pod CIDRs. */
 export function policySpec(podCidrs: string[], matchLabels: Record<string, string>): object {
   const sameNamespace = { podSelector: {} };
   const dns = ['UDP', 'TCP'].map((protocol) => ({ protocol, port: 53 }));
   return {
     podSelector: { matchLabels },
     policyTypes: ['Ingress', 'Egress'],
-    ingress: [{ from: [sameNamespace, ...outside(podCidrs)] }],
-    egress: [{ to: [sameNamespace] }, { to: outside(podCidrs) }, { ports: dns }],
+    ingress: [{ from: [sameNamespace, ...outsideCluster(podCidrs)] }],
+    egress: [{ to: [sameNamespace] }, { to: outsideCluster(podCidrs) }, { ports: dns }],
   };
 }
 
@@ -31,6 +35,3 @@ export const newPolicy = (spec: object): object => ({
   metadata: { name: POLICY_NAME, labels: MANAGED_BY },
   spec,
 });
-
-export const isOurs = ({ metadata }: Policy): boolean =>
-  Object.entries(MANAGED_BY).every(([key, value]) => metadata.labels?.[key] === value);

@@ -19,6 +19,6 @@ export interface IsolationSettings {
   isolation?: z.output<typeof isolationSchema>;
 }
 
-/** One label, ready to spread into `labels` or `matchLabels`. */
+/** The label of isolated pods, ready to spread into `labels` or `matchLabels`. */
 export const isolationLabelOf = (settings: IsolationSettings): Record<string, string> =>
   parseLabel(settings.isolation?.label ?? DEFAULT_ISOLATION_LABEL) ?? {};

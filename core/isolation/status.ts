@@ -2,6 +2,7 @@
 import { blockerLines } from '../base/blocker-text.js';
 import type { Blocker } from '../base/blockers.js';
 import { codeSpan } from '../base/escape.js';
+import { sectionParagraphs } from '../base/markdown.js';
 import { POLICY_NAME } from './policy.js';
 import type { Setting } from './secret.js';
 
@@ -12,18 +13,18 @@ export interface IsolationSummary extends Setting {
   label: string;
   /** How many namespaces are to have the policy while it is enabled. */
   namespaces: number;
-  /** How many policies are ours. */
+  /** How many policies are Haulout's. */
   policies: number;
   /** How many namespaces still need a write. */
   pending: number;
-  /** The namespaces where someone else's policy has our name. */
+  /** The namespaces where someone else's policy has the name of Haulout's. */
   foreign: string[];
 }
 
-/** The answer to the reconciler's `status` query. The survey is missing until it has first looked. */
+/** The result of the reconciler's `status` query. The summary is missing until it has first read the cluster. */
 export interface IsolationStatus extends Partial<IsolationSummary> {
   cluster?: string;
-  /** When the survey was made. */
+  /** When the summary was made. */
   at?: string;
   blockers: Blocker[];
 }
@@ -42,18 +43,18 @@ export function isolationBlockers({ state, problem, secret, policies, foreign }:
         ? 'Grant list and watch on that Secret. A worker that lacks them changes no policy.'
         : 'No policy is made, repaired or removed meanwhile. Correct the Secret, or enable or disable the isolation.',
   };
-  const theirs = foreign.map((namespace) => ({
+  const foreignBlockers = foreign.map((namespace) => ({
     type: 'ForeignPolicy',
     object: `${namespace}/${POLICY_NAME}`,
     needsDecision: true,
     message: "it is not Haulout's, so it is left alone",
     fix: 'To have Haulout isolate that namespace, delete the policy or give it another name.',
   }));
-  return [...(unusable ? [setting] : []), ...theirs];
+  return [...(unusable ? [setting] : []), ...foreignBlockers];
 }
 
-export function describeIsolation(survey: IsolationSummary, quote: (text: string) => string): string {
-  const { state, podCidrs, label, secret, policies, namespaces, pending } = survey;
+export function describeIsolation(summary: IsolationSummary, quote: (text: string) => string): string {
+  const { state, podCidrs, label, secret, policies, namespaces, pending } = summary;
   const left = pending > 0 ? ` Still to be written: ${pending}.` : '';
   if (state === 'enabled') {
     return (
@@ -70,11 +71,11 @@ export const hasSummary = (status: IsolationStatus): status is IsolationStatus &
 
 /** The reconciler's current details in the Temporal UI. */
 export function isolationDetails(status: IsolationStatus): string {
-  const blockers = blockerLines(status.blockers, { quote: codeSpan, allow: () => '' });
+  const blockers = blockerLines(status.blockers, { quote: codeSpan });
   return [
     hasSummary(status)
       ? `As of ${status.at ?? ''}: ${describeIsolation(status, codeSpan)}`
       : 'The cluster is not read yet.',
-    ...(blockers.length > 0 ? ['**Blockers**', blockers.join('\n')] : []),
+    ...sectionParagraphs([['Blockers', blockers]]),
   ].join('\n\n');
 }

@@ -1,5 +1,6 @@
 import { isReady, type KubeNode } from '../base/kubernetes/objects.js';
 
+/** Which boot of its machine a Node shows, and whether it is Ready. */
 export interface Boot {
   bootId: string;
   ready: boolean;

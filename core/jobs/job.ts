@@ -1,3 +1,5 @@
+// A run makes every Job in two writes: it creates the Job idle, and then starts it. The start is conditional on the
+// version that was read, so a create that arrives after the run has moved on runs nothing.
 import type { V1Job, V1ObjectMeta, V1PodSpec } from '@kubernetes/client-node';
 import { type KubeNode, type KubePod, MANAGED_BY, type Stored, type Wire } from '../base/kubernetes/objects.js';
 import type { Fence } from '../gate/lock.js';
@@ -8,12 +10,10 @@ export interface PodTemplate {
   spec: Wire<V1PodSpec>;
 }
 
+/** The same in every attempt of an activity, so that a repeated create finds the first one's Job. */
 export const jobName = (fence: Fence, id: string): string => `haulout-${fence.run.runId}-${id}`;
 
-/**
- * The Job is created unarmed: it starts no pod, and removes itself within a minute. So a create that arrives after
- * the run has moved on disturbs nothing. `ARM` then starts it, against the version that was read.
- */
+/** Builds a Job that starts no pod, and removes itself within a minute unless it is started. */
 export function idleJob(fence: Fence, id: string, template: PodTemplate): Wire<V1Job> {
   return {
     apiVersion: 'batch/v1',
@@ -30,6 +30,7 @@ export function idleJob(fence: Fence, id: string, template: PodTemplate): Wire<V
   };
 }
 
+/** The patch of an idle Job's `spec` that starts it. */
 export const START_JOB = { parallelism: 1, activeDeadlineSeconds: null, ttlSecondsAfterFinished: null };
 
 export const isStarted = (job: Stored<V1Job>): boolean => job.spec?.parallelism !== 0;
@@ -41,6 +42,7 @@ export function jobEndCondition(job: Stored<V1Job>): { failed: boolean; message:
   return end && { failed: end.type !== 'Complete', message: end.message ?? end.reason ?? end.type };
 }
 
+/** A Job, its pod and the run's node at one moment. */
 export interface JobSnapshot {
   node: KubeNode;
   /** `namespace/name` of the Job. */

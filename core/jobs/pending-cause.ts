@@ -1,6 +1,7 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
 import type { KubePod, Stored } from '../base/kubernetes/objects.js';
 
+/** Why a pod does not start. */
 export interface PendingCause {
   cause:
     | 'ClassMissing'
@@ -21,10 +22,14 @@ export type WarningEvent = Stored<CoreV1Event>;
 const timeOf = ({ lastTimestamp, metadata }: WarningEvent): number =>
   Date.parse(lastTimestamp ?? metadata.creationTimestamp ?? '');
 
-/** Each try has a sandbox ID of its own, which would make one cause look like ever new ones. */
-const gist = (message = 'no reason given'): string => message.replace(/\b[0-9a-f]{64}\b/g, '…').slice(0, 1000);
+/**
+ * Shortens a message, and drops the sandbox's ID. Each try has a new one, which would make one cause look like many.
+ */
+const stableMessage = (message = 'no reason given'): string => message.replace(/\b[0-9a-f]{64}\b/g, '…').slice(0, 1000);
 
-/** For a Pending pod. Warnings can be lost, late or stale, so one counts only where the pod's status agrees. */
+/**
+ * Finds why a pod is Pending. Warning events can be lost, late or stale, so one counts only where the status agrees.
+ */
 export function pendingCause(pod: KubePod, warnings: WarningEvent[]): PendingCause | undefined {
   const { conditions = [], initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const latest = (test: (warning: WarningEvent) => boolean): WarningEvent | undefined =>
@@ -33,9 +38,12 @@ export function pendingCause(pod: KubePod, warnings: WarningEvent[]): PendingCau
   if (!pod.spec?.nodeName) {
     const claims = (pod.spec?.volumes ?? []).map(({ name }) => `${pod.metadata.name}-${name}`);
     const unbound = latest(({ involvedObject }) => claims.includes(involvedObject.name ?? ''));
-    if (unbound) return { cause: 'ClaimNotBound', message: `its claim gets no volume: ${gist(unbound.message)}` };
+    if (unbound)
+      return { cause: 'ClaimNotBound', message: `its claim gets no volume: ${stableMessage(unbound.message)}` };
     const refusal = conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
-    return refusal && { cause: 'Unschedulable', message: `its pod cannot be scheduled: ${gist(refusal.message)}` };
+    return (
+      refusal && { cause: 'Unschedulable', message: `its pod cannot be scheduled: ${stableMessage(refusal.message)}` }
+    );
   }
 
   const statuses = [...initContainerStatuses, ...containerStatuses];
@@ -43,7 +51,8 @@ export function pendingCause(pod: KubePod, warnings: WarningEvent[]): PendingCau
     const reason = waiting?.reason ?? '';
     // The kubelet alternates between two reasons for this one cause.
     if (reason.includes('Image')) return { cause: 'ImageNotPulled', message: `the image ${image} cannot be pulled` };
-    if (waiting?.message) return { cause: 'ContainerNotCreated', message: `${reason}: ${gist(waiting.message)}` };
+    if (waiting?.message)
+      return { cause: 'ContainerNotCreated', message: `${reason}: ${stableMessage(waiting.message)}` };
   }
 
   const hasSandbox = conditions.some(({ type, status }) => type === 'PodReadyToStartContainers' && status === 'True');
@@ -53,7 +62,7 @@ export function pendingCause(pod: KubePod, warnings: WarningEvent[]): PendingCau
       involvedObject.uid === pod.metadata.uid && /^Failed(CreatePodSandBox|Mount|AttachVolume)$/.test(reason),
   );
   if (!warning) return undefined;
-  const detail = gist(warning.message);
+  const detail = stableMessage(warning.message);
   if (warning.reason !== 'FailedCreatePodSandBox') {
     return { cause: 'VolumeNotMounted', message: `a volume cannot be mounted: ${detail}` };
   }

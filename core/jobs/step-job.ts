@@ -8,16 +8,17 @@ import { idleJob } from './job.js';
 
 export const STEP_CONTAINER = 'step';
 
+/** What to run for a step, and where. */
 export interface JobPlan {
   namespace: string;
-  /** For the namespace, where it has to be made. */
+  /** The namespace's labels, if it has to be created. */
   namespaceLabels?: Record<string, string>;
   podLabels?: Record<string, string>;
   pod: Wire<V1PodSpec>;
   /** How long the pod may take to start, and then to end. */
   startMs: number;
   runMs: number;
-  /** For a Job that may have no run to remove it. */
+  /** How long Kubernetes keeps the finished Job. It is set where there may be no run to remove it. */
   keptSeconds?: number;
 }
 
@@ -25,13 +26,13 @@ export interface JobPlan {
 export interface StepJob extends Pick<JobPlan, 'namespace' | 'startMs' | 'runMs'> {
   name: string;
   uid: string;
-  /** In epoch milliseconds. */
+  /** When it was started, in epoch milliseconds. */
   armedAt: number;
-  /** For a pod on the run's own node: how the node was then. */
+  /** For a pod on the run's own node: the node's boot at that time. */
   boot?: Boot;
 }
 
-/** It is created unarmed, as a burn-in's Job is, so that a late create runs nothing. */
+/** Builds a step's Job, idle. */
 export function stepJob(fence: Fence, id: string, { pod, podLabels }: JobPlan): Wire<V1Job> {
   return idleJob(fence, id, {
     metadata: { labels: { ...MANAGED_BY, ...runLabels(fence), ...podLabels } },

@@ -8,18 +8,21 @@ import { jobEndCondition, type JobSnapshot } from './job.js';
 import { pendingCause, type WarningEvent } from './pending-cause.js';
 import { STEP_CONTAINER, type StepJob } from './step-job.js';
 
+/**
+ * How a step's Job ended. `disturbed` says that its pod was deleted, evicted or lost, so its exit code proves nothing.
+ */
 export type JobEnd =
   | { how: 'ended'; pod: string; exitCode: number; message: string; reason?: string; disturbed: boolean }
   /** Only `unstarted` shows that nothing ran. A `silent` pod is overdue, and may still be running. */
   | { how: 'unstarted' | 'lost' | 'rebooted' | 'silent'; cause: string };
 
-export interface StepJobSnapshot extends JobSnapshot {
+interface StepJobSnapshot extends JobSnapshot {
   events: WarningEvent[];
   /** The pod is as it was last seen, and has been removed since. */
   podGone: boolean;
 }
 
-export interface Waiting {
+interface Waiting {
   blockers: Blocker[];
   /** The pod has not started, as far as anything shows. */
   pending: boolean;
@@ -27,34 +30,36 @@ export interface Waiting {
 }
 
 const NO_IMAGE = /^(ErrImage|ImagePull|InvalidImageName)/;
-const TURNED_AWAY = /^(OutOf|NodeAffinity|UnexpectedAdmissionError)/;
+const REJECTED_BY_KUBELET = /^(OutOf|NodeAffinity|UnexpectedAdmissionError)/;
 /** The kubelet's reasons for a container whose end it did not see. */
 const UNSEEN = ['Unknown', 'ContainerStatusUnknown'];
 
 const stateOf = (pod?: KubePod): Wire<V1ContainerState> =>
   pod?.status?.containerStatuses?.find(({ name }) => name === STEP_CONTAINER)?.state ?? {};
 
-const denial = ({ job, events }: StepJobSnapshot): string | undefined =>
+/** Why the Job controller could not create the pod. */
+const createError = ({ job, events }: StepJobSnapshot): string | undefined =>
   events.findLast(({ involvedObject, reason }) => reason === 'FailedCreate' && involvedObject.uid === job?.metadata.uid)
     ?.message;
 
-const whyPending = (view: StepJobSnapshot): string | undefined =>
-  view.pod ? pendingCause(view.pod, view.events)?.message : denial(view);
+const whyPending = (snapshot: StepJobSnapshot): string | undefined =>
+  snapshot.pod ? pendingCause(snapshot.pod, snapshot.events)?.message : createError(snapshot);
 
-/** Why waiting would not start the pod. */
-function refusal(view: StepJobSnapshot): string | undefined {
-  const { pod } = view;
+/** Why the pod will not start however long the run waits, if so. */
+function whyNeverStarts(snapshot: StepJobSnapshot): string | undefined {
+  const { pod } = snapshot;
   const { waiting } = stateOf(pod);
   if (NO_IMAGE.test(waiting?.reason ?? '')) {
     return `the image ${pod?.spec?.containers[0]?.image ?? ''} cannot be pulled (${waiting?.message ?? ''})`;
   }
-  if (pod) return TURNED_AWAY.test(pod.status?.reason ?? '') ? (pod.status?.message ?? pod.status?.reason) : undefined;
+  if (pod)
+    return REJECTED_BY_KUBELET.test(pod.status?.reason ?? '') ? (pod.status?.message ?? pod.status?.reason) : undefined;
   // A new namespace gets its default service account a moment later, and a quota or a webhook may recover.
-  const passing = /serviceaccount "default" not found|exceeded quota|failed calling webhook/;
-  return passing.test(denial(view) ?? '') ? undefined : denial(view);
+  const temporary = /serviceaccount "default" not found|exceeded quota|failed calling webhook/;
+  return temporary.test(createError(snapshot) ?? '') ? undefined : createError(snapshot);
 }
 
-function ending({ pod }: StepJobSnapshot): JobEnd | undefined {
+function podEnd({ pod }: StepJobSnapshot): JobEnd | undefined {
   const { terminated } = stateOf(pod);
   if (!pod || !(terminated?.message ?? isFinished(pod))) return undefined;
   const evicted = pod.status?.conditions?.some(({ type, status }) => type === 'DisruptionTarget' && status === 'True');
@@ -71,15 +76,15 @@ function ending({ pod }: StepJobSnapshot): JobEnd | undefined {
 
 /** How a step's Job ended, or what it still waits for at the time `now`. */
 export function jobProgress(
-  view: StepJobSnapshot,
-  { armedAt, startMs, runMs, boot }: StepJob,
+  snapshot: StepJobSnapshot,
+  { armedAt: startedAt, startMs, runMs, boot }: StepJob,
   now: number,
 ): JobEnd | Waiting {
-  const { node, name, job, pod, podGone } = view;
+  const { node, name, job, pod, podGone } = snapshot;
   const subject = `The pod of the Job ${name}`;
-  const refused = refusal(view);
+  const refused = whyNeverStarts(snapshot);
   if (refused) return { how: 'unstarted', cause: `${subject} cannot start: ${refused}` };
-  const ended = ending(view);
+  const ended = podEnd(snapshot);
   if (ended) return ended;
   // A reboot can leave a pod Pending or Running for good.
   if (boot && bootOf(node).bootId !== boot.bootId) return { how: 'rebooted', cause: `${node.metadata.name} rebooted` };
@@ -89,13 +94,13 @@ export function jobProgress(
   const { running } = stateOf(pod);
   // A pod that takes containerd down can do so before the kubelet has reported it as running.
   const pending = !pod || ((pod.status?.phase ?? 'Pending') === 'Pending' && !(down && boot.ready));
-  const message = down ? `${node.metadata.name} is not Ready` : pending ? whyPending(view) : undefined;
+  const message = down ? `${node.metadata.name} is not Ready` : pending ? whyPending(snapshot) : undefined;
   // The node stays Ready for a while even then, so only a cause shows that a pod on it did not start.
   const unstarted = pending && (message !== undefined || !pod || !boot);
-  const began = running?.startedAt ? Math.max(Date.parse(running.startedAt), armedAt) : armedAt + startMs;
-  const deadline = unstarted ? armedAt + startMs : began + runMs;
+  const began = running?.startedAt ? Math.max(Date.parse(running.startedAt), startedAt) : startedAt + startMs;
+  const deadline = unstarted ? startedAt + startMs : began + runMs;
   if (now >= deadline) {
-    const late = `within ${formatDuration(deadline - armedAt)}${message ? `: ${message}` : ''}`;
+    const late = `within ${formatDuration(deadline - startedAt)}${message ? `: ${message}` : ''}`;
     return unstarted
       ? { how: 'unstarted', cause: `${subject} did not start ${late}` }
       : { how: 'silent', cause: `${subject} gave no result ${late}` };

@@ -1,4 +1,5 @@
-// What the metrics say, from the Nodes and from the memos of open runs.
+// Computes the values of the metrics, from the Nodes and from the memos of open runs.
+import { countEach } from '../base/count.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
 import { type Outage, usageOf } from '../budget/usage.js';
 import { OPEN_PHASES } from '../contract/record.js';
@@ -26,14 +27,14 @@ const seconds = (time: string | undefined): number => Date.parse(time ?? '') / 1
 
 const oldest = (samples: Sample[]): Sample[] => samples.toSorted((a, b) => a.value - b.value).slice(0, MAX_NAMED);
 
-function counted(label: string, values: string[], always: readonly string[] = []): Sample[] {
-  const counts = new Map(always.map((value) => [value, 0]));
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return [...counts].map(([name, value]) => ({ labels: { [label]: name }, value }));
+/** One sample for each value of a label, with how often it occurs. Those in `always` get one even at zero. */
+function countByLabel(label: string, values: string[], always: readonly string[] = []): Sample[] {
+  return [...countEach(values, always)].map(([name, value]) => ({ labels: { [label]: name }, value }));
 }
 
 const CAUSES: Record<Outage, string> = { 'not Ready': 'not_ready', cordoned: 'cordoned', held: 'held' };
 
+/** The samples of the metrics about nodes and the budget. */
 export function nodeFigures(
   nodes: KubeNode[],
   settings: Settings,
@@ -52,7 +53,7 @@ export function nodeFigures(
     held: [{ value: held.length }],
     heldSince: oldest(held),
     budgetSize: [{ value: size }],
-    budgetUsed: counted(
+    budgetUsed: countByLabel(
       'cause',
       down.map(({ why }) => CAUSES[why]),
       Object.values(CAUSES),
@@ -60,17 +61,18 @@ export function nodeFigures(
   };
 }
 
+/** The samples of the metrics about open runs and their blockers. */
 export function runFigures(runs: OpenRun[]): Record<'runs' | 'blocked' | 'blockedSince', Sample[]> {
   const blockers = runs.flatMap(({ node, blockers: types }) =>
     Object.entries(types).map(([type, since]) => ({ labels: { node, type }, value: seconds(since) })),
   );
   return {
-    runs: counted(
+    runs: countByLabel(
       'phase',
       runs.map(({ phase }) => phase),
       OPEN_PHASES,
     ),
-    blocked: counted(
+    blocked: countByLabel(
       'type',
       blockers.map(({ labels }) => labels.type),
     ),

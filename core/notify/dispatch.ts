@@ -1,4 +1,4 @@
-// A notice on its way: the input of the workflow `sendNotice`.
+// The input of the workflow `sendNotice`: one notice, and who gets it.
 import * as z from 'zod';
 import { clip, oneLine } from '../base/escape.js';
 import { positiveDuration, shortName } from '../base/input/fields.js';
@@ -7,24 +7,26 @@ import { MAX_RECEIVERS, NOTIFY_DEFAULTS, type NotifySettings, receiversOf } from
 
 export const SEND_NOTICE = 'sendNotice';
 
-const MOST = { title: 300, lines: 40, line: 1000 };
+const LIMITS = { title: 300, lines: 40, line: 1000 };
 
-/** Receivers go by name alone, so that whoever starts this workflow cannot point a worker's secrets elsewhere. */
+/**
+ * It names receivers and gives no URLs, so that whoever starts the workflow cannot send a worker's secrets elsewhere.
+ */
 export const dispatchSchema = z.strictObject({
   notice: noticeSchema,
   receivers: z.array(shortName).min(1).max(MAX_RECEIVERS),
   retryFor: positiveDuration.default(NOTIFY_DEFAULTS.retryFor),
 });
 
-export type Dispatch = z.output<typeof dispatchSchema>;
+type Dispatch = z.output<typeof dispatchSchema>;
 
 function shortened({ title, details = [], ...rest }: Notice): Notice {
-  const more = details.length > MOST.lines ? [`and ${details.length - MOST.lines} more lines`] : [];
-  const lines = details.slice(0, MOST.lines).map((line) => clip(line, MOST.line));
-  return { ...rest, title: clip(oneLine(title), MOST.title), details: [...lines, ...more] };
+  const more = details.length > LIMITS.lines ? [`and ${details.length - LIMITS.lines} more lines`] : [];
+  const lines = details.slice(0, LIMITS.lines).map((line) => clip(line, LIMITS.line));
+  return { ...rest, title: clip(oneLine(title), LIMITS.title), details: [...lines, ...more] };
 }
 
-/** Undefined where nobody wants it. */
+/** Addresses a notice to the receivers that want it, and shortens it. Undefined where none does. */
 export function dispatchOf(notify: NotifySettings | undefined, notice: Notice): Dispatch | undefined {
   const receivers = receiversOf(notify, notice.event);
   if (receivers.length === 0) return undefined;

@@ -1,8 +1,9 @@
-// The bodies that receivers get. docs/notifications.md describes them.
+// The HTTP bodies that receivers get. The manual's page on notifications describes them.
 import { clip, slackText, terminalText } from '../base/escape.js';
 import type { Notice } from './notice.js';
 import type { Receiver } from './settings.js';
 
+/** What a delivery adds to a notice: its ID, its time and where it comes from. */
 export interface Envelope {
   /** The same at each attempt, so that a receiver can drop repeats. */
   id: string;
@@ -15,20 +16,21 @@ export interface Envelope {
 /** Slack refuses a longer text in a block. */
 const SLACK_BLOCK = 3000;
 
+/** The notice's page in the Temporal UI. */
 function linkOf({ run }: Notice, { temporalUi, namespace }: Envelope): string {
   const page = run ? [run.workflowId, ...(run.runId ? [run.runId] : [])] : [];
   const path = ['namespaces', namespace, 'workflows', ...page].map(encodeURIComponent).join('/');
   return `${temporalUi.replace(/\/$/, '')}/${path}`;
 }
 
-function json(notice: Notice, envelope: Envelope): object {
+function jsonBody(notice: Notice, envelope: Envelope): object {
   const { run, details = [], ...facts } = notice;
-  const { temporalUi, ...stamp } = envelope;
-  return { version: 1, ...stamp, ...facts, details, ...run, url: linkOf(notice, envelope) };
+  const { temporalUi, ...metadata } = envelope;
+  return { version: 1, ...metadata, ...facts, details, ...run, url: linkOf(notice, envelope) };
 }
 
-/** Slack's markup has no escape for `*` or a backtick, so users' text goes only where Slack reads none. */
-function slack(notice: Notice, envelope: Envelope): object {
+/** A Slack message. Its markup has no escape for `*` or a backtick, so users' text goes only into plain-text fields. */
+function slackBody(notice: Notice, envelope: Envelope): object {
   const plain = (text: string): object => ({
     type: 'plain_text',
     text: clip(slackText(terminalText(text)), SLACK_BLOCK),
@@ -50,4 +52,4 @@ function slack(notice: Notice, envelope: Envelope): object {
 }
 
 export const bodyOf = ({ format = 'json' }: Pick<Receiver, 'format'>, notice: Notice, envelope: Envelope): object =>
-  ({ json, slack })[format](notice, envelope);
+  format === 'slack' ? slackBody(notice, envelope) : jsonBody(notice, envelope);

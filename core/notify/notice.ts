@@ -1,14 +1,14 @@
 import * as z from 'zod';
 
 /**
- * `waiting` is for whatever only a person can move on, such as a paused rollout or an open circuit breaker.
- * `child-ended` is the routine end of one node of a rollout.
+ * The kinds of notice. `waiting` is for whatever only a person can move on, such as a paused rollout or an open circuit
+ * breaker. `child-ended` is the routine end of one node of a rollout.
  */
 export const EVENTS = ['blocked', 'waiting', 'warning', 'failed', 'ended', 'child-ended'] as const;
 
 export type NoticeEvent = (typeof EVENTS)[number];
 
-/** All of its text is plain text. Each format keeps it so. */
+/** A message to people about a run. It holds only plain text, which each format escapes. */
 export const noticeSchema = z.strictObject({
   event: z.enum(EVENTS),
   /** One line, which makes sense alone. */
@@ -29,7 +29,9 @@ export const noticeSchema = z.strictObject({
 
 export type Notice = z.output<typeof noticeSchema>;
 
+/** How many blockers of each type a notice lists. */
 export const SHOWN_OF_A_TYPE = 3;
 
+/** A notice's last line: which workflow, who started it and why. */
 export const byLine = ({ workflow, by, reason }: { workflow: string; by: string; reason?: string }): string =>
   `${workflow} by ${by}${reason ? `: ${reason}` : ''}`;

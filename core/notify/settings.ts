@@ -1,4 +1,5 @@
-// Who hears of runs. A run keeps its settings in its history, so these only say where a secret is.
+// The `notify` section of the settings. A run keeps its settings in its history, so they hold no secret, only where to
+// find it.
 import * as z from 'zod';
 import { absolutePath, duration, positiveDuration, shortName, text, variableName } from '../base/input/fields.js';
 import { EVENTS, type NoticeEvent } from './notice.js';
@@ -22,6 +23,7 @@ const reference = z
   )
   .refine(({ file, env }) => !file !== !env, BY_REFERENCE);
 
+/** Where the worker finds a secret: in a file, or in an environment variable. */
 export type Reference = z.output<typeof reference>;
 
 const receiverSchema = z.strictObject(

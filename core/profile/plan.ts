@@ -1,11 +1,12 @@
 import * as z from 'zod';
-import { HauloutError } from '../base/errors.js';
+import { invalidInput } from '../base/errors.js';
 import { didYouMean } from '../base/input/suggest.js';
 import { type Check, withImplied } from '../checks/index.js';
 import type { DrainOptions } from '../drain/options.js';
 import type { Step } from '../steps/index.js';
 import { burnInSchema, type Sections } from './schema.js';
 
+/** All that a run will do, with its input, its profile and the settings merged. */
 export interface Plan {
   before: Step[];
   drain: DrainOptions;
@@ -22,18 +23,21 @@ export function classesMadeBy({ before, work }: Pick<Plan, 'before' | 'work'>): 
   return changes.length > 0 ? [...handlers.keys()].filter((name) => handlers.get(name)) : undefined;
 }
 
-/** Input overrides the profile: objects by key, lists whole. The site's drain rules always follow the run's own. */
-export function resolvePlan(site: DrainOptions = {}, profile: Sections, input: Sections): Plan {
+/**
+ * Merges a run's plan. The input overrides the profile: objects by key, and lists whole. `defaults` are the settings'
+ * drain options, whose rules always follow the run's own.
+ */
+export function resolvePlan(defaults: DrainOptions = {}, profile: Sections, input: Sections): Plan {
   const drain = { ...profile.drain, ...input.drain };
   const burnIn = { ...profile.burnIn, ...input.burnIn };
   const steps = { before: input.before ?? profile.before ?? [], work: input.work ?? profile.work ?? [] };
   return {
     ...steps,
     drain: {
-      ...site,
+      ...defaults,
       ...drain,
-      rules: [...(drain.rules ?? []), ...(site.rules ?? [])],
-      essential: [...(drain.essential ?? []), ...(site.essential ?? [])],
+      rules: [...(drain.rules ?? []), ...(defaults.rules ?? [])],
+      essential: [...(drain.essential ?? []), ...(defaults.essential ?? [])],
     },
     burnIn: { ...burnIn, checks: withImplied(burnIn.checks ?? [{ signal: {} }], classesMadeBy(steps)) },
     afterRelease: input.afterRelease ?? profile.afterRelease ?? [],
@@ -41,15 +45,14 @@ export function resolvePlan(site: DrainOptions = {}, profile: Sections, input: S
   };
 }
 
+/** Looks a profile up in the settings. No name gives an empty profile, and an unknown name throws. */
 export function profileOf(
   { profiles = {} }: { profiles?: Record<string, Sections | undefined> },
   name: string | undefined,
 ): Sections {
   if (name === undefined) return {};
   if (Object.hasOwn(profiles, name)) return profiles[name] ?? {};
-  throw new HauloutError(
-    'InvalidInput',
-    `The input is invalid: profile: the settings have no profile ${JSON.stringify(name)} ` +
-      `(${didYouMean(name, Object.keys(profiles))}). Nothing was changed.`,
+  throw invalidInput(
+    `profile: the settings have no profile ${JSON.stringify(name)} (${didYouMean(name, Object.keys(profiles))})`,
   );
 }

@@ -11,23 +11,25 @@ import type { PodTemplate } from '../jobs/job.js';
 import { classesMadeBy, type Plan } from './plan.js';
 
 export interface BurnInPreflight {
+  /** Where the probes will run. */
   site: ProbeEnvironment;
   /** The pods to try with a dry run. */
   templates: PodTemplate[];
   ready: ReadyCheck[];
 }
 
-export function burnInPreflightOf(plan: Plan, site: ProbeEnvironment): BurnInPreflight {
-  const coming = classesMadeBy(plan) ?? [];
+/** Collects what to try before the drain, so that a burn-in that cannot work is found while the node is in service. */
+export function burnInPreflightOf(plan: Plan, environment: ProbeEnvironment): BurnInPreflight {
+  const futureClasses = classesMadeBy(plan) ?? [];
   const templates = [plan.burnIn.checks, plan.afterRelease]
-    .flatMap((checks) => checks.flatMap((check) => probesOf(check, site, checks)))
+    .flatMap((checks) => checks.flatMap((check) => probesOf(check, environment, checks)))
     .map(({ template }) =>
       // A class that a step is yet to make cannot be tried, but the rest of its pod can.
-      coming.includes(template.spec.runtimeClassName ?? '')
+      futureClasses.includes(template.spec.runtimeClassName ?? '')
         ? { ...template, spec: { ...template.spec, runtimeClassName: undefined } }
         : template,
     );
-  return { site, templates, ready: readyChecksOf(plan.burnIn.checks) };
+  return { site: environment, templates, ready: readyChecksOf(plan.burnIn.checks) };
 }
 
 interface ProbeSettings extends IsolationSettings {
@@ -35,7 +37,7 @@ interface ProbeSettings extends IsolationSettings {
   prometheus?: PrometheusSettings;
 }
 
-/** Throws where the settings cannot serve the plan's checks. */
+/** Decides where a plan's probes run. Throws where the settings cannot serve its checks. */
 export function probeEnvironmentOf(settings: ProbeSettings, { burnIn, afterRelease }: Plan): ProbeEnvironment {
   const { namespace = PROBE_NAMESPACE, podSecurity: level } = burnIn;
   const refuse = (cause: string): Error => new HauloutError('InvalidSettings', `${cause}. Nothing was changed.`);

@@ -19,6 +19,7 @@ export const burnInSchema = z.strictObject({
     .describe('The Pod Security level that the namespace has while they run. Only in a profile. Default: its own.'),
 });
 
+/** A profile: the steps, the drain and the checks of a run. */
 export const profileSchema = z.strictObject({
   before: section(stepsSchema).describe('Steps before the drain.'),
   drain: section(drainSchema).describe('How to drain.'),
@@ -28,6 +29,7 @@ export const profileSchema = z.strictObject({
   finally: section(stepsSchema).describe('Steps at the end, however the run ends, once `before` has begun.'),
 });
 
+/** Adds an issue for each of these fields that is set. */
 function refuse(context: z.RefinementCtx, path: PropertyKey[], fields: Record<string, unknown>): void {
   for (const key of Object.keys(fields).filter((each) => fields[each])) {
     context.addIssue({ code: 'custom', path: [...path, key], message: "may be set only in a profile of the worker's" });
@@ -42,7 +44,7 @@ function refusePrivileges(context: z.RefinementCtx, path: PropertyKey[], checks:
 
 const { burnIn: anyBurnIn, afterRelease: anyAfterRelease } = profileSchema.shape;
 
-/** What input overrides: a profile's sections, less whatever would give its author the run of a node or a namespace. */
+/** The sections that a run's input may override: a profile's, without what gives control of a node or a namespace. */
 export const sectionsSchema = profileSchema.extend({
   burnIn: anyBurnIn.superRefine(({ namespace, podSecurity, checks } = {}, context) => {
     refuse(context, [], { namespace, podSecurity });

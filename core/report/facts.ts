@@ -1,4 +1,4 @@
-// A step's details and a check's evidence have no fixed shape, so they are laid out by what they hold.
+// Turns a step's details or a check's evidence into labelled lines. They have no fixed shape, so the values decide.
 
 export interface Fact {
   /** The path to the value, such as `command.output`. */
@@ -24,13 +24,11 @@ function listFact(label: string, items: string[]): Fact[] {
   if (items.length === 0) return [];
   if (items.every((item) => /^[-+] /.test(item))) return [{ label, lines: items, form: 'difference' }];
   const joined = items.join(', ');
-  return textFact(
-    label,
-    joined.length <= LONGEST_LINE && !items.some((item) => /\s/.test(item)) ? joined : items.join('\n'),
-  );
+  const fitsOneLine = joined.length <= LONGEST_LINE && !items.some((item) => /\s/.test(item));
+  return textFact(label, fitsOneLine ? joined : items.join('\n'));
 }
 
-/** Whatever is empty is left out. */
+/** Flattens a value into facts, and leaves out whatever is empty. */
 export function factsOf(value: unknown, label = ''): Fact[] {
   if (isScalar(value)) return textFact(label, String(value));
   if (typeof value !== 'object' || value === null) return [];

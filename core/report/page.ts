@@ -17,10 +17,10 @@ function fact({ label, lines, form }: Fact): Markup {
   return term(label, markup`<pre>\n${form === 'difference' ? lines.map(changed) : lines.join('\n')}</pre>`);
 }
 
-function entries(sheet: Report, title: string, list: Entry[]): Markup | false {
+function entries(report: Report, title: string, list: Entry[]): Markup | false {
   const article = (
     entry: Entry,
-  ): Markup => markup`<article id="${anchorOf(sheet, entry)}" class="${toneOf(entry.outcome)}">
+  ): Markup => markup`<article id="${anchorOf(report, entry)}" class="${toneOf(entry.outcome)}">
 <h3>${entry.name} ${badge(entry.outcome)} <small>${entry.section}, ${lasted(entry)}</small></h3>
 <p>${entry.message}</p>${entry.facts.length > 0 && markup`<dl>${entry.facts.map(fact)}</dl>`}</article>\n`;
   return list.length > 0 && markup`<h2>${title}</h2>\n${list.map(article)}`;
@@ -33,9 +33,10 @@ function table({ title, columns, rows }: Table): Markup {
 <tbody>${rows.map(row)}</tbody></table>\n`;
 }
 
-export function pageOf(sheet: Report, now: string): string {
-  const { node, state, reason, message, notice } = sheet;
-  const about = [['By', sheet.by] as const, ['Workflow ID', sheet.workflowId] as const, ...sheet.about];
+/** Renders a report as HTML. */
+export function pageOf(report: Report, now: string): string {
+  const { node, state, reason, message, notice } = report;
+  const about = [['By', report.by] as const, ['Workflow ID', report.workflowId] as const, ...report.about];
   return markup`<!doctype html>
 <html lang="en">
 <head>
@@ -52,10 +53,10 @@ ${notice && markup`<p class="callout warn">${notice}</p>`}
 ${message && markup`<p class="callout ${toneOf(state)}">${message}</p>`}
 <dl>${about.map(([label, value]) => term(label, value))}</dl>
 <h2>Timeline</h2>
-${timeline(sheet, now)}
-${entries(sheet, 'Steps', sheet.steps)}
-${entries(sheet, 'Checks', sheet.checks)}
-${sheet.tables.map(table)}
+${timeline(report, now)}
+${entries(report, 'Steps', report.steps)}
+${entries(report, 'Checks', report.checks)}
+${report.tables.map(table)}
 <footer>Written by Haulout at ${now}.</footer>
 </body>
 </html>

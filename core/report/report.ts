@@ -1,4 +1,4 @@
-// What a report says, apart from its form: the text and the HTML page are both drawn from a sheet.
+// What a report says, apart from its form. Both the text and the HTML page are rendered from a `Report`.
 import { formatDuration } from '../base/duration.js';
 import type { CheckRecord } from '../checks/result.js';
 import { END_PHASES, type RunRecord, type RunStatus } from '../contract/record.js';
@@ -8,6 +8,7 @@ import { describeHold } from '../gate/state.js';
 import type { StepRecord } from '../steps/result.js';
 import { type Fact, factsOf } from './facts.js';
 
+/** One bar of the timeline. */
 export interface Span {
   name: string;
   startedAt: string;
@@ -30,13 +31,14 @@ export interface Table {
 }
 
 export interface Report extends Pick<RunRecord, 'node' | 'workflowId' | 'by' | 'reason' | 'message'> {
-  /** It is of a rollout, so its `phases` are nodes. */
+  /** In a rollout's report, `phases` has one span for each node. */
   isRollout?: boolean;
   /** The phase that the run is in, or how it ended. */
   state: string;
   endedAt?: string;
   /** What the reader must know about the report itself. */
   notice?: string;
+  /** The facts at the top of the report. */
   about: [label: string, value: string][];
   phases: Span[];
   steps: Entry[];
@@ -45,12 +47,15 @@ export interface Report extends Pick<RunRecord, 'node' | 'workflowId' | 'by' | '
   tables: Table[];
 }
 
+/** How long a span took, for people. Empty while it lasts. */
 export const lasted = ({ startedAt, endedAt }: Omit<Span, 'name'>): string =>
   endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt)) : '';
 
+/** Keeps the pairs that have a value. */
 export const presentPairs = (pairs: [string, string | null | undefined][]): Report['about'] =>
   pairs.flatMap(([label, value]) => (value ? [[label, value]] : []));
 
+/** A list with the table, or an empty list where it has no rows. */
 export const tableIfAny = (title: string, columns: string[], rows: string[][]): Table[] =>
   rows.length > 0 ? [{ title, columns, rows }] : [];
 
@@ -73,7 +78,7 @@ function entryOf(record: StepRecord | CheckRecord, more: unknown): Entry {
   return { section, name, outcome, message, startedAt, endedAt, facts: factsOf(more) };
 }
 
-/** What a record and a digest have in common. A phase lasts until the next begins. */
+/** The parts of a report that both a record and a digest can give. A phase lasts until the next begins. */
 function outline(run: RunRecord | Digest, node: string): Omit<Report, 'steps' | 'checks' | 'tables'> {
   const { workflow, workflowId, runId, by, reason, message, error } = run;
   const times: { phase: string; startedAt: string; endedAt?: string }[] = run.phases;
@@ -153,7 +158,7 @@ export function reportOfRecord(record: RunRecord): Report {
   };
 }
 
-/** `why` says what keeps the whole record out of reach. */
+/** The report of a run of which only the digest is left. `why` says why the whole record cannot be read. */
 export function reportOfDigest(digest: Digest, node: string, why: string): Report {
   const common = outline(digest, node);
   const { evicted, skipped, waivers } = digest.counts;

@@ -1,7 +1,7 @@
 import { causeText, progressLine, type RolloutStatus, describeCounts } from '../rollout/status.js';
 import { blockerTable, ignoredTable, lasted, type Report, presentPairs, tableIfAny } from './report.js';
 
-/** Its timeline has a bar for each node, where a run's has one for each phase. */
+/** The report of a rollout. Its timeline has a bar for each node, where a run's has one for each phase. */
 export function reportOfRollout(status: RolloutStatus): Report {
   const { workflowId, by, reason, startedAt, endedAt, nodes } = status;
   const spans = nodes.flatMap(({ node, state, startedAt: from, endedAt: to }) =>
@@ -13,7 +13,12 @@ export function reportOfRollout(status: RolloutStatus): Report {
       ['Node', 'Why'],
       nodes.flatMap(({ node, state, cause }) => (state === wanted && cause ? [[node, causeText(cause)]] : [])),
     );
-  const turns = status.turns.map(({ what, at, by: who = 'the rollout itself', note = '' }) => [what, who, at, note]);
+  const decisions = status.turns.map(({ what, at, by: who = 'the rollout itself', note = '' }) => [
+    what,
+    who,
+    at,
+    note,
+  ]);
   return {
     isRollout: true,
     node: 'Rollout',
@@ -37,7 +42,7 @@ export function reportOfRollout(status: RolloutStatus): Report {
       ...causes('Failed', 'failed'),
       ...causes('Blocked', 'blocked'),
       ...causes('Skipped', 'skipped'),
-      ...tableIfAny('Decisions', ['Decision', 'By', 'At', 'Note'], turns),
+      ...tableIfAny('Decisions', ['Decision', 'By', 'At', 'Note'], decisions),
       ...ignoredTable(status.ignored),
     ],
   };

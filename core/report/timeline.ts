@@ -13,19 +13,20 @@ const PHASE_OF: Record<string, string> = {
   afterRelease: 'settling',
 };
 
+/** The HTML ID of a step or check, which the timeline links to. */
 export const anchorOf = ({ steps, checks }: Report, entry: Entry): string =>
   `entry-${[...steps, ...checks].indexOf(entry) + 1}`;
 
 /** One bar for each phase, with its steps and checks beneath it, on one scale. `now` ends what still lasts. */
-export function timeline(sheet: Report, now: string): Markup {
-  const end = sheet.endedAt ?? now;
-  const start = Date.parse(sheet.phases[0]?.startedAt ?? end);
+export function timeline(report: Report, now: string): Markup {
+  const end = report.endedAt ?? now;
+  const start = Date.parse(report.phases[0]?.startedAt ?? end);
   const total = Math.max(Date.parse(end) - start, 1);
-  const share = (time: string): number => Math.min(Math.max(((Date.parse(time) - start) / total) * 100, 0), 100);
+  const percentAt = (time: string): number => Math.min(Math.max(((Date.parse(time) - start) / total) * 100, 0), 100);
 
   const row = (span: Span, label: Markup, classes: string): Markup => {
     const { startedAt, endedAt = end } = span;
-    const place = `left:${share(startedAt).toFixed(2)}%;width:${(share(endedAt) - share(startedAt)).toFixed(2)}%`;
+    const place = `left:${percentAt(startedAt).toFixed(2)}%;width:${(percentAt(endedAt) - percentAt(startedAt)).toFixed(2)}%`;
     return markup`<tr class="${classes}"><th scope="row">${label}</th>
 <td><time datetime="${startedAt}" title="${startedAt}">${startedAt.slice(5, 19).replace('T', ' ')}</time></td>
 <td class="track"><div><span class="bar" style="${place}"></span></div></td>
@@ -33,16 +34,16 @@ export function timeline(sheet: Report, now: string): Markup {
   };
   const entryRow = (entry: Entry): Markup => {
     const name = entry.section === 'finally' ? `finally: ${entry.name}` : entry.name;
-    const label = markup`<a href="#${anchorOf(sheet, entry)}">${name}</a> <small>${entry.outcome}</small>`;
+    const label = markup`<a href="#${anchorOf(report, entry)}">${name}</a> <small>${entry.outcome}</small>`;
     return row(entry, label, `inner ${toneOf(entry.outcome)}`);
   };
 
-  const entries = [...sheet.steps, ...sheet.checks];
-  const last = sheet.phases.at(-1);
+  const entries = [...report.steps, ...report.checks];
+  const last = report.phases.at(-1);
   const phaseOf = ({ section }: Entry): Span | undefined =>
-    sheet.phases.find(({ name }) => name === PHASE_OF[section]) ?? last;
-  const stopped = toneOf(sheet.state) === 'good' ? 'plain' : toneOf(sheet.state);
-  const rows = sheet.phases.map((phase) => [
+    report.phases.find(({ name }) => name === PHASE_OF[section]) ?? last;
+  const stopped = toneOf(report.state) === 'good' ? 'plain' : toneOf(report.state);
+  const rows = report.phases.map((phase) => [
     phase.outcome
       ? row(phase, markup`${phase.name} <small>${phase.outcome}</small>`, toneOf(phase.outcome))
       : row(phase, markup`${phase.name}`, phase === last ? stopped : 'plain'),
@@ -50,6 +51,6 @@ export function timeline(sheet: Report, now: string): Markup {
   ]);
   const ticks = TICKS.map((tick) => markup`<span>${tick === 0 ? '0' : formatDuration(total * tick)}</span>`);
   return markup`<table class="timeline">
-<thead><tr><th>${sheet.isRollout ? 'Node' : 'Phase'}</th><th>Began (UTC)</th><th class="track"><div>${ticks}</div></th><th>Took</th></tr></thead>
+<thead><tr><th>${report.isRollout ? 'Node' : 'Phase'}</th><th>Began (UTC)</th><th class="track"><div>${ticks}</div></th><th>Took</th></tr></thead>
 <tbody>${rows}</tbody></table>`;
 }

@@ -4,6 +4,6 @@ const TONES = {
   warn: ['cancelled', 'not-exercised', 'skipped', 'paused', 'stopped'],
 };
 
-/** The class that colours an outcome. The outcome is always spelled out beside it. */
+/** The CSS class that colours an outcome. The outcome is always spelled out beside it. */
 export const toneOf = (outcome: string): string =>
   Object.entries(TONES).find(([, outcomes]) => outcomes.includes(outcome))?.[0] ?? 'plain';

@@ -1,4 +1,5 @@
-// What keeps a rollout from starting any node. The nodes in flight always finish.
+// A brake is a blocker of a whole rollout: a closed window, a firing alert or an edited profile. While there is one, no
+// node starts. The nodes in flight always finish.
 import * as z from 'zod';
 import type { Blocker } from '../base/blockers.js';
 import { text } from '../base/input/fields.js';
@@ -21,9 +22,9 @@ export const alertsSchema = z.strictObject({
     .describe(`Names of alerts that do not count, beside ${ALWAYS_FIRING.join(' and ')}. Default: none.`),
 });
 
-export type Alerts = z.output<typeof alertsSchema>;
+type Alerts = z.output<typeof alertsSchema>;
 
-/** A JSON string is a PromQL string too. */
+/** The PromQL query for the firing alerts that count. Values are quoted as JSON, which PromQL reads too. */
 export function alertsQuery({ match = {}, ignore = [] }: Alerts): string {
   const matchers = [
     'alertstate="firing"',
@@ -37,17 +38,19 @@ const brake = (type: string, object: string, message: string, fix: string, needs
   { type, object, message, fix, needsDecision },
 ];
 
-export function alertBrakes(seen: QueryResult): Blocker[] {
-  if (seen.state === 'false') return [];
-  if (seen.state !== 'holds') {
-    return brake('PrometheusSilent', 'prometheus', seen.why, 'The rollout goes on once Prometheus answers.');
+/** One brake for each alert that the query found, or one for a Prometheus that gave no usable answer. */
+export function alertBrakes(result: QueryResult): Blocker[] {
+  if (result.state === 'false') return [];
+  if (result.state !== 'holds') {
+    return brake('PrometheusSilent', 'prometheus', result.why, 'The rollout goes on once Prometheus answers.');
   }
   const fix =
     'The rollout goes on once it stops firing. To disregard it, start again with it in rollout.alerts.ignore.';
-  const names = seen.series.map(({ labels }) => labels.alertname ?? 'an alert with no name');
+  const names = result.series.map(({ labels }) => labels.alertname ?? 'an alert with no name');
   return names.toSorted().flatMap((name) => brake('AlertFiring', name, 'it is firing', fix));
 }
 
+/** A brake while no maintenance window is open. */
 export function windowBrakes(windows: Window[], now: number): Blocker[] {
   const opens = nextOpening(windows, now);
   if (opens === now) return [];
@@ -55,7 +58,7 @@ export function windowBrakes(windows: Window[], now: number): Blocker[] {
   return brake('WindowClosed', 'rollout.windows', message, 'The rollout goes on then.');
 }
 
-/** Each node's run reads the settings for itself, so an edit would reach nodes with no canary before it. */
+/** The brake for an edited profile. Each node's run reads the settings anew, so the edit would get no canary. */
 export const profileBrakes = (name: string): Blocker[] =>
   brake(
     'ProfileChanged',

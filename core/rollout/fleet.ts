@@ -1,11 +1,14 @@
-// A rollout's nodes and their order. It is plain JSON, since each run hands it to the next.
+// The fleet is a rollout's nodes, in order, with their states and limits. It is plain JSON, since it is passed on at
+// each continue-as-new.
+import { countEach } from '../base/count.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
 import { compareText } from '../base/text.js';
 import { groupOf } from '../budget/grant.js';
 import { type BudgetSettings, countOf } from '../budget/settings.js';
-import { isControlPlane, outageOf, budgetSizeOf } from '../budget/usage.js';
+import { budgetSizeOf, isControlPlane, outageOf } from '../budget/usage.js';
 import { MAX_CONCURRENCY, type RolloutOptions } from './options.js';
 
+/** Why a node is blocked, failed or was skipped. Unlike a `Failure` it may lack its message, which `compact` drops. */
 export interface Cause {
   type: string;
   message?: string;
@@ -17,47 +20,55 @@ export interface FleetNode {
   node: string;
   uid: string;
   state: NodeState;
-  /** For each limit, the index of the node's group. */
+  /** For each limit, the index of the node's group in the fleet's `groups`. */
   groups?: number[];
   controlPlane?: boolean;
   /** It has jobs that the drain would wait for. */
   slow?: boolean;
   /** Why it is blocked, failed or was skipped. */
   cause?: Cause;
-  /** When its run began or its block, and when its run ended, in epoch milliseconds. */
+  /** When its run began or it became blocked, in epoch milliseconds. */
   from?: number;
+  /** When its run ended. */
   to?: number;
 }
 
-export interface Group {
+/** The nodes that share one value of a limit's label, such as a zone. */
+interface Group {
   label: string;
   /** How many of its nodes may be in flight. */
   most: number;
 }
 
 export interface Fleet {
+  /** The nodes, in their planned order. */
   members: FleetNode[];
   groups: Group[];
   maxUnavailable: number;
+  /** How many of the nodes in flight may be `slow`. */
   maxWaiting: number;
   canary: number;
   /** The most that the cluster's budget and the limits let run at once. */
   width: number;
 }
 
-/** What leaves a node in a drain. */
+/** What a drain would move off a node: how many pods, and whether it would wait for any to finish. */
 export interface Load {
   pods: number;
   slow: boolean;
 }
 
+/** A node that the rollout selected. `skip` says why it is left out. */
 export interface Candidate {
   node: KubeNode;
   load?: Load;
   skip?: Cause;
 }
 
-/** Idle nodes first. One that is down proves little as a canary, so it comes after the others. */
+/**
+ * Orders the nodes: the least loaded first, and the control plane last. One that is out of service proves little as a
+ * canary, so it comes after those in service.
+ */
 function inOrder(candidates: Candidate[], prefix: string): Candidate[] {
   const rank = ({ node, load }: Candidate): number =>
     4 * Number(isControlPlane(node)) + 2 * Number(outageOf(node, prefix) !== undefined) + Number(load?.slow ?? false);
@@ -69,21 +80,22 @@ function inOrder(candidates: Candidate[], prefix: string): Candidate[] {
   );
 }
 
+/** Orders the candidates, and turns the rollout's options and the budget into numbers of nodes. */
 export function fleetOf(
   candidates: Candidate[],
   cluster: { nodes: KubeNode[]; prefix: string; budget?: BudgetSettings },
   options: RolloutOptions = {},
 ): Fleet {
   const groups: Group[] = [];
+  // For each limit, a function that gives the index of a node's group, and adds the group when it is new.
   const indexers = [...(cluster.budget?.limits ?? []), ...(options.limits ?? [])].map(({ label, maxUnavailable }) => {
-    const sizes = new Map<string | undefined, number>();
-    for (const value of cluster.nodes.map((node) => groupOf(node, label)))
-      sizes.set(value, (sizes.get(value) ?? 0) + 1);
+    const sizes = countEach(cluster.nodes.map((node) => groupOf(node, label)));
     const indexes = new Map<string | undefined, number>();
     return (node: KubeNode): number => {
       const value = groupOf(node, label);
       const most = countOf(maxUnavailable, sizes.get(value) ?? 0);
-      const index = indexes.get(value) ?? groups.push({ label, most }) - 1;
+      const index = indexes.get(value) ?? groups.length;
+      if (index === groups.length) groups.push({ label, most });
       indexes.set(value, index);
       return index;
     };
@@ -98,12 +110,11 @@ export function fleetOf(
     ...(load?.slow && { slow: true }),
   }));
   const maxUnavailable = Math.min(countOf(options.maxUnavailable ?? 1, members.length), MAX_CONCURRENCY);
-  const room = indexers.map((_, limit) =>
-    [...new Set(members.map((member) => member.groups?.[limit] ?? 0))].reduce(
-      (sum, index) => sum + (groups[index]?.most ?? 0),
-      0,
-    ),
-  );
+  // For each limit, how many nodes its groups together let run at once.
+  const room = indexers.map((_, limit) => {
+    const used = new Set(members.map((entry) => entry.groups?.[limit] ?? 0));
+    return [...used].reduce((sum, index) => sum + (groups[index]?.most ?? 0), 0);
+  });
   return {
     members,
     groups,
@@ -114,16 +125,16 @@ export function fleetOf(
   };
 }
 
-const MESSAGE_LENGTH = 500;
-const MESSAGES = 300;
+const MAX_MESSAGE_LENGTH = 500;
+const MAX_MESSAGES = 300;
 
-/** Keeps a fleet within one payload of Temporal's: past a number of nodes, a cause is only its type. */
+/** Shortens the causes in place, to keep a fleet within one Temporal payload. Failures keep their messages first. */
 export function compact({ members }: Fleet): void {
-  const told = members.filter(({ cause }) => cause?.message !== undefined);
+  const withMessage = members.filter(({ cause }) => cause?.message !== undefined);
   const rank = ({ state, cause }: FleetNode): number => Number(state !== 'failed') + Number(cause?.type === 'UpToDate');
-  for (const [index, member] of told.sort((a, b) => rank(a) - rank(b)).entries()) {
-    const { type = '', message = '' } = member.cause ?? {};
-    member.cause = index < MESSAGES ? { type, message: message.slice(0, MESSAGE_LENGTH) } : { type };
+  for (const [index, entry] of withMessage.sort((a, b) => rank(a) - rank(b)).entries()) {
+    const { type = '', message = '' } = entry.cause ?? {};
+    entry.cause = index < MAX_MESSAGES ? { type, message: message.slice(0, MAX_MESSAGE_LENGTH) } : { type };
   }
 }
 

@@ -1,12 +1,13 @@
-// What a rollout tells of itself. The runs on its nodes tell of their own troubles.
+// The notices that a rollout sends. The runs on its nodes send their own.
 import { blockerLines } from '../base/blocker-text.js';
 import type { Blocker } from '../base/blockers.js';
+import { countEach } from '../base/count.js';
 import { oneLine, shellWord } from '../base/escape.js';
 import { byLine, type Notice, SHOWN_OF_A_TYPE } from '../notify/notice.js';
 import { type Fleet, inState } from './fleet.js';
 import { progressLine, type RolloutSummary } from './status.js';
 
-/** A window that is closed is no news. */
+/** The rollout's own blockers, and one for each blocked node. A closed window is expected, so it is left out. */
 export const notifiableBlockers = ({ blockers }: RolloutSummary, fleet: Fleet): Blocker[] => [
   ...blockers.filter(({ type }) => type !== 'WindowClosed'),
   ...inState(fleet, 'blocked').map(({ node, cause }) => ({
@@ -18,29 +19,28 @@ export const notifiableBlockers = ({ blockers }: RolloutSummary, fleet: Fleet): 
   })),
 ];
 
-function about(status: RolloutSummary, lines: string[]): Omit<Notice, 'event' | 'title'> {
+function commonFields(status: RolloutSummary, lines: string[]): Omit<Notice, 'event' | 'title'> {
   const { workflow, workflowId, phase } = status;
   const details = [...lines, byLine(status)];
   // With no run ID, the link opens whichever run of the chain is the latest.
   return { phase, details, run: { workflow, workflowId } };
 }
 
-export function rolloutBlockedNotice(status: RolloutSummary, troubles: Blocker[]): Notice {
-  const blockers: Record<string, number> = {};
-  for (const { type } of troubles) blockers[type] = (blockers[type] ?? 0) + 1;
-  const lines = blockerLines(troubles, { quote: oneLine, allow: () => '', cap: SHOWN_OF_A_TYPE });
+export function rolloutBlockedNotice(status: RolloutSummary, current: Blocker[]): Notice {
+  const blockers = Object.fromEntries(countEach(current.map(({ type }) => type)));
+  const lines = blockerLines(current, { quote: oneLine, cap: SHOWN_OF_A_TYPE });
   const title = `The rollout ${status.workflowId} is blocked: ${Object.keys(blockers).join(', ')}`;
-  return { event: 'blocked', title, blockers, ...about(status, [...lines, progressLine(status)]) };
+  return { event: 'blocked', title, blockers, ...commonFields(status, [...lines, progressLine(status)]) };
 }
 
 export function pausedNotice(status: RolloutSummary): Notice {
   const commands = ['resume', 'stop'].map((verb) => `haulout rollout ${verb} ${shellWord(status.workflowId)}`);
   const lines = [status.message ?? '', progressLine(status), ...commands];
-  return { event: 'waiting', title: `The rollout ${status.workflowId} is paused`, ...about(status, lines) };
+  return { event: 'waiting', title: `The rollout ${status.workflowId} is paused`, ...commonFields(status, lines) };
 }
 
 export function rolloutEndNotice(status: RolloutSummary): Notice {
   const { workflowId, phase, error, message = '' } = status;
   const title = `The rollout ${workflowId} ${error ? `failed: ${error.type}` : `ended: ${phase}`}`;
-  return { event: error ? 'failed' : 'ended', title, error: error?.type, ...about(status, [message]) };
+  return { event: error ? 'failed' : 'ended', title, error: error?.type, ...commonFields(status, [message]) };
 }

@@ -6,7 +6,7 @@ import { alertsSchema } from './brakes.js';
 import { windowSchema } from './windows.js';
 
 export const MAX_NODES = 5000;
-/** Of nodes in flight, whatever the input allows. Temporal takes 2,000 children and as many activities. */
+/** The most nodes in flight, whatever the input allows. Temporal takes 2,000 children and as many activities. */
 export const MAX_CONCURRENCY = 500;
 
 export const rolloutSchema = z.strictObject({

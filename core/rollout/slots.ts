@@ -3,35 +3,38 @@ import type { SlotRequest, SlotResponse } from '../budget/state.js';
 import type { FleetNode } from './fleet.js';
 import type { SlotAvailability } from './schedule.js';
 
+/** What a rollout knows of its slots. It is passed on at each continue-as-new. */
 export interface SlotState extends Pick<SlotResponse, 'granted' | 'refused' | 'unattended'> {
-  /** Nodes that the keeper found deleted, until the rollout has dealt with them. */
+  /** Nodes that the budget workflow found deleted, until the rollout has dealt with them. */
   gone?: string[];
+  /** The version of the latest request. */
   version: number;
-  /** By UID, the version in which each slot was first asked for. An older answer was about an earlier ask. */
+  /** By UID, the version in which each slot was first requested. An older response is about an earlier request. */
   asked: Record<string, number>;
 }
 
-/** A rollout's side of its dealings with the keeper of the budget. */
+/** A rollout's side of the exchange with the budget workflow: it builds the requests, and applies the responses. */
 export class Slots {
   constructor(private readonly state: SlotState) {}
 
   get standing(): SlotAvailability {
     const { granted, refused, unattended } = this.state;
-    const crowded = refused.flatMap(({ label, uids }) => (label ? uids.map((uid) => [uid, label] as const) : []));
-    return { granted: new Set(granted), waitingForGroup: new Map(crowded), unattended: new Set(unattended) };
+    const waiting = refused.flatMap(({ label, uids }) => (label ? uids.map((uid) => [uid, label] as const) : []));
+    return { granted: new Set(granted), waitingForGroup: new Map(waiting), unattended: new Set(unattended) };
   }
 
+  /** Applies a response from the budget workflow. */
   hear({ version, granted, gone, refused, unattended }: SlotResponse): void {
     const { state } = this;
-    const current = (uid: string): boolean => (state.asked[uid] ?? Infinity) <= version;
-    state.granted = [...new Set([...state.granted, ...granted.filter(current)])];
+    const isCurrent = (uid: string): boolean => (state.asked[uid] ?? Infinity) <= version;
+    state.granted = [...new Set([...state.granted, ...granted.filter(isCurrent)])];
     state.refused = refused;
     if (refused.length > 0) state.unattended = unattended;
     state.gone = [...(state.gone ?? []), ...gone];
     this.forgetUnasked();
   }
 
-  /** Gives back every slot but those of these nodes. */
+  /** Builds the request for these nodes' slots. It gives back every other slot. */
   ask(members: FleetNode[], limits: Limit[] = []): Pick<SlotRequest, 'version' | 'wants'> {
     const { state } = this;
     const same = members.length === Object.keys(state.asked).length && members.every(({ uid }) => uid in state.asked);

@@ -2,7 +2,9 @@
 import { blockerLines } from '../base/blocker-text.js';
 import type { Blocker } from '../base/blockers.js';
 import { formatDuration } from '../base/duration.js';
+import type { Failure } from '../base/errors.js';
 import { codeSpan } from '../base/escape.js';
+import { reasonParagraph, type Section, sectionParagraphs } from '../base/markdown.js';
 import type { IgnoredSignal } from '../base/signals.js';
 import { isoTime } from '../base/text.js';
 import type { Cause, FleetNode, NodeState } from './fleet.js';
@@ -38,7 +40,7 @@ export interface RolloutStatus {
   endedAt?: string;
   /** How it ended, or why it is paused, and what to do next. */
   message?: string;
-  error?: { type: string; message: string };
+  error?: Failure;
   counts: Record<NodeState, number>;
   /** How many nodes may be in flight now. */
   window: number;
@@ -46,9 +48,9 @@ export interface RolloutStatus {
   remainingMs?: number;
   /** Why no node starts. What blocks a single node is its `cause`. */
   blockers: (Blocker & { since: string })[];
-  /** In their planned order. */
+  /** The nodes, in their planned order. */
   nodes: RolloutNode[];
-  /** The latest ones. */
+  /** The latest pauses, resumptions and stops. */
   turns: ControlChange[];
   ignored: IgnoredSignal[];
 }
@@ -60,6 +62,7 @@ export const isRollout = (value: unknown): value is RolloutStatus =>
 
 const timeOf = (ms?: number): string | undefined => (ms === undefined ? undefined : isoTime(ms));
 
+/** A node of the fleet, as the status shows it. */
 export const nodeOf = ({ node, state, cause, from, to }: FleetNode): RolloutNode => ({
   node,
   state,
@@ -74,6 +77,7 @@ export function countsOf(nodes: { state: NodeState }[]): RolloutStatus['counts']
   return counts;
 }
 
+/** Such as `3 done, 1 running`. */
 export const describeCounts = (counts: RolloutStatus['counts']): string =>
   Object.entries(counts)
     .filter(([, count]) => count > 0)
@@ -87,19 +91,23 @@ export function progressLine({ phase, counts, remainingMs }: RolloutSummary): st
   return `The rollout is ${phase}: ${describeCounts(counts) || 'no nodes yet'}.${estimate}`;
 }
 
-const LISTED = 15;
-const NOTEWORTHY = { running: 'In flight', failed: 'Failed', blocked: 'Blocked', skipped: 'Skipped' };
+const MAX_LISTED = 15;
+const LISTED_STATES = { running: 'In flight', failed: 'Failed', blocked: 'Blocked', skipped: 'Skipped' };
 
-export function rolloutDetails(status: RolloutSummary, members: FleetNode[]): string {
+/** The rollout's current details in the Temporal UI. */
+export function rolloutDetails(status: RolloutSummary, nodes: FleetNode[]): string {
   const list = (wanted: string): string[] => {
-    const all = members.filter(({ state }) => state === wanted);
+    const all = nodes.filter(({ state }) => state === wanted);
     const line = ({ node, cause, from }: FleetNode): string =>
       `- ${codeSpan(node)}${cause ? `: ${codeSpan(causeText(cause))}` : `, since ${timeOf(from) ?? ''}`}`;
-    return [...all.slice(0, LISTED).map(line), ...(all.length > LISTED ? [`- and ${all.length - LISTED} more`] : [])];
+    return [
+      ...all.slice(0, MAX_LISTED).map(line),
+      ...(all.length > MAX_LISTED ? [`- and ${all.length - MAX_LISTED} more`] : []),
+    ];
   };
-  const parts: [string, string[]][] = [
-    ['Held back by', blockerLines(status.blockers, { quote: codeSpan, allow: () => '' })],
-    ...Object.entries(NOTEWORTHY).map(([state, title]): [string, string[]] => [title, list(state)]),
+  const sections: Section[] = [
+    ['Held back by', blockerLines(status.blockers, { quote: codeSpan })],
+    ...Object.entries(LISTED_STATES).map(([state, title]): Section => [title, list(state)]),
     [
       'Signals that did not count',
       status.ignored.slice(-5).map((each) => `- ${codeSpan(`${each.signal}: ${each.reason}`)}`),
@@ -107,8 +115,8 @@ export function rolloutDetails(status: RolloutSummary, members: FleetNode[]): st
   ];
   return [
     progressLine(status),
-    ...(status.reason ? [`Reason: ${codeSpan(status.reason)}, from ${codeSpan(status.by)}.`] : []),
+    ...reasonParagraph(status),
     ...(status.message ? [codeSpan(status.message)] : []),
-    ...parts.filter(([, lines]) => lines.length > 0).map(([title, lines]) => `**${title}**\n\n${lines.join('\n')}`),
+    ...sectionParagraphs(sections),
   ].join('\n\n');
 }

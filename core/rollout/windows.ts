@@ -7,8 +7,8 @@ const DAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
 const DAY = 24 * 60;
 const WEEK = 7 * DAY;
 const MINUTE_MS = 60_000;
-/** No zone shifts by more than this. */
-const SHIFT = 120;
+/** The most minutes by which daylight-saving time moves any zone's clock. */
+const MAX_SHIFT = 120;
 
 const clockIn = (timeZone: string): Intl.DateTimeFormat =>
   new Intl.DateTimeFormat('en-US', {
@@ -57,7 +57,7 @@ export const windowSchema = z
 
 export type Window = z.output<typeof windowSchema>;
 
-/** Gives a function that tells how many minutes of the wall clock are left until the window opens: 0 while it is open. */
+/** Makes a function that gives the minutes of wall-clock time until the window opens: 0 while it is open. */
 function countdown({ days = [...DAYS], start, end, timeZone }: Window): (at: number) => number {
   const clock = clockIn(timeZone);
   const length = (minutesOf(end) - minutesOf(start) + DAY) % DAY || DAY;
@@ -70,12 +70,16 @@ function countdown({ days = [...DAYS], start, end, timeZone }: Window): (at: num
   };
 }
 
-/** `now` while one is open, or where there is none. A window within the hour that spring skips stays shut that day. */
+/**
+ * When a window next opens: `now` while one is open, or where there are none. A window within the hour that spring
+ * skips stays shut that day.
+ */
 export function nextOpening(windows: Window[], now: number): number {
   const countdowns = windows.map(countdown);
   for (let at = now; ;) {
     const left = countdowns.length > 0 ? Math.min(...countdowns.map((each) => each(at))) : 0;
     if (left === 0) return at;
-    at += Math.max(left - SHIFT, 1) * MINUTE_MS - (at % MINUTE_MS);
+    // Stop short of the opening and go on minute by minute, in case the clocks change before it.
+    at += Math.max(left - MAX_SHIFT, 1) * MINUTE_MS - (at % MINUTE_MS);
   }
 }

@@ -8,5 +8,3 @@ export const commandStep = z
     params: paramsSchema.optional().describe("Values for this step, over the run's own `params`. Default: none."),
   })
   .describe('Runs a command: on the node, as a Job, or as an HTTP call.');
-
-export type CommandStep = z.output<typeof commandStep>;

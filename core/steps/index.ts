@@ -6,6 +6,7 @@ import { commandStep } from './command.js';
 import { manualStep } from './manual.js';
 import { rebootStep } from './reboot.js';
 
+/** The schema of each kind of step. To add a kind, list it here, and say in workflows/steps how it is run. */
 export const STEP_KINDS = {
   manual: manualStep,
   command: commandStep,

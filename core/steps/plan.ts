@@ -1,5 +1,5 @@
 // What can be known about a run's steps before any of them runs.
-import { HauloutError } from '../base/errors.js';
+import { invalidInput } from '../base/errors.js';
 import { didYouMean } from '../base/input/suggest.js';
 import { paramsOf, resolveCommand, type ResolvedCommand, type Scope } from '../commands/resolve.js';
 import type { Command } from '../commands/settings.js';
@@ -12,7 +12,7 @@ type Section = StepRecord['section'];
 
 export interface PlannedStep {
   section: Section;
-  /** Such as `work[1]`. */
+  /** Where it is in the plan, such as `work[1]`. */
   place: string;
   step: Step;
   /** For a command step. */
@@ -24,10 +24,11 @@ const SECTIONS = ['before', 'work', 'finally'] as const;
 export const inSection = (steps: PlannedStep[], wanted: Section): PlannedStep[] =>
   steps.filter(({ section }) => section === wanted);
 
+/** Whether the step runs on the node's machine, through the host program. */
 export const isOnHost = ({ step, command }: PlannedStep): boolean =>
   Boolean(step.runtime ?? step.registry ?? step.reboot ?? command?.host);
 
-/** Every step in order, with its command resolved; or one error that names all that is wrong with them. */
+/** Lists every step in order, with its command resolved. Throws one error that names all that is wrong with them. */
 export function planSteps(
   { commands, host }: { commands?: Record<string, Command>; host?: HostPolicy },
   plan: Record<Section, Step[]>,
@@ -51,5 +52,5 @@ export function planSteps(
   const onHost = steps.filter(isOnHost).map(({ place }) => place);
   if (onHost.length > 0 && !host?.enabled) problems.push(`${onHost.join(', ')}: ${HOST_STEPS_OFF}`);
   if (problems.length === 0) return steps;
-  throw new HauloutError('InvalidInput', `The input is invalid: ${problems.join('; ')}. Nothing was changed.`);
+  throw invalidInput(problems.join('; '));
 }

@@ -13,7 +13,7 @@ export const rebootStep = z
   })
   .describe('Reboots the node once, and ends on a new boot ID and a Ready node.');
 
-/** What a reboot still lacks. Ready alone shows nothing, since it may never leave True. */
+/** Why a reboot is not over yet, or undefined if it is. Ready alone proves nothing, since it may never leave True. */
 export function rebootPending({ bootId, ready }: Boot, fromBootId: string): string | undefined {
   if (bootId === fromBootId || bootId === '') return `it still reports the boot ID ${fromBootId}`;
   return ready ? undefined : 'it has booted, but is not Ready';

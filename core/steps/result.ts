@@ -4,6 +4,7 @@ export interface StepResult {
   details?: Record<string, unknown>;
 }
 
+/** A finished step, as a run's record lists it. */
 export interface StepRecord extends StepResult {
   section: 'before' | 'work' | 'finally';
   kind: string;

@@ -1,4 +1,4 @@
-// A command that is not repeatable, and whose outcome an earlier attempt never learned.
+// What a retry does about a command that is not repeatable, and whose outcome an earlier attempt never learned.
 import * as z from 'zod';
 import { HauloutError } from '../base/errors.js';
 import { OUTCOME_UNKNOWN } from '../commands/outcome.js';
@@ -10,16 +10,16 @@ export const assumeSchema = z
 
 export const ASSUME_HINT = 'Find out whether it took effect, and retry with "assume" set to done or not-done.';
 
-/** How a checkpoint names it. */
+/** The name of a command step in a checkpoint. */
 export const commandKey = ({ place, command }: PlannedStep): string => `${place} ${command?.name ?? ''}`;
 
-/** The commands to skip. Only a person can say whether one took effect. */
+/** The commands that a retry skips. Throws where an outcome is unknown and no person has said what to `assume`. */
 export function assumedDone(
   earlier: { unknown?: string[]; assumedDone?: string[] } | undefined,
   assume?: z.output<typeof assumeSchema>,
 ): string[] {
-  const { unknown = [], assumedDone: unused = [] } = earlier ?? {};
-  if (unknown.length === 0 || assume) return assume === 'done' ? [...unused, ...unknown] : unused;
+  const { unknown = [], assumedDone: assumedEarlier = [] } = earlier ?? {};
+  if (unknown.length === 0 || assume) return assume === 'done' ? [...assumedEarlier, ...unknown] : assumedEarlier;
   throw new HauloutError(
     OUTCOME_UNKNOWN,
     `The outcome of ${unknown.join(' and ')} is unknown, and it is not marked repeatable. ${ASSUME_HINT} Nothing was changed.`,

@@ -10,7 +10,7 @@ import { type AlertRecord, historyChange, readTriggerHistory } from './history.j
 import { DEFAULT_NODE_LABEL, staleMsOf } from './kinds/alert.js';
 import { triggersOf } from './settings.js';
 
-/** Every watcher of Nodes carries them. */
+/** The most alerts kept on one Node, since every client that watches Nodes receives them. */
 export const MAX_ALERTS = 20;
 
 export const deliverySchema = z.object({
@@ -26,15 +26,16 @@ export const deliverySchema = z.object({
 
 export type Delivery = z.output<typeof deliverySchema>;
 
-export interface MatchedAlerts {
-  /** By the name of the node. */
+interface MatchedAlerts {
+  /** The alerts that a trigger is for, by the name of their node. */
   byNode: Map<string, AlertRecord[]>;
-  /** Why each of the others is of no use. */
+  /** Why each of the other alerts is ignored. */
   ignored: string[];
 }
 
+/** Finds the triggers and the node for each alert of a delivery. */
 export function matchAlerts({ alerts }: Delivery, policy: TriggerPolicy, now: number): MatchedAlerts {
-  const sorted: MatchedAlerts = { byNode: new Map(), ignored: [] };
+  const matched: MatchedAlerts = { byNode: new Map(), ignored: [] };
   for (const { status, labels, startsAt } of alerts) {
     const name = (labels.alertname ?? '').slice(0, 200);
     const id = fingerprint(Object.entries(labels).toSorted(([a], [b]) => compareText(a, b)));
@@ -45,42 +46,49 @@ export function matchAlerts({ alerts }: Delivery, policy: TriggerPolicy, now: nu
       heardAt: isoTime(now),
       firing: status === 'firing',
     };
-    const takers = triggersOf(policy).flatMap(({ name: trigger, when: { alert } }) => {
+    const matching = triggersOf(policy).flatMap(({ name: trigger, when: { alert } }) => {
       const wanted = Object.entries({ ...alert?.labels, alertname: alert?.name });
       return alert && wanted.every(([key, value]) => labels[key] === value) ? [{ trigger, ...alert }] : [];
     });
-    if (takers.length === 0) sorted.ignored.push(`${name}: no trigger is for this alert`);
-    for (const { trigger, nodeLabel = DEFAULT_NODE_LABEL } of takers) {
+    if (matching.length === 0) matched.ignored.push(`${name}: no trigger is for this alert`);
+    for (const { trigger, nodeLabel = DEFAULT_NODE_LABEL } of matching) {
       const node = objectName.safeParse(labels[nodeLabel]).data;
-      if (node === undefined) sorted.ignored.push(`${name}: its label ${nodeLabel} does not hold the name of a node`);
-      else if (!sorted.byNode.get(node)?.push({ trigger, ...record }))
-        sorted.byNode.set(node, [{ trigger, ...record }]);
+      if (node === undefined) matched.ignored.push(`${name}: its label ${nodeLabel} does not hold the name of a node`);
+      else {
+        const records = matched.byNode.get(node) ?? [];
+        records.push({ trigger, ...record });
+        matched.byNode.set(node, records);
+      }
     }
   }
-  return sorted;
+  return matched;
 }
 
-/** Deliveries come late, twice and out of order. A later start is news; of one start, its end is the last word. */
-function isNews(heard: AlertRecord, known: AlertRecord | undefined, staleMs: number): boolean {
+/**
+ * Whether a received alert should replace the known one. Deliveries come late, twice and out of order, so a later start
+ * always wins, and for the same start, resolved wins over firing.
+ */
+function isUpdate(received: AlertRecord, known: AlertRecord | undefined, staleMs: number): boolean {
   if (!known) return true;
-  if (heard.since !== known.since) return Date.parse(heard.since) > Date.parse(known.since);
-  if (!known.firing || !heard.firing) return known.firing;
+  if (received.since !== known.since) return Date.parse(received.since) > Date.parse(known.since);
+  if (!known.firing || !received.firing) return known.firing;
   // A repeat only keeps the alert from going stale, which is not worth a write each time.
-  return Date.parse(heard.heardAt) - Date.parse(known.heardAt) > staleMs / 10;
+  return Date.parse(received.heardAt) - Date.parse(known.heardAt) > staleMs / 10;
 }
 
+/** Records alerts in the Node's trigger history. Where there are too many, resolved ones are dropped first. */
 export function decideRecordAlerts(
   node: KubeNode,
-  heard: AlertRecord[],
+  received: AlertRecord[],
   policy: TriggerPolicy,
 ): NodeChange | undefined {
-  const ledger = readTriggerHistory(node);
+  const history = readTriggerHistory(node);
   const triggers = triggersFor(node, policy);
-  let { alerts } = ledger;
-  for (const record of heard) {
+  let { alerts } = history;
+  for (const record of received) {
     const options = triggers.find(({ name }) => name === record.trigger)?.when.alert;
     const known = alerts.find(({ trigger, id }) => trigger === record.trigger && id === record.id);
-    if (options && isNews(record, known, staleMsOf(options))) {
+    if (options && isUpdate(record, known, staleMsOf(options))) {
       alerts = [...alerts.filter((each) => each !== known), record];
     }
     if (alerts.length > MAX_ALERTS) {
@@ -88,5 +96,5 @@ export function decideRecordAlerts(
       alerts = alerts.filter((each) => each !== dropped);
     }
   }
-  return alerts === ledger.alerts ? undefined : historyChange({ ...ledger, alerts });
+  return alerts === history.alerts ? undefined : historyChange({ ...history, alerts });
 }

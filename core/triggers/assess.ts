@@ -1,4 +1,4 @@
-// Whether each event on a node is to be answered now, and if not, why not.
+// Decides whether each event on a node is to be handled now, and if not, why not.
 import { durationMs } from '../base/duration.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
 import { isoTime } from '../base/text.js';
@@ -11,7 +11,11 @@ import type { TriggerContext } from './kind.js';
 import { TRIGGER_DEFAULTS } from './settings.js';
 
 export interface Assessment {
-  /** `exhausted` is due too, but gets a hold and no run. */
+  /**
+   * `due` starts a run. `exhausted` is due too, but gets a hold and no run. The others wait: the event was handled
+   * already (`answered`), can never be (`refused`), someone has the node (`busy`, `held`), the fault has not lasted
+   * long enough (`young`), or the trigger ran too recently (`cooling`).
+   */
   state: 'due' | 'exhausted' | 'answered' | 'refused' | 'busy' | 'held' | 'young' | 'cooling';
   why: string;
   /** When this changes by itself, in epoch milliseconds. */
@@ -22,77 +26,81 @@ export type AssessedEvent = TriggerEvent & Assessment;
 
 export const isDue = ({ state }: Assessment): boolean => state === 'due' || state === 'exhausted';
 
-export function recentAttempts({ history: ledger, now }: TriggerContext, { triggers }: TriggerPolicy): string[] {
+/** When runs were started for this node's faults, within the period that counts. */
+export function recentAttempts({ history, now }: TriggerContext, { triggers }: TriggerPolicy): string[] {
   const within = durationMs(triggers?.attempts?.within ?? TRIGGER_DEFAULTS.attemptsWithin);
-  return ledger.attempts.filter((at) => now - Date.parse(at) < within);
+  return history.attempts.filter((at) => now - Date.parse(at) < within);
 }
 
-type Rule = (event: TriggerEvent, scene: TriggerContext, policy: TriggerPolicy) => Assessment | undefined;
+type Rule = (event: TriggerEvent, context: TriggerContext, policy: TriggerPolicy) => Assessment | undefined;
 
-const answered: Rule = ({ trigger, since }, { history: ledger }) => {
-  const answer = lastHandled(ledger, trigger.name);
-  if (!answer || since === undefined || since > Date.parse(answer.since)) return undefined;
-  return { state: 'answered', why: `it was answered at ${answer.at}` };
+const alreadyHandled: Rule = ({ trigger, since }, { history }) => {
+  const handled = lastHandled(history, trigger.name);
+  if (!handled || since === undefined || since > Date.parse(handled.since)) return undefined;
+  return { state: 'answered', why: `it was answered at ${handled.at}` };
 };
 
 const refused: Rule = ({ refusal }) => (refusal === undefined ? undefined : { state: 'refused', why: refusal });
 
-/** A cordon counts: whoever set it may be rebooting the machine, or have its lid off. */
+/** Holds an event back while someone else has the node. A cordon counts: its owner may be working on the machine. */
 export function nodeIsTaken(
-  { category: lane }: Pick<AssessedEvent, 'category'>,
+  { category }: Pick<AssessedEvent, 'category'>,
   { node, prefix }: Pick<TriggerContext, 'node' | 'prefix'>,
 ): Assessment | undefined {
-  if (lane === 'warning') return undefined;
+  if (category === 'warning') return undefined;
   const lock = readLock(node);
   if (lock) return { state: 'busy', why: `the run ${lock.workflowId} has the node` };
-  if (lane === 'join') return undefined;
+  if (category === 'join') return undefined;
   const { hold, taints, cordoned } = readGate(node, prefix);
   if (hold) return { state: 'held', why: `the node is held by ${describeHold(hold)}` };
   if (taints.length > 0) return { state: 'held', why: "the node has the gate's taint" };
   return cordoned ? { state: 'held', why: 'the node is cordoned' } : undefined;
 }
 
-/** A run's own work may be the cause of a fault that began before the run ended, so its time starts only then. */
-const young: Rule = ({ category: lane, since = 0, forMs = 0, lagMs = 0 }, { node, now }) => {
-  if (lane !== 'fault') return undefined;
+/**
+ * A fault must last for its time. If it began before the last run ended, that run may be why, so it counts from then.
+ */
+const tooRecent: Rule = ({ category, since = 0, forMs = 0, lagMs = 0 }, { node, now }) => {
+  if (category !== 'fault') return undefined;
   const runEnded = Date.parse(readDigest(node)?.phases.at(-1)?.startedAt ?? '');
   const until = since < runEnded ? runEnded + forMs + lagMs : since + forMs;
   return now < until ? { state: 'young', why: `it must last until ${isoTime(until)}`, until } : undefined;
 };
 
-const exhausted: Rule = ({ category: lane }, scene, policy) => {
+const exhausted: Rule = ({ category }, context, policy) => {
   const { max = TRIGGER_DEFAULTS.attempts, within = TRIGGER_DEFAULTS.attemptsWithin } = policy.triggers?.attempts ?? {};
-  const { length } = recentAttempts(scene, policy);
-  if (lane !== 'fault' || length < max) return undefined;
+  const { length } = recentAttempts(context, policy);
+  if (category !== 'fault' || length < max) return undefined;
   return { state: 'exhausted', why: `no attempts are left (${length} of ${max} within ${within})` };
 };
 
-const cooling: Rule = ({ trigger, category: lane }, { history: ledger, now }) => {
-  const last = lastHandled(ledger, trigger.name);
-  const coolDown = trigger.coolDown ?? (lane === 'fault' ? TRIGGER_DEFAULTS.faultCoolDown : '0');
+const coolingDown: Rule = ({ trigger, category }, { history, now }) => {
+  const last = lastHandled(history, trigger.name);
+  const coolDown = trigger.coolDown ?? (category === 'fault' ? TRIGGER_DEFAULTS.faultCoolDown : '0');
   if (!last?.run || durationMs(coolDown) === 0) return undefined;
   const until = Date.parse(last.at) + durationMs(coolDown);
   return now < until ? { state: 'cooling', why: `the trigger cools down until ${isoTime(until)}`, until } : undefined;
 };
 
-/** The first that has a verdict decides. */
-const RULES = [answered, refused, nodeIsTaken, young, exhausted, cooling];
+/** The first that gives an assessment decides. */
+const RULES = [alreadyHandled, refused, nodeIsTaken, tooRecent, exhausted, coolingDown];
 
-function judge(event: TriggerEvent, scene: TriggerContext, policy: TriggerPolicy): Assessment {
+function assess(event: TriggerEvent, context: TriggerContext, policy: TriggerPolicy): Assessment {
   for (const rule of RULES) {
-    const verdict = rule(event, scene, policy);
-    if (verdict) return verdict;
+    const assessment = rule(event, context, policy);
+    if (assessment) return assessment;
   }
   return { state: 'due', why: 'it is about to be answered' };
 }
 
+/** Finds the events that a node shows, and assesses each. */
 export function assessEvents(node: KubeNode, policy: TriggerPolicy, now: number): AssessedEvent[] {
-  const scene = triggerContextOf(node, policy, now);
-  const events = eventsOf(scene, policy);
+  const context = triggerContextOf(node, policy, now);
+  const events = eventsOf(context, policy);
   // A node has one request, so it belongs to the first trigger that allows it.
-  const requests = events.filter(({ category: lane }) => lane === 'request');
+  const requests = events.filter(({ category }) => category === 'request');
   const request = requests.find(({ refusal }) => refusal === undefined) ?? requests[0];
   return events
     .filter((event) => event.category !== 'request' || event === request)
-    .map((event) => ({ ...event, ...judge(event, scene, policy) }));
+    .map((event) => ({ ...event, ...assess(event, context, policy) }));
 }

@@ -14,8 +14,8 @@ export const BREAKER = { workflow: 'keepBreaker', memo: 'hauloutBreaker' } as co
 
 export const breakerId = (taskQueue: string): string => `${BREAKER.workflow}-${taskQueue}`;
 
-/** A join only puts a node into service, and a warning changes nothing. */
-export const isStoppedByBreaker = (lane: EventCategory): boolean => lane === 'fault' || lane === 'request';
+/** Whether an open breaker stops such events. A join only puts a node into service, and a warning changes nothing. */
+export const isStoppedByBreaker = (category: EventCategory): boolean => category === 'fault' || category === 'request';
 
 export const resetSchema = z.strictObject({
   by: who.optional(),
@@ -24,23 +24,23 @@ export const resetSchema = z.strictObject({
 
 export type Reset = z.output<typeof resetSchema>;
 
-/** What everyone may know of the breaker. It is kept in a memo, which can be read with no worker. */
+/** The breaker's public state. It is kept in a memo, which can be read with no worker. */
 export interface BreakerStatus {
   open?: { at: string; count: number; limit: number; nodes: string[] };
   reset?: { at: string; by: string };
-  /** Faults that began by this time were let through by a person. */
+  /** The time of the last forced reset. Faults that began by then are not counted. */
   excusedUntil?: number;
 }
 
 const suspectSchema = z.strictObject({ node: z.string(), since: z.number() });
 
-/** A node in service, and when its latest unanswered fault began. */
+/** A node in service, and when its latest unhandled fault began. */
 export type FaultyNode = z.output<typeof suspectSchema>;
 
-/** Asks for leave to hold one faulty node. */
+/** Asks the breaker for permission to hold one faulty node, the `suspect`. */
 export const admissionRequestSchema = z.strictObject({
   suspect: suspectSchema,
-  /** Other nodes that have turned bad: enough of them to pass the limit, and how many more there are. */
+  /** Other faulty nodes: enough of them to pass the limit. `more` is how many are left out. */
   others: z.array(suspectSchema),
   more: z.int(),
   limit: z.int(),
@@ -50,28 +50,33 @@ export const admissionRequestSchema = z.strictObject({
 export type AdmissionRequest = z.output<typeof admissionRequestSchema>;
 
 export interface BreakerState extends BreakerStatus {
+  /** The nodes that were recently let through. They still count, though they are held by now. */
   admitted: { node: string; at: number }[];
 }
 
-const NAMED = 20;
-const COUNTED: Assessment['state'][] = ['due', 'exhausted', 'young', 'cooling'];
+const MAX_NAMED = 20;
+const COUNTED_STATES: Assessment['state'][] = ['due', 'exhausted', 'young', 'cooling'];
 
+/** The most nodes that may be faulty with the breaker closed. */
 export function limitOf({ triggers }: TriggerPolicy, nodes: number): number {
   const wanted = triggers?.breaker?.maxFaulty ?? TRIGGER_DEFAULTS.maxFaulty;
   return Math.max(countOf(wanted, nodes), String(wanted).endsWith('%') ? 2 : 1);
 }
 
-/** Faults that are still young count, so that the first of a wave finds the breaker opening rather than the last. */
+/**
+ * Finds the faulty nodes. Faults that are too recent to act on count, so that the first of a wave opens the breaker.
+ */
 export function faultyNodesOf(nodes: KubeNode[], policy: TriggerPolicy, now: number): FaultyNode[] {
   return nodes.flatMap((node) => {
     const faults = assessEvents(node, policy, now).filter(
-      ({ category: lane, state }) => lane === 'fault' && COUNTED.includes(state),
+      ({ category, state }) => category === 'fault' && COUNTED_STATES.includes(state),
     );
     const since = Math.max(...faults.map((fault) => fault.since ?? now));
     return faults.length > 0 ? [{ node: node.metadata.name, since }] : [];
   });
 }
 
+/** Whether a fault counts towards the limit, which it does unless a forced reset excused it. */
 export const counts = ({ excusedUntil = -Infinity }: BreakerStatus, { since }: FaultyNode): boolean =>
   since > excusedUntil;
 
@@ -83,31 +88,32 @@ export function admissionRequestOf(
 ): AdmissionRequest {
   const limit = limitOf(policy, nodes.length);
   const all = faultyNodesOf(nodes, policy, now).filter((each) => each.node !== suspect.node && counts(status, each));
-  const others = all.slice(0, Math.max(limit, NAMED));
+  const others = all.slice(0, Math.max(limit, MAX_NAMED));
   const withinMs = durationMs(policy.triggers?.breaker?.within ?? TRIGGER_DEFAULTS.breakerWithin);
   return { suspect, others, more: all.length - others.length, limit, withinMs };
 }
 
-/** The petition is granted unless the state that this gives is open. */
-export function admit(state: BreakerState, petition: AdmissionRequest, now: number): BreakerState {
-  const { suspect, others, more, limit, withinMs } = petition;
+/** Applies a request to the breaker's state. It is granted unless the new state is open. */
+export function admit(state: BreakerState, request: AdmissionRequest, now: number): BreakerState {
+  const { suspect, others, more, limit, withinMs } = request;
   if (state.open || !counts(state, suspect)) return state;
   const admitted = state.admitted.filter(({ node, at }) => now - at < withinMs && node !== suspect.node);
   const bad = new Set([suspect, ...admitted, ...others.filter((each) => counts(state, each))].map(({ node }) => node));
   if (bad.size <= limit) return { ...state, admitted: [...admitted, { node: suspect.node, at: now }] };
   return {
     ...state,
-    open: { at: isoTime(now), count: bad.size + more, limit, nodes: [...bad].sort().slice(0, NAMED) },
+    open: { at: isoTime(now), count: bad.size + more, limit, nodes: [...bad].sort().slice(0, MAX_NAMED) },
   };
 }
 
+/** Closes the breaker. With `force`, the faults that are there now no longer count. */
 export const reset = (state: BreakerState, by: string, force: boolean, now: number): BreakerState => ({
   admitted: [],
   reset: { at: isoTime(now), by },
   excusedUntil: force ? now : state.excusedUntil,
 });
 
-export const nameSome = (nodes: string[], count?: number): string => listSome(nodes, NAMED, count);
+export const nameSome = (nodes: string[], count?: number): string => listSome(nodes, MAX_NAMED, count);
 
 export function describeBreaker({ open }: BreakerStatus, quote: (text: string) => string = String): string {
   if (!open) return 'The circuit breaker is closed.';

@@ -1,4 +1,5 @@
-// The writes with which an event is claimed and closed. An event gets its one run by being claimed once.
+// The writes with which an event is claimed and closed. The claim goes into the Node's trigger history, conditional on
+// the Node's version, so each event starts exactly one run.
 import * as z from 'zod';
 import { clusterId, objectName, text } from '../base/input/fields.js';
 import { annotation } from '../base/kubernetes/annotations.js';
@@ -8,6 +9,7 @@ import type { Origin } from '../budget/origin.js';
 import { combineChanges, type NodeChange } from '../gate/change.js';
 import { holdChange } from '../gate/hold.js';
 import { ANNOTATIONS } from '../gate/keys.js';
+import { triggerUser } from '../gate/stamp.js';
 import { readGate } from '../gate/state.js';
 import { type AssessedEvent, assessEvents, isDue, nodeIsTaken, recentAttempts } from './assess.js';
 import { triggerContextOf, type TriggerPolicy, triggersFor } from './events.js';
@@ -22,6 +24,7 @@ import {
 import { EVENT_CATEGORIES, type EventCategory } from './kind.js';
 import { hasExpectedTaint } from './kinds/missing-taint.js';
 
+/** The input of the workflow that handles one category of a node's events. `lane` is that category. */
 export const answerTriggerInput = z.strictObject({
   node: objectName,
   uid: text(100),
@@ -31,8 +34,9 @@ export const answerTriggerInput = z.strictObject({
 
 export type AnswerTriggerInput = z.output<typeof answerTriggerInput>;
 
-export const answerTriggerId = ({ node, uid, lane }: AnswerTriggerInput): string =>
-  `answerTrigger-${lane}-${node.slice(0, 150)}-${uid.slice(0, 8)}`;
+/** The workflow's ID, which allows one open run for each node and category. */
+export const answerTriggerId = ({ node, uid, lane: category }: AnswerTriggerInput): string =>
+  `answerTrigger-${category}-${node.slice(0, 150)}-${uid.slice(0, 8)}`;
 
 export interface RunToStart {
   workflow: 'maintainNode' | 'verifyNode';
@@ -43,154 +47,169 @@ export interface RunToStart {
 
 /** What is to be done about one event. */
 export interface EventPlan {
+  /** The event's category. */
   lane: EventCategory;
+  /** The entry that the claim puts into the trigger history. */
   answer: HandledEvent;
-  /** The trigger's answer before this one. */
+  /** The trigger's entry before this one, to put back if the claim is undone. */
   previous?: HandledEvent;
-  /** The claim. It is good for this version of the Node alone. */
+  /** The write that claims the event. It is valid only for the Node at `resourceVersion`. */
   change: NodeChange;
   resourceVersion: string;
   start?: RunToStart;
-  /** For the Node's events and the log. A warning calls for a person. */
+  /** What to report as a Kubernetes Event and in the log. A warning calls for a person. */
   news: { reason: string; message: string; warning: boolean };
 }
 
-export interface ClaimContext {
+interface ClaimContext {
   now: number;
-  /** The run ID of the `answerTrigger`. */
+  /** The run ID of the `answerTrigger` that claims. */
   token: string;
   stamp: (by: string) => string;
 }
 
 const takeOverHint = (node: string): string => `haulout maintain ${node} --take-over --reason REASON`;
 
-const nameOf = ({ trigger }: AssessedEvent): string => `trigger:${trigger.name}`;
-
-function startOf(node: string, finding: AssessedEvent, token: string): RunToStart {
-  const { category: lane, trigger, what } = finding;
-  const workflow = lane === 'join' ? 'verifyNode' : 'maintainNode';
+function runFor(node: string, event: AssessedEvent, token: string): RunToStart {
+  const { category, trigger, what } = event;
+  const workflow = category === 'join' ? 'verifyNode' : 'maintainNode';
   const workflowId = `${workflow}-${node.slice(0, 150)}-${token.slice(-8)}`;
-  const input = { node, by: nameOf(finding), profile: finding.profile ?? trigger.profile };
-  if (lane === 'join') return { workflow, workflowId, input };
-  const origin: Origin = { slot: lane === 'fault' ? 'before-drain' : 'before-hold', trigger: trigger.name };
+  const input = { node, by: triggerUser(trigger.name), profile: event.profile ?? trigger.profile };
+  if (category === 'join') return { workflow, workflowId, input };
+  const origin: Origin = { slot: category === 'fault' ? 'before-drain' : 'before-hold', trigger: trigger.name };
   return { workflow, workflowId, origin, input: { ...input, reason: what, params: trigger.params } };
 }
 
-/** The first event of this lane that is due, and what to do about it. */
+/** Plans what to do about the first due event of this category: warn, hold the node for a person, or start a run. */
 export function planEvent(
   node: KubeNode,
-  lane: EventCategory,
+  category: EventCategory,
   policy: TriggerPolicy,
-  moment: ClaimContext,
+  claimant: ClaimContext,
 ): EventPlan | undefined {
-  const { now, token } = moment;
-  const due = assessEvents(node, policy, now).filter((finding) => finding.category === lane && isDue(finding));
-  const [finding] = due;
-  if (!finding) return undefined;
+  const { now, token } = claimant;
+  const due = assessEvents(node, policy, now).filter((event) => event.category === category && isDue(event));
+  const [event] = due;
+  if (!event) return undefined;
   const { name, resourceVersion } = node.metadata;
-  const { what, why } = finding;
-  const trigger = finding.trigger.name;
-  const scene = triggerContextOf(node, policy, now);
-  // One run answers all that its trigger sees on the node.
+  const { what, why } = event;
+  const trigger = event.trigger.name;
+  const context = triggerContextOf(node, policy, now);
+  // One run handles all that its trigger sees on the node.
   const since = Math.max(...due.filter((each) => each.trigger.name === trigger).map((each) => each.since ?? now));
-  const order = (more: Partial<HandledEvent>, attempts: string[], change?: NodeChange): Omit<EventPlan, 'news'> => {
-    const answer = { trigger, since: isoTime(since), at: isoTime(now), what, token, ...more };
-    const ledger = withHandled({ ...scene.history, attempts }, trigger, answer);
-    const previous = lastHandled(scene.history, trigger);
-    return { lane, answer, previous, resourceVersion, change: combineChanges(change, historyChange(ledger)) };
+  const claim = (more: Partial<HandledEvent>, attempts: string[], change?: NodeChange): Omit<EventPlan, 'news'> => {
+    const handled = { trigger, since: isoTime(since), at: isoTime(now), what, token, ...more };
+    const history = withHandled({ ...context.history, attempts }, trigger, handled);
+    const previous = lastHandled(context.history, trigger);
+    return {
+      lane: category,
+      answer: handled,
+      previous,
+      resourceVersion,
+      change: combineChanges(change, historyChange(history)),
+    };
   };
-  const attempts = recentAttempts(scene, policy);
+  const attempts = recentAttempts(context, policy);
 
-  if (lane === 'warning') {
-    const news = { reason: 'TaintMissing', message: `${name} may be taking pods too early: ${what}`, warning: true };
-    return { ...order({ outcome: 'warned' }, attempts), news };
+  if (category === 'warning') {
+    const report = { reason: 'TaintMissing', message: `${name} may be taking pods too early: ${what}`, warning: true };
+    return { ...claim({ outcome: 'warned' }, attempts), news: report };
   }
-  if (finding.state === 'exhausted') {
-    const hold = { stamp: moment.stamp(nameOf(finding)), reason: `${what}, and ${why}` };
+  if (event.state === 'exhausted') {
+    const hold = { stamp: claimant.stamp(triggerUser(trigger)), reason: `${what}, and ${why}` };
     const message = `${name} stays held for a person: ${hold.reason}. Next: ${takeOverHint(name)}`;
     // Whoever releases it gives it a fresh start.
-    const held = order({ outcome: `held, since ${why}` }, [], holdChange(node, scene.prefix, hold));
+    const held = claim({ outcome: `held, since ${why}` }, [], holdChange(node, context.prefix, hold));
     return { ...held, news: { reason: 'AttemptsExhausted', message, warning: true } };
   }
-  const start = startOf(name, finding, token);
+  const start = runFor(name, event, token);
   const message = `The trigger ${trigger} starts ${start.workflowId}: ${what}.`;
   return {
-    ...order(
+    ...claim(
       { run: start.workflowId },
-      lane === 'fault' ? [...attempts, isoTime(now)] : attempts,
-      lane === 'request' ? { annotations: { [ANNOTATIONS.request]: null } } : undefined,
+      category === 'fault' ? [...attempts, isoTime(now)] : attempts,
+      category === 'request' ? { annotations: { [ANNOTATIONS.request]: null } } : undefined,
     ),
     start,
     news: { reason: 'Triggered', message, warning: false },
   };
 }
 
-export const isClaimed = (node: KubeNode, { answer }: EventPlan): boolean =>
-  lastHandled(readTriggerHistory(node), answer.trigger)?.token === answer.token;
+/** Whether this plan's claim is on the Node. */
+export const isClaimed = (node: KubeNode, { answer: handled }: EventPlan): boolean =>
+  lastHandled(readTriggerHistory(node), handled.trigger)?.token === handled.token;
 
-/** A repeat, however late, finds its version of the Node gone. */
-export const decideClaim = (node: KubeNode, order: EventPlan): NodeChange | undefined =>
-  node.metadata.resourceVersion === order.resourceVersion ? order.change : undefined;
+/** Claims the event, if the Node has not changed since the plan. So a repeat, however late, writes nothing. */
+export const decideClaim = (node: KubeNode, plan: EventPlan): NodeChange | undefined =>
+  node.metadata.resourceVersion === plan.resourceVersion ? plan.change : undefined;
 
-export function decideClose(node: KubeNode, order: EventPlan, outcome: string): NodeChange | undefined {
-  if (!isClaimed(node, order)) return undefined;
-  const { answer } = order;
+/** Records the outcome of a claimed event. */
+export function decideClose(node: KubeNode, plan: EventPlan, outcome: string): NodeChange | undefined {
+  if (!isClaimed(node, plan)) return undefined;
+  const { answer: handled } = plan;
   return historyChange(
-    withHandled(readTriggerHistory(node), answer.trigger, { ...answer, outcome: outcome.slice(0, 300) }),
+    withHandled(readTriggerHistory(node), handled.trigger, { ...handled, outcome: outcome.slice(0, 300) }),
   );
 }
 
-/** A faulty node must take no more pods, whatever is wrong with its run. Only the write that closes the event holds. */
+/**
+ * Closes an event whose run could not begin. For a fault it also holds the node, which must take no more pods. An event
+ * that is closed already is left alone, so a repeat does not hold the node again.
+ */
 export function decideFailure(
   node: KubeNode,
-  order: EventPlan,
+  plan: EventPlan,
   { outcome, prefix, stamp }: { outcome: string; prefix: string; stamp: string },
 ): NodeChange | undefined {
-  const close = decideClose(node, order, outcome);
-  if (!close || lastHandled(readTriggerHistory(node), order.answer.trigger)?.outcome !== undefined) return undefined;
-  const hold = { stamp, reason: `${order.answer.what}, and its run could not begin` };
-  return order.lane === 'fault' && !nodeIsTaken({ category: order.lane }, { node, prefix })
+  const close = decideClose(node, plan, outcome);
+  if (!close || lastHandled(readTriggerHistory(node), plan.answer.trigger)?.outcome !== undefined) return undefined;
+  const hold = { stamp, reason: `${plan.answer.what}, and its run could not begin` };
+  return plan.lane === 'fault' && !nodeIsTaken({ category: plan.lane }, { node, prefix })
     ? combineChanges(close, holdChange(node, prefix, hold))
     : close;
 }
 
-/** What a person does about a run that could not begin, given the node as that left it. */
-export function adviceAfterFailure(node: KubeNode, { lane }: EventPlan, prefix: string): string {
+/** What a person should do about a run that could not begin, given the node as `decideFailure` left it. */
+export function adviceAfterFailure(node: KubeNode, { lane: category }: EventPlan, prefix: string): string {
   const { name } = node.metadata;
-  return lane === 'fault' && readGate(node, prefix).hold
+  return category === 'fault' && readGate(node, prefix).hold
     ? `${name} is held. Once that is cured: ${takeOverHint(name)}`
     : `Once that is cured: haulout triggers reset ${name}`;
 }
 
-/** Someone else took the node before the run could, so the event waits again. A newer request stands. */
-export function decideUnclaim(node: KubeNode, order: EventPlan): NodeChange | undefined {
-  if (!isClaimed(node, order)) return undefined;
-  const { lane, answer, previous, start } = order;
-  const ledger = withHandled(readTriggerHistory(node), answer.trigger, previous);
+/**
+ * Undoes a claim after someone else took the node before the run could, so that the event waits again. A request is put
+ * back, unless there is a newer one.
+ */
+export function decideUnclaim(node: KubeNode, plan: EventPlan): NodeChange | undefined {
+  if (!isClaimed(node, plan)) return undefined;
+  const { lane: category, answer: handled, previous, start } = plan;
+  const history = withHandled(readTriggerHistory(node), handled.trigger, previous);
   const request = annotation(node, ANNOTATIONS.request) ?? start?.input.profile ?? null;
   return combineChanges(
-    historyChange({ ...ledger, attempts: ledger.attempts.filter((at) => lane !== 'fault' || at !== answer.at) }),
-    lane === 'request' ? { annotations: { [ANNOTATIONS.request]: request } } : undefined,
+    historyChange({ ...history, attempts: history.attempts.filter((at) => category !== 'fault' || at !== handled.at) }),
+    category === 'request' ? { annotations: { [ANNOTATIONS.request]: request } } : undefined,
   );
 }
 
-/** The triggers whose declared taint a new node has. That must be noted, since the taint's owner will remove it. */
+/** The `missingTaint` triggers whose taint a new node has. That must be recorded, since its owner will remove it. */
 export function taintsToRecord(node: KubeNode, policy: TriggerPolicy, now: number): string[] {
   return triggersFor(node, policy).flatMap(({ name, when: { missingTaint } }) => {
-    const scene = missingTaint && triggerContextOf(node, policy, now);
-    return scene && !lastHandled(scene.history, name) && hasExpectedTaint(missingTaint, scene) ? [name] : [];
+    const context = missingTaint && triggerContextOf(node, policy, now);
+    return context && !lastHandled(context.history, name) && hasExpectedTaint(missingTaint, context) ? [name] : [];
   });
 }
 
+/** Marks these triggers as handled, so that they do not warn once the taint is removed. */
 export function decideRecordTaints(node: KubeNode, triggers: string[], now: number): NodeChange | undefined {
-  const ledger = readTriggerHistory(node);
+  const history = readTriggerHistory(node);
   const note = { since: isoTime(createdAt(node)), at: isoTime(now), what: 'it joined with its taint' };
-  const open = triggers.filter((trigger) => !lastHandled(ledger, trigger));
-  if (open.length === 0) return undefined;
-  return historyChange(open.reduce((all, trigger) => withHandled(all, trigger, { trigger, ...note }), ledger));
+  const unrecorded = triggers.filter((trigger) => !lastHandled(history, trigger));
+  if (unrecorded.length === 0) return undefined;
+  return historyChange(unrecorded.reduce((all, trigger) => withHandled(all, trigger, { trigger, ...note }), history));
 }
 
-/** A fresh start: no attempts, no cool-downs and no alerts. What is still wrong is an event again. */
+/** Forgets a node's attempts, cool-downs and alerts, so that what is still wrong is an event again. */
 export function decideResetHistory(node: KubeNode, policy: TriggerPolicy): NodeChange | undefined {
   if (annotation(node, ANNOTATIONS.triggers) === undefined) return undefined;
   const joins = triggersFor(node, policy).flatMap(({ name, when }) => (when.missingTaint ? name : []));

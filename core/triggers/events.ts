@@ -15,13 +15,16 @@ export interface TriggerPolicy {
   profiles?: object;
 }
 
+/** An event, with the trigger that found it. */
 export type TriggerEvent = ObservedEvent & { trigger: Trigger; category: EventCategory };
 
+/** The category of a trigger's events. Undefined for a schedule, whose events do not show on a Node. */
 export function categoryOf({ when }: Trigger): EventCategory | undefined {
   const [kind] = kindAndOptions(when);
   return Object.hasOwn(NODE_KINDS, kind) ? NODE_KINDS[kind as keyof typeof NODE_KINDS].category : undefined;
 }
 
+/** The triggers that select this node. */
 export const triggersFor = (node: KubeNode, policy: TriggerPolicy): Trigger[] =>
   triggersOf(policy).filter(({ selector }) => !selector || matchesSelector(selector, node.metadata.labels));
 
@@ -30,19 +33,19 @@ export function triggerContextOf(node: KubeNode, policy: TriggerPolicy, now: num
   return { node, now, profiles, history: readTriggerHistory(node), prefix: prefixOf(policy) };
 }
 
-export function eventsOf(scene: TriggerContext, policy: TriggerPolicy): TriggerEvent[] {
-  return triggersFor(scene.node, policy).flatMap((trigger) => {
-    const lane = categoryOf(trigger);
-    if (!lane) return [];
+export function eventsOf(context: TriggerContext, policy: TriggerPolicy): TriggerEvent[] {
+  return triggersFor(context.node, policy).flatMap((trigger) => {
+    const category = categoryOf(trigger);
+    if (!category) return [];
     const [kind, options] = kindAndOptions(trigger.when);
-    const { findEvents: sight } = NODE_KINDS[kind as keyof typeof NODE_KINDS];
-    return sight(options as never, scene, trigger).map((sighting) => ({ ...sighting, trigger, category: lane }));
+    const { findEvents } = NODE_KINDS[kind as keyof typeof NODE_KINDS];
+    return findEvents(options as never, context, trigger).map((event) => ({ ...event, trigger, category }));
   });
 }
 
 export const watchesFaults = (policy: TriggerPolicy): boolean =>
   triggersOf(policy).some((each) => categoryOf(each) === 'fault');
 
-/** However young, and whether answered or not. A node that has one does not pass its burn-in. */
+/** The node's faults, however recent, and whether handled or not. A node that has one does not pass its burn-in. */
 export const faultsOf = (node: KubeNode, policy: TriggerPolicy, now: number): TriggerEvent[] =>
-  eventsOf(triggerContextOf(node, policy, now), policy).filter(({ category: lane }) => lane === 'fault');
+  eventsOf(triggerContextOf(node, policy, now), policy).filter(({ category }) => category === 'fault');

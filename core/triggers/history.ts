@@ -7,8 +7,8 @@ import { ANNOTATIONS } from '../gate/keys.js';
 
 const time = z.iso.datetime();
 
-const answerSchema = z.object({
-  /** When the event began. The trigger's events up to this time are answered. */
+const handledSchema = z.object({
+  /** When the event began. The trigger's events up to this time count as handled. */
   since: time,
   at: time,
   what: z.string(),
@@ -25,20 +25,21 @@ const alertSchema = z.object({
   id: z.string(),
   name: z.string(),
   since: time,
+  /** When Alertmanager last sent it, roughly: not every repeat is written. */
   heardAt: time,
   firing: z.boolean(),
 });
 
-/** A damaged part reads as empty. */
-const ledgerSchema = z.object({
-  /** The last answer of each trigger. */
-  answers: z.array(answerSchema.extend({ trigger: z.string() })).catch([]),
+/** The annotation's content. A damaged part reads as empty. */
+const historySchema = z.object({
+  /** The last event that each trigger handled. */
+  answers: z.array(handledSchema.extend({ trigger: z.string() })).catch([]),
   /** When runs were started for faults. */
   attempts: z.array(time).catch([]),
   alerts: z.array(alertSchema).catch([]),
 });
 
-export type TriggerHistory = z.output<typeof ledgerSchema>;
+export type TriggerHistory = z.output<typeof historySchema>;
 export type HandledEvent = TriggerHistory['answers'][number];
 export type AlertRecord = TriggerHistory['alerts'][number];
 
@@ -48,18 +49,22 @@ export const createdAt = (node: KubeNode): number => Date.parse(node.metadata.cr
 
 export function readTriggerHistory(node: KubeNode): TriggerHistory {
   if (annotation(node, ANNOTATIONS.triggers) === undefined) return { answers: [], attempts: [], alerts: [] };
-  return ledgerSchema.parse(jsonAnnotation(node.metadata.annotations, ANNOTATIONS.triggers));
+  return historySchema.parse(jsonAnnotation(node.metadata.annotations, ANNOTATIONS.triggers));
 }
 
-export const historyChange = (ledger: TriggerHistory): NodeChange => ({
-  annotations: { [ANNOTATIONS.triggers]: JSON.stringify(ledger) },
+export const historyChange = (history: TriggerHistory): NodeChange => ({
+  annotations: { [ANNOTATIONS.triggers]: JSON.stringify(history) },
 });
 
 export const lastHandled = ({ answers }: TriggerHistory, trigger: string): HandledEvent | undefined =>
-  answers.find((answer) => answer.trigger === trigger);
+  answers.find((handled) => handled.trigger === trigger);
 
-/** Replaces the trigger's answer, or removes it. Those of triggers that are long gone drop off the front. */
-export function withHandled(ledger: TriggerHistory, trigger: string, answer: HandledEvent | undefined): TriggerHistory {
-  const others = ledger.answers.filter((each) => each.trigger !== trigger);
-  return { ...ledger, answers: (answer ? [...others, answer] : others).slice(-MAX_TRIGGERS) };
+/** Replaces a trigger's last handled event, or removes it. The oldest entries are dropped past `MAX_TRIGGERS`. */
+export function withHandled(
+  history: TriggerHistory,
+  trigger: string,
+  handled: HandledEvent | undefined,
+): TriggerHistory {
+  const others = history.answers.filter((each) => each.trigger !== trigger);
+  return { ...history, answers: (handled ? [...others, handled] : others).slice(-MAX_TRIGGERS) };
 }

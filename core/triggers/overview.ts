@@ -10,18 +10,19 @@ import { triggersOf } from './settings.js';
 
 export type EventStatus = Omit<Assessment, 'state'> & { state: Assessment['state'] | 'stopped' };
 
+/** What `haulout triggers` shows. */
 export interface Overview {
   triggers: { name: string; kind: string; selector?: string; profile?: string; nodes: number }[];
-  /** Those that nodes show now. */
+  /** The events that nodes show now. */
   events: { node: string; trigger: string; what: string; since?: string; state: EventStatus['state']; why: string }[];
-  /** The last of each trigger on each node, the latest first. */
+  /** The last handled event of each trigger on each node, the latest first. */
   answers: (Omit<HandledEvent, 'token'> & { node: string })[];
 }
 
-/** A verdict, with the circuit breaker taken into account. */
-export function eventStatusOf(finding: AssessedEvent, { open }: BreakerStatus): EventStatus {
-  const { state, why, until, category: lane } = finding;
-  if (!open || !isDue(finding) || !isStoppedByBreaker(lane)) return { state, why, until };
+/** An event's assessment, with the circuit breaker taken into account. */
+export function eventStatusOf(event: AssessedEvent, { open }: BreakerStatus): EventStatus {
+  const { state, why, until, category } = event;
+  if (!open || !isDue(event) || !isStoppedByBreaker(category)) return { state, why, until };
   return { state: 'stopped', why: `the circuit breaker has been open since ${open.at}` };
 }
 
@@ -36,10 +37,10 @@ export function overviewOf(nodes: KubeNode[], policy: TriggerPolicy, breaker: Br
       nodes: selected.filter((each) => each === name).length,
     })),
     events: nodes.flatMap((node) =>
-      assessEvents(node, policy, now).map((finding) => {
-        const { state, why } = eventStatusOf(finding, breaker);
-        const since = finding.since === undefined ? undefined : isoTime(finding.since);
-        return { node: node.metadata.name, trigger: finding.trigger.name, what: finding.what, since, state, why };
+      assessEvents(node, policy, now).map((event) => {
+        const { state, why } = eventStatusOf(event, breaker);
+        const since = event.since === undefined ? undefined : isoTime(event.since);
+        return { node: node.metadata.name, trigger: event.trigger.name, what: event.what, since, state, why };
       }),
     ),
     answers: nodes

@@ -1,4 +1,4 @@
-// Recurring rollouts: the Schedules that the settings ask for, and whether a turn of one goes ahead.
+// Recurring rollouts: the Temporal Schedules that the settings ask for, and whether a rollout starts when one fires.
 import * as z from 'zod';
 import { durationMs } from '../base/duration.js';
 import { clusterId, shortName } from '../base/input/fields.js';
@@ -33,9 +33,10 @@ interface ScheduledInput extends Pick<Trigger, 'selector' | 'profile' | 'params'
   by: string;
 }
 
-/** `alarming` is for a turn that somebody expects, and will not get. */
+/** The rollout to start, or why none starts. `alarming` says that somebody expects it, and must be notified. */
 export type ScheduledPlan = { input: ScheduledInput } | { skipped: string; alarming: boolean };
 
+/** Decides what happens when the Schedule of the trigger `name` fires. */
 export function planScheduledRollout(
   name: string,
   policy: TriggerPolicy,
@@ -53,7 +54,7 @@ export function planScheduledRollout(
   if (now < until) return { skipped: `The trigger cools down until ${isoTime(until)}.`, alarming: false };
   if (breaker.open) return { skipped: describeBreaker(breaker), alarming: true };
   const { rollout, reason = `the schedule ${name}` } = when.schedule;
-  // With a reason of its own, a turn leaves alone the nodes that an earlier one left held for a person.
+  // With a reason of its own, each rollout leaves alone the nodes that an earlier one left held for a person.
   const dated = `${reason.slice(0, REASON_LENGTH)} (${isoTime(now)})`;
   return { input: { selector, profile, params, rollout, reason: dated, by: triggerUser(name) } };
 }

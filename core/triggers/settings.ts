@@ -29,6 +29,12 @@ export const TRIGGER_DEFAULTS = {
   cleanUpAfter: '2m',
 } as const;
 
+/** The keys of a rule that mean nothing for its kind of trigger. */
+function uselessKeys(when: { missingTaint?: unknown; join?: unknown }): string[] {
+  if (when.missingTaint) return ['profile', 'params', 'coolDown'];
+  return when.join ? ['params'] : [];
+}
+
 const ruleSchema = z
   .strictObject({
     when: oneOf(TRIGGER_KINDS).describe('The event.'),
@@ -42,13 +48,11 @@ const ruleSchema = z
       ),
   })
   .superRefine(({ when, ...rule }, context) => {
-    const useless = when.missingTaint ? ['profile', 'params', 'coolDown'] : when.join ? ['params'] : [];
-    for (const key of when.schedule ? ['selector', 'profile'].filter((each) => !Object.hasOwn(rule, each)) : []) {
-      context.addIssue({ code: 'custom', path: [key], message: 'is required for a schedule' });
-    }
-    for (const key of useless.filter((each) => Object.hasOwn(rule, each))) {
-      context.addIssue({ code: 'custom', path: [key], message: 'means nothing for this kind of trigger' });
-    }
+    const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
+    const required = when.schedule ? ['selector', 'profile'] : [];
+    const useless = uselessKeys(when);
+    for (const key of required) if (!Object.hasOwn(rule, key)) refuse(key, 'is required for a schedule');
+    for (const key of useless) if (Object.hasOwn(rule, key)) refuse(key, 'means nothing for this kind of trigger');
   });
 
 const within = (usual: string): z.ZodOptional<typeof positiveDuration> =>
@@ -101,17 +105,17 @@ export const triggersSchema = z.strictObject({
     ),
 });
 
-export type Rule = z.output<typeof ruleSchema>;
+type Rule = z.output<typeof ruleSchema>;
 export type TriggerSettings = z.output<typeof triggersSchema>;
 export type WebhookSettings = z.output<typeof webhookSchema>;
 
 export type Trigger = Rule & { name: string };
 
-/** In the order of the settings, which is the order of precedence. */
+/** The triggers in the order of the settings, which is their order of precedence. */
 export const triggersOf = ({ triggers }: { triggers?: TriggerSettings }): Trigger[] =>
   Object.entries(triggers?.rules ?? {}).map(([name, rule]) => ({ name, ...rule }));
 
-/** What triggers need of the rest of the settings. A slip here would otherwise show only when a fault comes. */
+/** Checks that the profiles and the webhook that triggers need exist. Otherwise a slip would show only at a fault. */
 export function checkTriggers(
   settings: { triggers?: TriggerSettings; profiles?: object },
   context: z.RefinementCtx,

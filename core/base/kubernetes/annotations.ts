@@ -2,7 +2,7 @@ import type { KubeNode } from './objects.js';
 
 export const annotation = (node: KubeNode, key: string): string | undefined => node.metadata.annotations?.[key];
 
-/** An annotation that holds a JSON object. Anything else reads as an empty one. */
+/** Reads an annotation that holds a JSON object. One that is missing or damaged reads as an empty object. */
 export function jsonAnnotation(annotations: Record<string, string> | undefined, key: string): Record<string, unknown> {
   try {
     return { ...(JSON.parse(annotations?.[key] ?? '{}') as object) };

@@ -1,8 +1,10 @@
+// The shapes of Kubernetes objects, and what every feature asks about them.
 import type { V1Node, V1ObjectMeta, V1OwnerReference, V1Pod } from '@kubernetes/client-node';
 
 /** The name under which `managedFields` records Haulout's writes. */
 export const FIELD_MANAGER = 'haulout';
 
+/** The label on every object that Haulout creates. */
 export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'haulout' };
 
 /** client-node's types as they are on the wire, where a time is a string. */
@@ -21,6 +23,9 @@ export function nameOf({ metadata: { namespace, name } }: Stored<object>): strin
   return namespace ? `${namespace}/${name}` : name;
 }
 
+export const isManagedByHaulout = ({ metadata }: Stored<object>): boolean =>
+  Object.entries(MANAGED_BY).every(([key, value]) => metadata.labels?.[key] === value);
+
 export function isReady(object: KubeNode | KubePod): boolean {
   return object.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
 }
@@ -29,16 +34,15 @@ export function isFinished(pod: KubePod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }
 
+/** The owner that controls an object, such as a pod's ReplicaSet. */
 export function controllerOf(object: Stored<object>): Wire<V1OwnerReference> | undefined {
   return object.metadata.ownerReferences?.find(({ controller }) => controller);
 }
 
-/** Who last set a field of `spec`. Server-side apply can give a field several managers. */
+/** The field managers that last set a field of `spec`. Server-side apply can give a field several. */
 export function managersOf(object: Stored<object>, field: string): string[] {
+  type OwnedFields = { 'f:spec'?: Record<string, unknown> } | undefined;
   return (object.metadata.managedFields ?? [])
-    .filter(
-      ({ fieldsV1 }) =>
-        (fieldsV1 as Record<string, Record<string, unknown> | undefined> | undefined)?.['f:spec']?.[`f:${field}`],
-    )
+    .filter(({ fieldsV1 }) => (fieldsV1 as OwnedFields)?.['f:spec']?.[`f:${field}`])
     .map(({ manager }) => manager ?? 'unknown');
 }

@@ -16,7 +16,7 @@ const SUFFIXES: Record<string, number> = {
   Ei: 2 ** 60,
 };
 
-/** A resource quantity in thousandths, so that CPU amounts add up exactly. NaN for anything else. */
+/** Parses a resource quantity into thousandths, so that CPU amounts add up exactly. NaN if it is invalid. */
 export function milliValue(quantity: string | number): number {
   const [, amount, suffix] = /^([+-]?[\d.]+(?:[eE][+-]?\d+)?)([a-zA-Z]*)$/.exec(String(quantity)) ?? [];
   return Math.round(Number(amount) * (suffix ? (SUFFIXES[suffix] ?? NaN) : 1) * 1000);

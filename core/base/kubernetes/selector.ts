@@ -1,3 +1,4 @@
+// Label selectors, both as API objects and as text in kubectl's syntax.
 import type { V1LabelSelector, V1NodeSelector } from '@kubernetes/client-node';
 import type { KubeNode, Wire } from './objects.js';
 
@@ -29,7 +30,7 @@ function meets(labels: Labels = {}, { key, operator, values = [] }: Requirement)
   }
 }
 
-/** As in the API: a missing selector selects nothing, and an empty one everything. */
+/** Whether a selector matches these labels. As in the API, a missing one matches nothing and an empty one all. */
 export function selects(selector: Wire<V1LabelSelector> | undefined, labels: Labels): boolean {
   if (!selector) return false;
   return (
@@ -38,6 +39,7 @@ export function selects(selector: Wire<V1LabelSelector> | undefined, labels: Lab
   );
 }
 
+/** Whether a node matches a required node affinity. */
 export function selectsNode({ nodeSelectorTerms }: Wire<V1NodeSelector>, { metadata }: KubeNode): boolean {
   return nodeSelectorTerms.some(
     ({ matchExpressions = [], matchFields = [] }) =>
@@ -73,6 +75,7 @@ function parseRequirement(term: string): Requirement | undefined {
   return { key, operator: OPERATORS[sign] ?? '', values };
 }
 
+/** Splits a selector at the commas that are outside parentheses. */
 const termsOf = (selector: string): string[] => selector.split(/,(?![^(]*\))/).map((term) => term.trim());
 
 /** What is wrong with a selector in kubectl's syntax, if anything. */
@@ -82,7 +85,7 @@ export function selectorProblem(selector: string): string | undefined {
   return `${JSON.stringify(bad)} is not a label requirement such as app=web, tier!=db, gpu or zone in (a,b)`;
 }
 
-/** Matches a selector in kubectl's syntax. */
+/** Whether a selector in kubectl's syntax matches these labels. */
 export function matchesSelector(selector: string, labels: Labels): boolean {
   return termsOf(selector).every((term) => {
     const requirement = parseRequirement(term);
@@ -92,7 +95,7 @@ export function matchesSelector(selector: string, labels: Labels): boolean {
 
 export const isLabelKey = (text: string): boolean => parseLabel(`${text}=`) !== undefined;
 
-/** The label that `key=value` names, if the API server would take it. */
+/** Parses `key=value` into one label. Undefined where the API server would refuse it. */
 export function parseLabel(text: string): Record<string, string> | undefined {
   const [, key, value = ''] = new RegExp(`^${KEY}=(.*)$`).exec(text) ?? [];
   const fits = [key?.split('/').at(-1) ?? '', value].every(({ length }) => length <= MAX_LABEL_PART);

@@ -4,6 +4,7 @@ import type { KubePod, Wire } from './objects.js';
 export type Taint = Wire<V1Taint>;
 export type Toleration = Wire<V1Toleration>;
 
+/** The taint that Kubernetes adds to a cordoned node. */
 export const CORDON_TAINT: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
 export function tolerates(pod: KubePod, taint: Taint): boolean {
@@ -23,5 +24,5 @@ export function untoleratedTaint(pod: KubePod, taints: Taint[] = []): Taint | un
 const TRANSIENT =
   /^(node\.kubernetes\.io\/|node\.cloudprovider\.kubernetes\.io\/|karpenter\.sh\/disrupt|ToBeDeletedByClusterAutoscaler$)/;
 
-/** Such a taint tells of a passing state, which a burn-in must not run through. A cordon is one. */
+/** Whether a taint marks a temporary state, such as a cordon or memory pressure. Probe pods must not tolerate these. */
 export const isTransientTaint = ({ key }: Taint): boolean => TRANSIENT.test(key);

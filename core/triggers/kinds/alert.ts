@@ -30,15 +30,16 @@ const schema = z
   })
   .describe('Alertmanager sends an alert about a node: the node is held at once, and `maintainNode` runs.');
 
-export type AlertOptions = z.output<typeof schema>;
+type AlertOptions = z.output<typeof schema>;
 
+/** How long an alert counts after Alertmanager last sent it. */
 export const staleMsOf = (options: AlertOptions): number => durationMs(options.staleAfter ?? DEFAULT_STALE_AFTER);
 
 export const alert: TriggerKind<typeof schema> = {
   schema,
   category: 'fault',
-  findEvents: (options, { node, history: ledger, now }, { name }) =>
-    ledger.alerts
+  findEvents: (options, { node, history, now }, { name }) =>
+    history.alerts
       .filter(({ trigger, firing }) => trigger === name && firing)
       .filter(({ heardAt }) => now - Date.parse(heardAt) < staleMsOf(options))
       .map((record) => {

@@ -25,7 +25,8 @@ export const condition: TriggerKind<typeof schema> = {
   schema,
   category: 'fault',
   findEvents(options, { node }) {
-    const bad = options.status ? [options.status] : options.type === 'Ready' ? ['False', 'Unknown'] : ['True'];
+    const usual = options.type === 'Ready' ? ['False', 'Unknown'] : ['True'];
+    const bad = options.status ? [options.status] : usual;
     const found = node.status?.conditions?.find(({ type, status }) => type === options.type && bad.includes(status));
     if (!found) return [];
     const what = `the condition ${found.type} is ${found.status}${found.reason ? ` (${found.reason.slice(0, 100)})` : ''}`;

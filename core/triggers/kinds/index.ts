@@ -1,3 +1,4 @@
+import { schemasOf } from '../../base/kinds.js';
 import { alert } from './alert.js';
 import { condition } from './condition.js';
 import { join } from './join.js';
@@ -8,11 +9,5 @@ import { scheduleSchema } from './schedule.js';
 /** The kinds of trigger whose events show on a Node. */
 export const NODE_KINDS = { join, missingTaint, condition, request, alert };
 
-export const TRIGGER_KINDS = {
-  join: join.schema,
-  missingTaint: missingTaint.schema,
-  condition: condition.schema,
-  request: request.schema,
-  alert: alert.schema,
-  schedule: scheduleSchema,
-};
+/** The schema of every kind of trigger. */
+export const TRIGGER_KINDS = { ...schemasOf(NODE_KINDS), schedule: scheduleSchema };

@@ -11,13 +11,13 @@ import type { TriggerContext, TriggerKind } from '../kind.js';
 
 const DEFAULT_WITHIN = '1h';
 
-function parseTaint(spelled: string): Taint | undefined {
+function parseTaint(written: string): Taint | undefined {
   const [, key = '', value = '', effect] =
-    /^([^=:]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)$/.exec(spelled) ?? [];
+    /^([^=:]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)$/.exec(written) ?? [];
   return effect && parseLabel(`${key}=${value}`) ? { key, value, effect } : undefined;
 }
 
-const spell = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ''}:${effect}`;
+const formatTaint = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ''}:${effect}`;
 
 const schema = z
   .strictObject({
@@ -34,29 +34,29 @@ type Options = z.output<typeof schema>;
 /** Whether a new node has the taint. Undefined for one that is not new. */
 export function hasExpectedTaint(
   { taint, within = DEFAULT_WITHIN }: Options,
-  scene: TriggerContext,
+  context: TriggerContext,
 ): boolean | undefined {
-  const { node, prefix, now } = scene;
+  const { node, prefix, now } = context;
   if (now - createdAt(node) > durationMs(within)) return undefined;
-  const declared = spell(parseTaint(taint ?? '') ?? gateTaint(prefix));
-  return (node.spec?.taints ?? []).some((each) => spell(each) === declared);
+  const expected = formatTaint(parseTaint(taint ?? '') ?? gateTaint(prefix));
+  return (node.spec?.taints ?? []).some((each) => formatTaint(each) === expected);
 }
 
 export const missingTaint: TriggerKind<typeof schema> = {
   schema,
   category: 'warning',
-  findEvents(options, scene) {
-    const { node, prefix } = scene;
+  findEvents(options, context) {
+    const { node, prefix } = context;
     const gate = gateTaint(prefix);
     const taint = parseTaint(options.taint ?? '') ?? gate;
     const released = taint.key === gate.key && readGate(node, prefix).verified !== null;
-    if (released || hasExpectedTaint(options, scene) !== false) return [];
+    if (released || hasExpectedTaint(options, context) !== false) return [];
     const { name } = node.metadata;
     // A hold adds exactly the gate's taint, so it is no cure for any other.
     const cure =
-      spell(taint) === spell(gate)
+      formatTaint(taint) === formatTaint(gate)
         ? `haulout node hold ${name} --reason "joined without the gate's taint"`
-        : `kubectl taint node ${name} ${shellWord(spell(taint))} --overwrite`;
-    return [{ what: `it joined without the taint ${spell(taint)}. To add it: ${cure}`, since: createdAt(node) }];
+        : `kubectl taint node ${name} ${shellWord(formatTaint(taint))} --overwrite`;
+    return [{ what: `it joined without the taint ${formatTaint(taint)}. To add it: ${cure}`, since: createdAt(node) }];
   },
 };
