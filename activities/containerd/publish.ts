@@ -1,9 +1,10 @@
 // Recording in the cluster what a containerd step did on the host.
+import { isManagedByHaulout } from '../../core/base/kubernetes/objects.js';
 import type { Handler, Runtime } from '../../core/containerd/runtime-schema.js';
 import { holdChange } from '../../core/gate/hold.js';
 import { type Fence, requireCurrentNode } from '../../core/gate/lock.js';
 import { type Hold, readGate } from '../../core/gate/state.js';
-import { isOwnClass, runtimeChange, runtimeClass } from '../../core/host/labels.js';
+import { runtimeChange, runtimeClass } from '../../core/host/labels.js';
 import type { HostResult } from '../../core/host/result.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { retryOnConflict } from '../clients/kubernetes/errors.js';
@@ -15,7 +16,7 @@ import type { KubernetesContext } from '../runtime/context.js';
 function applyRuntimeClass(api: KubernetesApi, prefix: string, name: string, handler: Handler): Promise<boolean> {
   return retryOnConflict(async () => {
     const found = await api.get(RUNTIME_CLASSES, { name });
-    if (found && !isOwnClass(found)) return false;
+    if (found && !isManagedByHaulout(found)) return false;
     const body = runtimeClass(prefix, name, handler, found);
     await (found ? api.patch(RUNTIME_CLASSES, { name }, body) : api.create(RUNTIME_CLASSES, {}, body));
     return true;

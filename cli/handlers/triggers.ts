@@ -10,7 +10,7 @@ import { describeTriggers } from '../../client/triggers.js';
 import { HauloutError } from '../../core/base/errors.js';
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import * as breaker from '../../core/triggers/breaker.js';
-import { decideResetHistory } from '../../core/triggers/claim.js';
+import { decideResetHistory } from '../../core/triggers/history-writes.js';
 import { overviewOf } from '../../core/triggers/overview.js';
 import { type Invocation, UsageError } from '../action.js';
 import { Connections } from '../connections.js';

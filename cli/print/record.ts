@@ -2,7 +2,8 @@ import { oneLine } from '../../core/base/escape.js';
 import type { RunRecord } from '../../core/contract/record.js';
 import { OUT_OF_SERVICE } from '../../core/gate/cordon.js';
 import type { Fact } from '../../core/report/facts.js';
-import { type Entry, lasted, type Report, reportOfRecord } from '../../core/report/report.js';
+import { type Entry, lasted, type Report } from '../../core/report/report.js';
+import { reportOfRecord } from '../../core/report/run.js';
 import type { Hints } from './hints.js';
 import { table, titled, titledTable } from './table.js';
 

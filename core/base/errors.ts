@@ -31,4 +31,5 @@ export interface Failure {
   message: string;
 }
 
+/** The same, under the name that workflows/steps imports. */
 export type Finding = Failure;

@@ -1,4 +1,4 @@
-import type { Finding } from '../base/errors.js';
+import type { Failure } from '../base/errors.js';
 
 /** How much of a command's output is kept in the run's record. */
 export const KEPT_CHARACTERS = 16 * 1024;
@@ -7,7 +7,7 @@ export const OUTCOME_UNKNOWN = 'OutcomeUnknown';
 
 /** How a command ended, wherever it ran. */
 export interface CommandOutcome {
-  error?: Finding;
+  error?: Failure;
   exitCode?: number | null;
   /** The status code of an HTTP call. */
   status?: number;

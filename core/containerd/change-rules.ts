@@ -1,5 +1,5 @@
 // The rules that a requested change of containerd's configuration must pass.
-import type { Finding } from '../base/errors.js';
+import type { Failure } from '../base/errors.js';
 import { changedKeys, listKeys } from './difference.js';
 import { handlerTable } from './handler.js';
 import { configPathOf, layoutOf, runtimesOf } from './layout.js';
@@ -15,7 +15,7 @@ export function unmetKeys(wanted: Table, actual: unknown): Key[] {
 }
 
 /** Refuses a request that would redefine or remove a handler that another file defines. */
-export function foreignHandlers(snapshot: Snapshot, base: Table, next: SavedRuntime, requested: string[]): Finding[] {
+export function foreignHandlers(snapshot: Snapshot, base: Table, next: SavedRuntime, requested: string[]): Failure[] {
   return requested.flatMap((name) => {
     const existing = valueAt(runtimesOf(base), [name]);
     if (existing === undefined) return [];
@@ -32,9 +32,9 @@ export function foreignHandlers(snapshot: Snapshot, base: Table, next: SavedRunt
  * Checks the configuration that containerd would load `after` the change. All that is saved must read back as it was
  * written, and nothing else may differ from `base`, the host's own settings.
  */
-export function readBackProblems(snapshot: Snapshot, base: Table, after: Table, saved: SavedRuntime): Finding[] {
+export function readBackProblems(snapshot: Snapshot, base: Table, after: Table, saved: SavedRuntime): Failure[] {
   const layout = layoutOf(after);
-  const overridden = (what: string, key: string): Finding => ({
+  const overridden = (what: string, key: string): Failure => ({
     type: 'Overridden',
     message:
       `containerd ${snapshot.release.join('.')} would not read back ${what} as written: ` +

@@ -1,5 +1,5 @@
 // Finds settings that `containerd config dump` accepts, but with which the CRI plugin would not work.
-import type { Finding } from '../base/errors.js';
+import type { Failure } from '../base/errors.js';
 import { configPathOf, CRI_PLUGINS, defaultRuntimeOf, layoutOf, runtimesOf, versionOf } from './layout.js';
 import { filesSetting, type Snapshot } from './snapshot.js';
 import { isZero, listAt, settingsOf, type Table, tableAt, textAt, valueAt } from './toml.js';
@@ -101,7 +101,7 @@ const snapshotters: Rule = (config) => {
 const RULES = [disabledPlugins, registryConflicts, defaultRuntime, runtimeOptions, durations, snapshotters];
 
 /** Why CRI would not work under an effective configuration. */
-export function criFlaws(snapshot: Snapshot, config: Table): Finding[] {
+export function criFlaws(snapshot: Snapshot, config: Table): Failure[] {
   return RULES.flatMap((rule) => rule(config)).map(({ keys, cause }) => ({
     type: 'BrokenConfig',
     message: `CRI would not work with ${filesSetting(snapshot, ...keys)}: ${cause}.`,

@@ -1,4 +1,4 @@
-import type { Finding } from '../base/errors.js';
+import type { Failure } from '../base/errors.js';
 import { unmetKeys } from './change-rules.js';
 import { hasStaleCopy, renderDropIn } from './drop-in.js';
 import { handlerTable } from './handler.js';
@@ -8,7 +8,7 @@ import { isEmpty, mergeHandlers } from './saved.js';
 import type { Snapshot } from './snapshot.js';
 import { parseToml, valueAt, valueText } from './toml.js';
 
-const drift = (message: string): Finding => ({ type: 'Drift', message });
+const drift = (message: string): Failure => ({ type: 'Drift', message });
 
 /** Whether someone has edited the drop-in. Without `base`, or with a stale copy, only its handlers can be compared. */
 function wasEdited(snapshot: Snapshot): boolean {
@@ -22,9 +22,9 @@ function wasEdited(snapshot: Snapshot): boolean {
 }
 
 /** Finds how the drop-in differs from what is saved on the host, and how that differs from the wanted handlers. */
-export function driftOf(snapshot: Snapshot, wanted: Runtime['handlers']): Finding[] {
+export function driftOf(snapshot: Snapshot, wanted: Runtime['handlers']): Failure[] {
   const { dropIn, saved } = snapshot;
-  const findings: Finding[] = [];
+  const findings: Failure[] = [];
   if (dropIn.state === 'absent' && !isEmpty(saved)) findings.push(drift(`${dropIn.path} has been removed.`));
   if (dropIn.state === 'ours' && wasEdited(snapshot))
     findings.push(drift(`${dropIn.path} is not as Haulout would write it.`));

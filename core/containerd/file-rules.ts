@@ -1,5 +1,5 @@
 // The rules that containerd's files must pass before Haulout changes anything.
-import type { Finding } from '../base/errors.js';
+import type { Failure } from '../base/errors.js';
 import { touchesCri, versionOf } from './layout.js';
 import { globsBesideFile, migratesEachFile, replacesTables } from './release.js';
 import { type ConfigFile, mainVersion, type Snapshot } from './snapshot.js';
@@ -26,7 +26,7 @@ function versionProblem(snapshot: Snapshot, { path, table }: ConfigFile): string
 }
 
 /** Finds the files that containerd cannot load, or would load as something other than what they say. */
-export function brokenFiles(snapshot: Snapshot, files: ConfigFile[]): Finding[] {
+export function brokenFiles(snapshot: Snapshot, files: ConfigFile[]): Failure[] {
   return files.flatMap((file) => {
     const problem = file.problem ?? versionProblem(snapshot, file);
     return problem === undefined ? [] : [{ type: 'BrokenConfig', message: `${file.path} ${problem}.` }];
@@ -34,14 +34,14 @@ export function brokenFiles(snapshot: Snapshot, files: ConfigFile[]): Finding[] 
 }
 
 /** Refuses where someone else's file is at the drop-in's path. */
-export function foreignDropIn({ dropIn }: Snapshot): Finding[] {
+export function foreignDropIn({ dropIn }: Snapshot): Failure[] {
   if (dropIn.state !== 'foreign') return [];
   const message = `${dropIn.path} was not written by Haulout: it lacks Haulout's marker on its first line.`;
   return [{ type: 'ForeignDropIn', message }];
 }
 
 /** Refuses where containerd would not load the drop-in. */
-export function notImported({ dropIn, files: [main], mainPath, release }: Snapshot): Finding[] {
+export function notImported({ dropIn, files: [main], mainPath, release }: Snapshot): Failure[] {
   if (dropIn.importedBy || main?.problem) return [];
   const relative = listAt(main?.table, ['imports']).some((entry) => !entry.startsWith('/') && entry.includes('*'));
   const why =
@@ -54,7 +54,7 @@ export function notImported({ dropIn, files: [main], mainPath, release }: Snapsh
 }
 
 /** Finds the files that containerd 1.x loads after the drop-in, and whose CRI settings would replace it. */
-export function laterCriFiles({ release, files, dropIn }: Snapshot): Finding[] {
+export function laterCriFiles({ release, files, dropIn }: Snapshot): Failure[] {
   if (!replacesTables(release) || !dropIn.importedBy) return [];
   return files
     .slice(files.findIndex(({ path }) => path === dropIn.path) + 1)

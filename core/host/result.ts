@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Finding } from '../base/errors.js';
+import type { Failure } from '../base/errors.js';
 
 const findingSchema = z.object({ type: z.string(), message: z.string() });
 
@@ -38,7 +38,7 @@ export function resultOf(fields: Partial<HostResult> = {}): HostResult {
 }
 
 /** The result of a refused request. The first finding gives the error's type, and its message holds them all. */
-export function refusal(findings: Finding[], outcome = 'Nothing was changed.'): HostResult {
+export function refusal(findings: Failure[], outcome = 'Nothing was changed.'): HostResult {
   const message = [...findings.map((finding) => finding.message), outcome].join(' ');
   return resultOf({ error: { type: findings[0]?.type ?? 'Refused', message }, findings });
 }

@@ -1,4 +1,4 @@
-import type { Finding } from '../base/errors.js';
+import type { Failure } from '../base/errors.js';
 import type { HostResult } from './result.js';
 
 const LIMIT_BYTES = 4096;
@@ -6,7 +6,7 @@ const LIMIT_BYTES = 4096;
 /** Cuts each text of a result to `characters`, and each list to `items`. */
 function shortened(result: HostResult, characters: number, items: number): HostResult {
   const head = (text: string): string => (text.length > characters ? `${text.slice(0, characters)}…` : text);
-  const finding = ({ type, message }: Finding): Finding => ({ type, message: head(message) });
+  const finding = ({ type, message }: Failure): Failure => ({ type, message: head(message) });
   const { error, command } = result;
   return {
     ...result,

@@ -1,5 +1,5 @@
 import { pageOf } from '../../core/report/page.js';
-import { reportOfRecord } from '../../core/report/report.js';
+import { reportOfRecord } from '../../core/report/run.js';
 import { describeWithBrowser, launchBrowser } from '../support/browser.js';
 import { MARKUP, sampleRecord } from '../support/records.js';
 

@@ -1,6 +1,6 @@
 import { recordText, reportText } from '../../cli/print/record.js';
 import { factsOf } from '../../core/report/facts.js';
-import { reportOfRecord } from '../../core/report/report.js';
+import { reportOfRecord } from '../../core/report/run.js';
 import { sampleRecord } from '../support/records.js';
 
 test('details of any shape are laid out, and what is empty is left out', () => {

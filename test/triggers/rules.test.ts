@@ -4,11 +4,12 @@ import { isoTime } from '../../core/base/text.js';
 import { settingsSchema } from '../../core/contract/settings.js';
 import { gateTaint } from '../../core/gate/hold.js';
 import { readGate } from '../../core/gate/state.js';
-import { decideRecordAlerts, MAX_ALERTS, matchAlerts } from '../../core/triggers/alerts.js';
+import { decideRecordAlerts, matchAlerts, MAX_ALERTS } from '../../core/triggers/alerts.js';
 import { assessEvents } from '../../core/triggers/assess.js';
 import * as breaker from '../../core/triggers/breaker.js';
 import * as answer from '../../core/triggers/claim.js';
 import { faultsOf } from '../../core/triggers/events.js';
+import { decideRecordTaints, taintsToRecord } from '../../core/triggers/history-writes.js';
 import { readTriggerHistory } from '../../core/triggers/history.js';
 import { applied, nodeOf, PREFIX } from '../support/objects.js';
 
@@ -134,8 +135,8 @@ test.each([
 test('a declared taint that its owner removes later is not missing', () => {
   const policy = policyOf({ when: { missingTaint: { taint: 'cni:NoSchedule' } } });
   const joined = node({ taints: [{ key: 'cni', effect: 'NoSchedule' }] });
-  const noted = written(joined, answer.decideRecordTaints(joined, answer.taintsToRecord(joined, policy, at(0)), at(0)));
-  expect(answer.taintsToRecord(noted, policy, at(1))).toEqual([]);
+  const noted = written(joined, decideRecordTaints(joined, taintsToRecord(joined, policy, at(0)), at(0)));
+  expect(taintsToRecord(noted, policy, at(1))).toEqual([]);
   expect(states(written(noted, { taints: [] }), policy, 2)).toEqual(['answered']);
 });
 

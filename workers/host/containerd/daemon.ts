@@ -1,5 +1,5 @@
 // Restarts containerd, and compares what the running daemon has loaded with what is on the disk.
-import type { Finding } from '../../../core/base/errors.js';
+import type { Failure } from '../../../core/base/errors.js';
 import { configPathOf } from '../../../core/containerd/layout.js';
 import { runningRuntimes, switchesCgroupDriver, unloadedHandlers } from '../../../core/containerd/running.js';
 import type { SavedRuntime } from '../../../core/containerd/saved.js';
@@ -100,7 +100,7 @@ export function cgroupDriverSwitch(
   { mainPath }: Snapshot,
   after: Table | undefined,
   running: Table | undefined,
-): Finding[] {
+): Failure[] {
   if (!after || !running || !switchesCgroupDriver(after, running)) return [];
   const message =
     `A restart would also switch SystemdCgroup, which was edited in ${mainPath} or its imports since containerd ` +

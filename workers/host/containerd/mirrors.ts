@@ -3,7 +3,7 @@ import { X509Certificate } from 'node:crypto';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { readSecretFile } from '../../../activities/clients/files/secret-file.js';
-import { type Finding, HauloutError } from '../../../core/base/errors.js';
+import { type Failure, HauloutError } from '../../../core/base/errors.js';
 import { differences } from '../../../core/containerd/difference.js';
 import {
   folderNames,
@@ -57,7 +57,7 @@ function hostsTable(registry: string, text = ''): Table {
 export function planMirrors(files: HostFiles, root: MirrorRoot, registry: string, mirrors: Mirror[] | null): Plan {
   const candidates = (parent: string): string[] => folderNames(registry).map((name) => join(parent, name));
   const folder = candidates(root.folder).find((path) => files.stat(path)) ?? join(root.folder, registry);
-  const refusals: Finding[] = [folder, ...(mirrors ? root.others.flatMap(candidates) : [])]
+  const refusals: Failure[] = [folder, ...(mirrors ? root.others.flatMap(candidates) : [])]
     .map((path) => join(path, HOSTS_FILE))
     .filter((path) => readOwnership(files, path).state === 'foreign')
     .map((path) => ({ type: 'ForeignHostsFile', message: `${path} was not written by Haulout.` }));

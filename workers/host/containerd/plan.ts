@@ -1,4 +1,4 @@
-import type { Finding } from '../../../core/base/errors.js';
+import type { Failure } from '../../../core/base/errors.js';
 import type { Table } from '../../../core/containerd/toml.js';
 
 export interface FileChange {
@@ -11,7 +11,7 @@ export interface FileChange {
 /** What an operation would do to containerd's files. It is worked out before anything is written. */
 export interface Plan {
   /** Why it must not be applied. */
-  refusals: Finding[];
+  refusals: Failure[];
   warnings: string[];
   changes: FileChange[];
   /** The changed settings, as lines for users. */
@@ -20,7 +20,7 @@ export interface Plan {
   after?: Table;
 }
 
-export const emptyPlan = (refusals: Finding[] = []): Plan => ({ refusals, warnings: [], changes: [], differences: [] });
+export const emptyPlan = (refusals: Failure[] = []): Plan => ({ refusals, warnings: [], changes: [], differences: [] });
 
 export function joinPlans(plans: Plan[]): Plan {
   return {

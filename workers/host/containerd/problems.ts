@@ -1,6 +1,6 @@
 // Problems of a configuration that only the host's own files can show.
 import { dirname } from 'node:path';
-import type { Finding } from '../../../core/base/errors.js';
+import type { Failure } from '../../../core/base/errors.js';
 import { criFlaws } from '../../../core/containerd/cri-rules.js';
 import { brokenFiles } from '../../../core/containerd/file-rules.js';
 import { programsOf } from '../../../core/containerd/handler.js';
@@ -10,7 +10,7 @@ import { isTable, type Table, textAt, valueAt } from '../../../core/containerd/t
 import type { Machine } from '../machine/machine.js';
 
 /** Finds the programs that these handlers need and the host lacks. CRI itself notices only when a pod starts. */
-export function missingBinaries(machine: Machine, config: Table, names: string[]): Finding[] {
+export function missingBinaries(machine: Machine, config: Table, names: string[]): Failure[] {
   const containerd = machine.findProgram(machine.settings.containerd) ?? '/';
   const daemonFolders = [dirname(machine.files.realPath(containerd)), dirname(containerd), '/opt/containerd/bin'];
   return names.flatMap((name) => {
@@ -33,7 +33,7 @@ function holdsJsonObject(machine: Machine, path: string): boolean {
 }
 
 /** Why CRI would not come back under an effective configuration. */
-export function fatalSettings(machine: Machine, snapshot: Snapshot, config: Table): Finding[] {
+export function fatalSettings(machine: Machine, snapshot: Snapshot, config: Table): Failure[] {
   const specs = Object.entries(runtimesOf(config)).flatMap(([name, runtime]) => {
     const path = textAt(runtime, ['base_runtime_spec']);
     if (path === '' || holdsJsonObject(machine, path)) return [];
@@ -46,7 +46,7 @@ export function fatalSettings(machine: Machine, snapshot: Snapshot, config: Tabl
 }
 
 /** Why containerd must not be restarted on the files as they are. */
-export function brokenConfig(machine: Machine, snapshot: Snapshot): Finding[] {
+export function brokenConfig(machine: Machine, snapshot: Snapshot): Failure[] {
   const broken = brokenFiles(snapshot, snapshot.files);
   return broken.length > 0 || !snapshot.effective ? broken : fatalSettings(machine, snapshot, snapshot.effective);
 }

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
 import { resolve } from 'node:path';
-import { type Finding, HauloutError } from '../../../core/base/errors.js';
+import { type Failure, HauloutError } from '../../../core/base/errors.js';
 import type { MachineSettings } from '../../../core/host/settings.js';
 import { HostFiles } from './files.js';
 import { type Exit, waitForExit } from './process.js';
@@ -28,7 +28,7 @@ function findExecutable(files: HostFiles, name: string, folders: string[]): stri
     });
 }
 
-const notFound = (name: string): Finding => ({
+const notFound = (name: string): Failure => ({
   type: 'MissingProgram',
   message: `The host has no program ${JSON.stringify(name)}.`,
 });
@@ -52,7 +52,7 @@ export class Machine {
   }
 
   /** One finding for each of these programs that the host lacks. */
-  missingPrograms(...names: (string | undefined)[]): Finding[] {
+  missingPrograms(...names: (string | undefined)[]): Failure[] {
     return names.flatMap((name = '') => (this.findProgram(name) ? [] : [notFound(name)]));
   }
 

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { Finding } from '../../../core/base/errors.js';
+import type { Failure } from '../../../core/base/errors.js';
 import { foreignDropIn } from '../../../core/containerd/file-rules.js';
 import { mirrorRoot, type MirrorRoot } from '../../../core/containerd/mirror-root.js';
 import type { Snapshot } from '../../../core/containerd/snapshot.js';
@@ -26,7 +26,7 @@ async function planConfigPath(machine: Machine, snapshot: Snapshot, root: Mirror
  * Fails a result because containerd's configuration is broken. The mirrors were written all the same, since pulls read
  * them whatever state that is in.
  */
-function reportBrokenConfig(result: HostResult, broken: Finding[], root: MirrorRoot, restartOwed: boolean): HostResult {
+function reportBrokenConfig(result: HostResult, broken: Failure[], root: MirrorRoot, restartOwed: boolean): HostResult {
   const restart = restartOwed
     ? 'A restart is still owed before pulls use them: repair the configuration and apply again.'
     : 'They need no restart, but repair the configuration before anything else restarts it.';

@@ -1,4 +1,4 @@
-import type { Finding } from '../../../core/base/errors.js';
+import type { Failure } from '../../../core/base/errors.js';
 import { listSome } from '../../../core/base/text.js';
 import { listKeys } from '../../../core/containerd/difference.js';
 import { foreignDropIn } from '../../../core/containerd/file-rules.js';
@@ -16,7 +16,7 @@ import type { Machine } from '../machine/machine.js';
 import { applyPlan } from '../transaction/transaction.js';
 
 /** Refuses to remove a handler that a running pod uses. */
-async function handlersInUse(machine: Machine, removed: string[]): Promise<Finding[]> {
+async function handlersInUse(machine: Machine, removed: string[]): Promise<Failure[]> {
   const pods = removed.length > 0 ? await runningPods(machine) : [];
   return removed.flatMap((name) => {
     const users = pods.filter(({ handler }) => handler === name).map(({ pod }) => pod);

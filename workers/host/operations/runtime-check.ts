@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Finding } from '../../../core/base/errors.js';
+import type { Failure } from '../../../core/base/errors.js';
 import { hideSecrets } from '../../../core/base/secrets.js';
 import { listKeys } from '../../../core/containerd/difference.js';
 import { driftOf } from '../../../core/containerd/drift.js';
@@ -23,7 +23,7 @@ import { readJournal } from '../machine/journal.js';
 import type { Machine } from '../machine/machine.js';
 
 /** Reports the settings that are on the disk but not in the running daemon. */
-function notLoaded(machine: Machine, snapshot: Snapshot, running: Table): Finding[] {
+function notLoaded(machine: Machine, snapshot: Snapshot, running: Table): Failure[] {
   if (!snapshot.effective) return [];
   const keys: Key[] = [
     ...unloadedHandlers(snapshot.effective, running).map((name) => ['runtimes', name]),
@@ -35,7 +35,7 @@ function notLoaded(machine: Machine, snapshot: Snapshot, running: Table): Findin
   return keys.length > 0 ? [{ type: 'NotLoaded', message }] : [];
 }
 
-function brokenHostsFiles({ files }: Machine, snapshot: Snapshot): Finding[] {
+function brokenHostsFiles({ files }: Machine, snapshot: Snapshot): Failure[] {
   const { folder } = mirrorRoot(snapshot);
   return files
     .list(folder)

@@ -1,7 +1,7 @@
 // Changes containerd's files so that a failure at any point is rolled back: save the old files (undo.ts), start a
 // watchdog (watchdog.ts), write, restart and verify. The journal's `unverified` field marks an open transaction.
 import { randomUUID } from 'node:crypto';
-import { type Finding, messageOf } from '../../../core/base/errors.js';
+import { type Failure, messageOf } from '../../../core/base/errors.js';
 import { hideSecrets } from '../../../core/base/secrets.js';
 import { changedKeys, listKeys } from '../../../core/containerd/difference.js';
 import { secretsOf, type Snapshot } from '../../../core/containerd/snapshot.js';
@@ -26,7 +26,7 @@ interface Transaction {
 }
 
 /** The programs that a transaction needs and the host lacks. */
-function missingPrograms(machine: Machine, restart: boolean): Finding[] {
+function missingPrograms(machine: Machine, restart: boolean): Failure[] {
   return machine.missingPrograms(...UNDO_PROGRAMS, ...(restart ? machine.settings.restartCommand.slice(0, 1) : []));
 }
 
