@@ -64,13 +64,13 @@ export function checkDrain(
   input: Fence & WatchInput & DrainRequest,
 ): Promise<WatchResult<Omit<DrainPlan, 'blockers'> | null>> {
   return Watches.during(api, async (watches) => {
-    const snapshot = await watchDrain(watches, input, (node) => requireCurrentNode(node, input));
+    const readSnapshot = await watchDrain(watches, input, (node) => requireCurrentNode(node, input));
     const plan = createPlanner(watches, []);
     let plannedAt = 0;
     const result = await watchUntilChanged(watches, input, async () => {
       const early = plannedAt + REPLAN_MS - Date.now();
       if (early > 0) await sleep(early, undefined, { signal: api.signal });
-      const { blockers, ...outcome } = await plan(await snapshot());
+      const { blockers, ...outcome } = await plan(await readSnapshot());
       plannedAt = Date.now();
       const done = !blockers.some(stopsCordon);
       return { done, outcome: done ? outcome : null, blockers };
@@ -90,7 +90,7 @@ export function previewDrain(
   const target = { node: node.metadata.name, uid: node.metadata.uid };
   return Watches.during(api, async (watches) => {
     const request = { ...target, options, ledger: { pods: [], waivers: [], surges: [] } };
-    const snapshot = await watchDrain(watches, request, (current) => requireSameNode(current, target));
-    return createPlanner(watches, taints)(await snapshot());
+    const readSnapshot = await watchDrain(watches, request, (current) => requireSameNode(current, target));
+    return createPlanner(watches, taints)(await readSnapshot());
   });
 }

@@ -20,6 +20,7 @@ import { findLeftoverJobs } from '../jobs/job.js';
 import type { ActivityContext } from '../runtime/context.js';
 import type { LeftoverFinder } from '../runtime/leftovers.js';
 
+/** The kinds of thing that a run can leave. `probes` covers all its Jobs; histories record that name. */
 const FINDERS = { probes: findLeftoverJobs, loans: findLeftoverLoans, surges: findLeftoverSurges };
 
 export type LeftoverKind = keyof typeof FINDERS;
