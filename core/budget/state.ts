@@ -93,6 +93,7 @@ export function recordResponse(state: BudgetState, response: SlotResponse, now: 
   if (requester) requester.told = { digest: fingerprint(response), at: now, count: (requester.told?.count ?? 0) + 1 };
 }
 
+/** Builds one requester's response from the decisions on its own slots. Equal refusals are merged. */
 function responseOf(
   { asker, version }: Requester,
   own: [WantedSlot, SlotDecision][],

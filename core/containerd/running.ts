@@ -4,11 +4,13 @@ import { changedKeys } from './difference.js';
 import { defaultRuntimeOf, layoutOf, runtimesOf, usesSystemdCgroup } from './layout.js';
 import { isTable, isZero, type Key, type Table, tableAt, textAt, valueAt, valueText } from './toml.js';
 
+/** Makes a setting's name the same in snake case and in camel case. */
 const normalise = (name: string): string => name.replaceAll('_', '').toLowerCase();
 
 /** The settings that CRI fills in or moves as it starts, which therefore cannot be compared. */
 const REWRITTEN = ['sandbox_mode', 'sandboxer', 'io_type', 'bin_dir', 'bin_dirs', 'auths', 'configs', 'runtimes'];
 
+/** The keys below `key` whose values differ in the daemon. A setting that Status does not show counts as equal. */
 function differingKeys(written: Table, running: unknown, key: Key): Key[] {
   const live = new Map(Object.entries(tableAt(running, [])).map(([name, value]) => [normalise(name), value]));
   return Object.entries(written).flatMap(([name, value]): Key[] => {

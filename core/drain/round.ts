@@ -126,17 +126,16 @@ export function decideRound(snapshot: DrainSnapshot, cordonedAt: number, sent: S
     if (!budget || (budgets.length === 1 && allowedBy(budget) > used)) {
       if (budget) spent.set(budgetVersion(budget), used + 1);
       round.removals.push({ pod, how: 'evict', budget });
-    } else if (
-      mayProceed(pod, [
-        budgets.length > 1 ? multipleBudgetsBlocker(pod, budgets) : budgetBlocker(pod, budget, snapshot),
-      ])
-    ) {
-      round.removals.push({ pod, how: 'delete' });
-    } else {
-      if (budgets.length === 1 && neverOpens(budget)) round.removals.push({ pod, how: 'ask', budget });
+      going.add(pod.metadata.uid);
       return;
     }
-    going.add(pod.metadata.uid);
+    const blocker = budgets.length > 1 ? multipleBudgetsBlocker(pod, budgets) : budgetBlocker(pod, budget, snapshot);
+    if (mayProceed(pod, [blocker])) {
+      round.removals.push({ pod, how: 'delete' });
+      going.add(pod.metadata.uid);
+    } else if (budgets.length === 1 && neverOpens(budget)) {
+      round.removals.push({ pod, how: 'ask', budget });
+    }
   };
 
   for (const verdict of remaining) {

@@ -37,7 +37,7 @@ export interface TriggerContext {
 export interface TriggerKind<Schema extends z.ZodType> {
   schema: Schema;
   category: EventCategory;
-  /** The trigger's events that the node shows now, answered or not. */
+  /** The trigger's events that the node shows now, handled or not. */
   findEvents: (
     options: z.output<Schema>,
     context: TriggerContext,
