@@ -3,7 +3,7 @@ import { tryValidate } from '../../core/base/input/validate.js';
 import { settingsSchema } from '../../core/contract/settings.js';
 import { dispatchOf } from '../../core/notify/dispatch.js';
 import { bodyOf } from '../../core/notify/formats.js';
-import { NoticeThrottle } from '../../core/notify/throttle.js';
+import { NoticeThrottle } from '../../core/notify/pacing.js';
 
 const MINUTE = 60_000;
 const budget = (object) => ({ type: 'DisruptionBudget', object, needsDecision: false });
