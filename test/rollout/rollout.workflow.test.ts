@@ -246,7 +246,8 @@ describe('steering', () => {
     for (const node of [first, second]) await (await rollout.child(node)).inPhase('burning-in');
     const { runId } = await rollout.describe();
     for (let round = 0; (await rollout.describe()).runId === runId; round++) {
-      await Promise.all(Array.from({ length: 100 }, () => rollout.signal('noise')));
+      // Temporal suggests a continue-as-new once a history has 4 MB.
+      await rollout.signal('noise', 'x'.repeat(400_000));
       await rollout.signal(round % 2 ? 'resume' : 'pause');
       expect((await rollout.status()).phase).toBe(round % 2 ? 'rolling' : 'paused');
     }

@@ -6,7 +6,8 @@ import { startTemporal } from '../../../dist/infra/temporal/dev-server.js';
 /** Starts the one Temporal server that all workflow tests share. */
 export default async function setup() {
   const directory = mkdtempSync(join(tmpdir(), 'haulout-test-'));
-  const temporal = await startTemporal({ directory });
+  // Search attributes would cost a write for each phase, and the cluster tests have them.
+  const temporal = await startTemporal({ directory, searchAttributes: false });
   process.env.HAULOUT_TEST_TEMPORAL = temporal.address;
   globalThis.stopTestTemporal = async () => {
     await temporal.stop();
