@@ -20,6 +20,7 @@ test('haulout maintain holds, drains, waits for the work and the verdict, and re
   // The node is held and cordoned, but the disruption budget lets no pod go.
   const { workflowId } = JSON.parse(await eventually(async () => (await cluster.gate(node)).lock));
   const run = cluster.run(workflowId);
+  await eventually(async () => (await cluster.gate(node)).cordoned);
   await run.when(({ phase, blockers }) => phase === 'draining' && blockers.length > 0);
   await loggedBy(maintain, `${fixture.namespace}/web`);
   const { hold, ...gate } = await cluster.gate(node);

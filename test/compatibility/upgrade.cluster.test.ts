@@ -42,6 +42,7 @@ async function startDrainBlockedByBudget() {
   await fixture.budget('web', 'web', { minAvailable: 1 });
   const spare = await fixture.addNode();
   const run = await maintain(node);
+  await eventually(async () => (await cluster.gate(node)).cordoned);
   const { blockers } = await run.when(({ phase, blockers }) => phase === 'draining' && blockers.length > 0);
   const hold = await holdOn(node);
 
