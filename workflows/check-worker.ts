@@ -1,16 +1,18 @@
 import { proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
-import { asTemporalFailure, failureOf } from './run/failure.js';
+import { asTemporalFailure, failureOrRethrow } from './runtime/failure.js';
 
 const { describeWorker } = proxyActivities<Activities>({ startToCloseTimeout: '5s', retry: { maximumAttempts: 1 } });
 
-/** Gives the API server of the worker that answers. Changes nothing. */
+/** Shows that a worker is alive, and returns the address of its API server. It changes nothing. */
 export async function checkWorker(input?: { cluster?: string }): Promise<string> {
   try {
     return await describeWorker({ cluster: input?.cluster, run: { runId: workflowInfo().runId } });
   } catch (error) {
-    const failure = failureOf(error);
-    const type = failure?.type === 'WrongCluster' ? failure.type : 'WorkerFailed';
-    throw failure ? asTemporalFailure({ type, message: `A worker answers, but: ${failure.message}` }) : error;
+    const { type, message } = failureOrRethrow(error);
+    throw asTemporalFailure({
+      type: type === 'WrongCluster' ? type : 'WorkerFailed',
+      message: `A worker answers, but: ${message}`,
+    });
   }
 }

@@ -1,32 +1,29 @@
-import { validate } from '../core/base/input/validate.js';
 import { drainInput } from '../core/contract/inputs.js';
 import type { RunRecord } from '../core/contract/record.js';
 import { OUT_OF_SERVICE } from '../core/gate/cordon.js';
 import { resolvePlan } from '../core/profile/plan.js';
-import { Slot } from './budget/slot.js';
-import { Drain } from './drain.js';
-import { acquire, owning } from './run/own.js';
-import { Run } from './run/run.js';
+import { waitForBudget } from './budget/queue.js';
+import { Drain } from './drain/drain.js';
+import { lock } from './gate/lock.js';
+import { runOnNode } from './run/run-on-node.js';
+import { readInput } from './runtime/workflow.js';
 
-/** Cordons and drains, and leaves the cordon. */
+/** Cordons and drains a node, as `kubectl drain` does, and leaves the cordon. */
 export function drainNode(raw?: unknown): Promise<RunRecord> {
-  const run = new Run('checking');
-  const drain = new Drain(run);
-  const slot = new Slot(run);
-  const main = async (): Promise<{ phase: 'drained'; message: string }> => {
-    const input = validate(drainInput, raw ?? {}, 'The input');
+  return runOnNode({ firstPhase: 'checking' }, async (run) => {
+    const drain = new Drain(run);
+    const input = readInput(drainInput, raw);
     const { settings } = await run.begin(input);
-    await acquire(run, { hold: null, takeOver: false, mustBeHeld: false });
     const options = resolvePlan(settings.drain, {}, input).drain;
+    await lock(run);
     await drain.check(options);
-    if (await slot.takeForPerson(false)) await drain.check(options);
-    await run.phase('draining', () => drain.empty());
-    const { evicted, skipped, poweredOff } = run.record;
-    const taint = poweredOff ? ` It keeps the taint ${OUT_OF_SERVICE.key} until you remove that.` : '';
-    return {
-      phase: 'drained',
-      message: `${input.node} is drained (pods evicted: ${evicted.length}, left: ${skipped.length}).${taint}`,
-    };
-  };
-  return owning(run, { main, finally: () => slot.giveBack() });
+    if (await waitForBudget(run)) await drain.check(options);
+    await drain.cordonAndEvict({ checkAgain: false });
+    return { phase: 'drained', message: describeDrain(run.status.record), result: run.status.record };
+  });
+}
+
+function describeDrain({ node, evicted, skipped, poweredOff }: RunRecord): string {
+  const taint = poweredOff ? ` It keeps the taint ${OUT_OF_SERVICE.key} until you remove that.` : '';
+  return `${node} is drained (pods evicted: ${evicted.length}, left: ${skipped.length}).${taint}`;
 }

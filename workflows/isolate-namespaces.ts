@@ -1,78 +1,61 @@
-import {
-  continueAsNew,
-  isCancellation,
-  setCurrentDetails,
-  setHandler,
-  sleep,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { IsolationReport } from '../activities/isolation/reconcile.js';
 import type { Blocker } from '../core/base/blockers.js';
-import { validate } from '../core/base/input/validate.js';
 import { isolateInput } from '../core/contract/inputs.js';
 import { isolationDetails, type IsolationStatus } from '../core/isolation/status.js';
 import { isolationStatus } from './messages.js';
-import { now } from './run/board.js';
-import { call, type Display } from './run/call.js';
-import { asTemporalFailure, failureOf } from './run/failure.js';
+import { callActivity, pauseAfterRefusal } from './runtime/activities.js';
+import { Status } from './runtime/status.js';
+import { historyIsFull, now, readInput, runWorkflow } from './runtime/workflow.js';
 
 /** What one run hands to the next, so that the status has no gap. */
-interface State {
+interface IsolationState {
   report?: IsolationReport;
+  /** When the report was made. */
   at?: string;
-  /** Why the reconciler itself stands still. */
+  /** Why the last call of the activity was refused, if it was. */
   trouble: Blocker[];
 }
 
-const HISTORY_EVENTS = 200;
-const PAUSE = '5s';
+const MAX_HISTORY_EVENTS = 200;
+const RECONCILE = { summary: 'Keep the isolation policies', long: true };
+const FIX = 'No policy is made, repaired or removed meanwhile. The reconciler goes on once this is cured.';
 
 /** Keeps the isolation policies until it is cancelled. Several may run at once, since every write is conditional. */
-export async function isolateNamespaces(raw?: unknown, state: State = { trouble: [] }): Promise<never> {
-  // Not the original run ID: a reset can deliver nothing stale here, so the reconciler just goes on.
+export function isolateNamespaces(raw?: unknown, state: IsolationState = { trouble: [] }): Promise<never> {
+  // The present run ID, since a reset can deliver nothing harmful here and should not stop the reconciler.
   const run = { runId: workflowInfo().runId };
   let cluster: string | undefined;
-  const status = (): IsolationStatus => {
-    const { report, at, trouble } = state;
-    return { cluster, at, ...report, blockers: [...trouble, ...(report?.blockers ?? [])] };
+  const snapshot = (): IsolationStatus => {
+    const { report, at } = state;
+    return { cluster, at, ...report, blockers: [...status.blockers, ...(report?.blockers ?? [])] };
   };
-  setHandler(isolationStatus, status, {
+  const status: Status = new Status(() => isolationDetails(snapshot()));
+  status.setBlockers(RECONCILE, state.trouble);
+  setHandler(isolationStatus, snapshot, {
     description: 'The setting, how many namespaces follow it, and what is wrong.',
   });
-  const display: Display = {
-    publish: () => setCurrentDetails(isolationDetails(status())),
-    show(_source, blockers) {
-      state.trouble = blockers;
-      display.publish();
-    },
-  };
 
-  /** A refusal must not end the reconciler, or a slip in a Role would leave later namespaces open for good. */
-  const pass = async (): Promise<void> => {
-    const options = { summary: 'Keep the isolation policies', long: true };
-    try {
-      state.report = await call(display, options, (a) =>
-        a.reconcileIsolation({ cluster, run, known: state.trouble.length > 0 ? undefined : state.report }),
-      );
-      Object.assign(state, { at: now(), trouble: [] });
-    } catch (error) {
-      const failure = isCancellation(error) ? undefined : failureOf(error);
-      if (!failure) throw error;
-      const fix = 'No policy is made, repaired or removed meanwhile. The reconciler goes on once this is cured.';
-      display.show(options, [{ ...failure, object: options.summary, fix, needsDecision: false }]);
-      await sleep(PAUSE, { summary: 'Pause after a refusal' });
-    }
-  };
-
-  try {
-    ({ cluster } = validate(isolateInput, raw ?? {}, 'The input'));
+  return runWorkflow(async () => {
+    cluster = readInput(isolateInput, raw).cluster;
     if (!workflowInfo().continuedFromExecutionRunId) {
-      cluster = await call(display, { summary: 'Look at the cluster' }, (a) => a.pinCluster({ cluster, run }));
+      cluster = await callActivity(status, { summary: 'Look at the cluster' }, (activities) =>
+        activities.pinCluster({ cluster, run }),
+      );
     }
-    while (workflowInfo().historyLength < HISTORY_EVENTS && !workflowInfo().continueAsNewSuggested) await pass();
-  } catch (error) {
-    const failure = isCancellation(error) ? undefined : failureOf(error);
-    throw failure ? asTemporalFailure(failure) : error;
-  }
-  return continueAsNew<typeof isolateNamespaces>({ cluster }, state);
+    while (!historyIsFull(MAX_HISTORY_EVENTS)) {
+      try {
+        // With no known report, the activity returns at once, and so shows that a blocker has cleared.
+        const report = await callActivity(status, RECONCILE, (activities) =>
+          activities.reconcileIsolation({ cluster, run, known: status.blockers.length > 0 ? undefined : state.report }),
+        );
+        state = { report, at: now(), trouble: [] };
+        status.setBlockers(RECONCILE, []);
+      } catch (error) {
+        // A refusal must not end the workflow, or a slip in a Role would leave later namespaces open for good.
+        state.trouble = [await pauseAfterRefusal(status, RECONCILE, error, { object: RECONCILE.summary, fix: FIX })];
+      }
+    }
+    return continueAsNew<typeof isolateNamespaces>({ cluster }, state);
+  });
 }

@@ -18,7 +18,7 @@ export const pause = defineSignal<[Decision?]>('pause');
 export const resume = defineSignal<[Decision?]>('resume');
 export const stop = defineSignal<[Decision?]>('stop');
 
-/** Between runs and the keeper of the budget. */
+/** Between runs and `keepBudget`. */
 export const askForSlots = defineSignal<[SlotRequest]>('askForSlots');
 export const slotsAnswered = defineSignal<[SlotResponse?]>('slotsAnswered');
 

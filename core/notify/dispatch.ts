@@ -18,7 +18,7 @@ export const dispatchSchema = z.strictObject({
   retryFor: positiveDuration.default(NOTIFY_DEFAULTS.retryFor),
 });
 
-type Dispatch = z.output<typeof dispatchSchema>;
+export type Dispatch = z.output<typeof dispatchSchema>;
 
 function shortened({ title, details = [], ...rest }: Notice): Notice {
   const more = details.length > LIMITS.lines ? [`and ${details.length - LIMITS.lines} more lines`] : [];

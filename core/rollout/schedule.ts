@@ -1,14 +1,6 @@
 // Decides which nodes a rollout takes next. Each of them still needs a slot from the budget workflow.
+import type { SlotAvailability } from '../budget/slots.js';
 import { type Fleet, type FleetNode, inState } from './fleet.js';
-
-/** What the budget workflow last said. Nodes are given by their UIDs. */
-export interface SlotAvailability {
-  granted: ReadonlySet<string>;
-  /** Nodes that wait for a group which others have filled, with that group's label. */
-  waitingForGroup: ReadonlyMap<string, string>;
-  /** Nodes that are out of service and use the budget up. They need no slot, and working on them frees one. */
-  unattended: ReadonlySet<string>;
-}
 
 /** How many nodes may be in flight now: first the canaries alone, and then twice as many as have passed. */
 export function concurrencyOf(fleet: Fleet): number {

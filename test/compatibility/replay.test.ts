@@ -1,8 +1,9 @@
-// Runs that earlier versions began must go on under this one. docs/upgrading.md says what to do when this fails.
+// Runs that earlier versions began must go on under this one. When this fails, see docs/contributing/compatibility.md.
 import { readFileSync } from 'node:fs';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { packagePath } from '../../activities/clients/files/package.js';
 import * as workflows from '../../workflows/index.js';
+import { requiringRecordedDraws } from './drawn-values.js';
 import { tracesIn } from './histories/anonymous.js';
 import { readSet, type Recording, setNames } from './histories/sets.js';
 
@@ -26,7 +27,7 @@ function onReplayQueue({ workflowId, history }: Recording) {
 /** Says of each history that does not replay which it is, and why. */
 async function failures(code: string, recordings: Recording[]): Promise<string[]> {
   const results = [];
-  const options = { workflowBundle: { code }, replayName: 'replay' };
+  const options = { workflowBundle: { code: requiringRecordedDraws(code, recordings) }, replayName: 'replay' };
   for await (const result of Worker.runReplayHistories(options, recordings.map(onReplayQueue))) results.push(result);
   expect(results.map(({ workflowId }) => workflowId)).toEqual(recordings.map(({ workflowId }) => workflowId));
   return recordings.flatMap(({ workflow, status, title }, index) => {
@@ -36,7 +37,7 @@ async function failures(code: string, recordings: Recording[]): Promise<string[]
 }
 
 describe.each(Object.keys(sets))('the set %s', (name) => {
-  test('replays', async () => {
+  test('replays, with the same stamps, tokens and Job IDs', async () => {
     expect(await failures(bundle, sets[name])).toEqual([]);
   }, 900_000);
 
@@ -51,15 +52,23 @@ test.each(Object.keys(workflows))('%s has a finished and a mid-run history; else
   expect({ finished, midRun: statuses.includes('RUNNING') }).toEqual({ finished: true, midRun: true });
 });
 
+const CORDON = 'activities.cordonNode(fence)';
+
 test.each([
-  ['another activity', 'a.cordonNode(claim)', 'a.advanceStep(claim)'],
-  ['one more activity', 'a.cordonNode(claim)', 'a.confirmNode(claim).then(() => a.cordonNode(claim))'],
-  ['no activity', 'a.cordonNode(claim)', 'Promise.resolve()'],
-])('a drain that cordons with %s replays neither finished nor mid-run', async (_, from, to) => {
+  ['another activity', 'activities.advanceStep(fence)'],
+  ['one more activity', `activities.confirmNode(fence).then(() => ${CORDON})`],
+  ['no activity', 'Promise.resolve()'],
+])('a drain that cordons with %s replays neither finished nor mid-run', async (_, changed) => {
   const drains = ['COMPLETED', 'RUNNING'].map((status) =>
     all.find((each) => each.workflow === 'drainNode' && each.status === status && /budget|surge/.test(each.title)),
   );
-  expect(bundle).toContain(from);
+  expect(bundle).toContain(CORDON);
   const nondeterminism = expect.stringContaining('Nondeterminism');
-  expect(await failures(bundle.replace(from, to), drains)).toEqual([nondeterminism, nondeterminism]);
+  expect(await failures(bundle.replace(CORDON, changed), drains)).toEqual([nondeterminism, nondeterminism]);
+});
+
+test('a run that draws one more random number before its token does not replay', async () => {
+  const run = all.findLast(({ workflow, status }) => workflow === 'maintainNode' && status === 'COMPLETED');
+  const changed = bundle.replace(CORDON, `(Math.random(), ${CORDON})`);
+  expect(await failures(changed, [run])).toEqual([expect.stringContaining('drew another value for uncordonNode')]);
 });

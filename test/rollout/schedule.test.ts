@@ -3,7 +3,7 @@ import { applyRequest, decideResponses, recordResponse } from '../../core/budget
 import { gateTaint } from '../../core/gate/hold.js';
 import { compact, fleetOf, inState } from '../../core/rollout/fleet.js';
 import { nextNodes, remainingMs, wavesOf } from '../../core/rollout/schedule.js';
-import { Slots } from '../../core/rollout/slots.js';
+import { Slots } from '../../core/budget/slots.js';
 import { nodeOf, PREFIX } from '../support/objects.js';
 
 const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
@@ -116,13 +116,15 @@ function simulate({ machines, size, perZone, rollouts, choices }) {
 
   const fleets = rollouts.map((options, index) => {
     const fleet = fleetFor(owned(index), options, { budget, all: nodes, loads });
-    const slots = new Slots({ version: 0, asked: {}, granted: [], refused: [], unattended: [] });
+    const slots = new Slots();
     let sent = 0;
     const advance = () => {
-      const next = nextNodes(fleet, slots.standing);
-      const { version, wants } = slots.ask([...inState(fleet, 'running'), ...next]);
+      const next = nextNodes(fleet, slots.availability);
+      const { version, wants } = slots.want(
+        [...inState(fleet, 'running'), ...next].map(({ node, uid }) => ({ node, uid, limits: [] })),
+      );
       if (version > sent) send(`r${index}`, (sent = version), wants);
-      for (const member of next.filter(({ uid }) => slots.standing.granted.has(uid))) {
+      for (const member of next.filter(({ uid }) => slots.availability.granted.has(uid))) {
         member.state = 'running';
         const running = inState(fleet, 'running');
         const passed = inState(fleet, 'done').length;
@@ -140,7 +142,7 @@ function simulate({ machines, size, perZone, rollouts, choices }) {
         );
       }
     };
-    responseHandlers[`r${index}`] = (answer) => slots.hear(answer) ?? advance();
+    responseHandlers[`r${index}`] = (answer) => slots.applyResponse(answer) ?? advance();
     steps.push(advance);
     return fleet;
   });

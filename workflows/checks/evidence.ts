@@ -2,54 +2,60 @@ import { condition } from '@temporalio/workflow';
 import { assertUnchanged, type Baseline } from '../../core/checks/baseline.js';
 import { REPORT_LAG_MS } from '../../core/checks/readiness.js';
 import type { Run } from '../run/run.js';
-import { unless } from '../run/scopes.js';
-import { Watch } from '../run/watch.js';
+import { withBackground } from '../runtime/concurrency.js';
+import { Watch } from '../runtime/watch.js';
 
-/** Keeps a burn-in to one boot and one runtime configuration. */
+/** Ties a burn-in to one boot and one runtime configuration, its baseline. If either changes, the burn-in fails. */
 export class Evidence {
-  baseline: Baseline;
-  private inDoubt = false;
+  private current: Baseline;
+  private bootInDoubt = false;
 
   constructor(
-    private readonly run: Run,
+    private readonly run: Pick<Run, 'node' | 'status'>,
     baseline: Baseline,
   ) {
-    // A command may have upgraded the runtime just now.
-    const command = run.record.steps.findLast(({ kind }) => kind === 'command');
-    this.baseline = { ...baseline, versionDueBy: command && Date.parse(command.endedAt) + REPORT_LAG_MS };
+    // A command may have upgraded the runtime just now, which the kubelet reports some seconds later.
+    const command = run.status.record.steps.findLast(({ kind }) => kind === 'command');
+    this.current = { ...baseline, versionDueBy: command && Date.parse(command.endedAt) + REPORT_LAG_MS };
   }
 
-  /** Has the next `settle` look again. */
-  doubt(): void {
-    this.inDoubt = true;
+  get baseline(): Baseline {
+    return this.current;
   }
 
-  /** Waits for a machine that is still coming up. Its new boot is the one to prove, unless a verdict is already in. */
-  async settle(): Promise<void> {
-    const { run, baseline } = this;
-    if (baseline.settled && !this.inDoubt) return;
-    const present = await run.watching(`${run.claim.node} to be up`, (watch) =>
-      watch.follow({ summary: `Wait for ${run.claim.node} to be up` }, (a, pass) =>
-        a.awaitBoot({ ...run.claim, ...pass, baseline }),
-      ),
+  /** Makes the next `waitForBoot` ask the node again. */
+  doubtBoot(): void {
+    this.bootInDoubt = true;
+  }
+
+  /** Waits for a machine that is still coming up. Its new boot is the one to prove, unless a check has ended already. */
+  async waitForBoot(): Promise<void> {
+    const { node, status } = this.run;
+    const { baseline } = this;
+    if (baseline.settled && !this.bootInDoubt) return;
+    const present = await node.watch(
+      { for: `${node.name} to be up`, summary: `Wait for ${node.name} to be up` },
+      (activities, input) => activities.awaitBoot({ ...input, baseline }),
     );
-    if (run.record.checks.length > 0) assertUnchanged(run.claim.node, baseline, present, Date.now());
-    this.baseline = { ...baseline, ...present };
+    if (status.record.checks.length > 0) assertUnchanged(node.name, baseline, present, Date.now());
+    this.current = { ...baseline, ...present };
   }
 
-  /** Ends `checks` as soon as their evidence is void. */
-  guarding(checks: () => Promise<void>): Promise<void> {
-    const { run } = this;
-    const guard = async (): Promise<never> => {
+  /** Runs the checks, and fails them as soon as the node differs from the baseline. */
+  whileValid(checks: () => Promise<void>): Promise<void> {
+    const { node, status } = this.run;
+    const watchBaseline = async (): Promise<never> => {
       await condition(() => this.baseline.settled);
-      for (const watch = new Watch(run.board); ;) {
-        const present = await watch.follow({ summary: `Watch ${run.claim.node} for a reboot`, idle: true }, (a, pass) =>
-          a.guardEvidence({ ...run.claim, ...pass, baseline: this.baseline }),
+      const watch = new Watch(status);
+      for (;;) {
+        const present = await watch.untilDone(
+          { summary: `Watch ${node.name} for a reboot`, idle: true },
+          (activities, input) => activities.guardEvidence({ ...node.fence, ...input, baseline: this.baseline }),
         );
-        assertUnchanged(run.claim.node, this.baseline, present, Date.now());
-        this.baseline = { ...this.baseline, runtimeVersion: present.runtimeVersion };
+        assertUnchanged(node.name, this.baseline, present, Date.now());
+        this.current = { ...this.baseline, runtimeVersion: present.runtimeVersion };
       }
     };
-    return unless(guard, checks);
+    return withBackground(watchBaseline, checks);
   }
 }

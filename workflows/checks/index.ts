@@ -1,54 +1,53 @@
+// Runs checks of any kind. A new kind is a schema in core/checks, a runner in this folder, and a line in RUNNERS.
+// If it needs Kubernetes, its runner calls an activity: see prometheus.ts here and in activities/checks.
 import { isCancellation } from '@temporalio/workflow';
 import { HauloutError } from '../../core/base/errors.js';
 import { kindAndOptions } from '../../core/base/input/fields.js';
 import type { Check } from '../../core/checks/index.js';
 import type { CheckResult } from '../../core/checks/result.js';
-import { now } from '../run/board.js';
-import { failureOf } from '../run/failure.js';
-import { together } from '../run/scopes.js';
-import { probing } from './probes.js';
-import { prometheus } from './prometheus.js';
-import { ready } from './ready.js';
-import { selinux } from './selinux.js';
-import { signal } from './signal.js';
-import type { Trial } from './trial.js';
-
-export interface CheckRunner<Kind extends keyof Check> {
-  /** `id` is unique in the run, and fit for the name of an object. */
-  run: (trial: Trial, options: NonNullable<Check[Kind]>, id: string) => Promise<CheckResult>;
-}
+import { inParallel } from '../runtime/concurrency.js';
+import { failureOf } from '../runtime/failure.js';
+import { now } from '../runtime/workflow.js';
+import type { CheckGroup, CheckRunner } from './group.js';
+import { checkWithProbes } from './probes.js';
+import { checkPrometheus } from './prometheus.js';
+import { checkReady } from './ready.js';
+import { checkSelinux } from './selinux.js';
+import { waitForVerdict } from './signal.js';
 
 const RUNNERS: { [Kind in keyof Check]-?: CheckRunner<Kind> } = {
-  ready,
-  signal,
-  selinux,
-  prometheus,
-  job: probing('job'),
-  runtimeClass: probing('runtimeClass'),
-  volume: probing('volume'),
+  ready: checkReady,
+  signal: waitForVerdict,
+  selinux: checkSelinux,
+  prometheus: checkPrometheus,
+  job: checkWithProbes('job'),
+  runtimeClass: checkWithProbes('runtimeClass'),
+  volume: checkWithProbes('volume'),
 };
 
-const FAILURES = { burnIn: 'BurnInFailed', afterRelease: 'AfterReleaseFailed' } as const;
+const FAILURE_TYPES = { burnIn: 'BurnInFailed', afterRelease: 'AfterReleaseFailed' } as const;
+
+/** Runs one check, adds it to the run's record however it ends, and throws unless it passed. */
+async function runCheck(group: CheckGroup, check: Check, index: number): Promise<void> {
+  const { run, section } = group;
+  const [kind, options] = kindAndOptions(check);
+  const started = { section, kind, startedAt: now() };
+  const record = (result: CheckResult): void => run.status.append('checks', { ...started, ...result, endedAt: now() });
+  const result = await RUNNERS[kind](group, options as never, `${section.charAt(0)}${index}`).catch(
+    (error: unknown) => {
+      const message = isCancellation(error) ? 'It was stopped before it ended.' : (failureOf(error)?.message ?? '');
+      record({ outcome: 'not-exercised', message });
+      throw error;
+    },
+  );
+  record(result);
+  if (result.outcome === 'passed') return;
+  const how = result.outcome === 'failed' ? 'failed' : 'was not exercised';
+  const sentence = result.message.replace(/[^.!?]$/, '$&.');
+  throw new HauloutError(FAILURE_TYPES[section], `The ${kind} check of ${run.node.name} ${how}: ${sentence}`);
+}
 
 /** Runs the checks side by side. The first that does not pass stops the others, and fails the run. */
-export function runChecks(trial: Trial): Promise<void> {
-  const { run, section, checks } = trial;
-  const one = async (check: Check, index: number): Promise<void> => {
-    const [kind, options] = kindAndOptions(check);
-    const base = { section, kind, startedAt: now() };
-    const keep = (result: CheckResult): number => run.record.checks.push({ ...base, ...result, endedAt: now() });
-    const result = await RUNNERS[kind]
-      .run(trial, options as never, `${section[0] ?? ''}${index}`)
-      .catch((error: unknown) => {
-        const message = isCancellation(error) ? 'It was stopped before it ended.' : (failureOf(error)?.message ?? '');
-        keep({ outcome: 'not-exercised', message });
-        throw error;
-      });
-    keep(result);
-    if (result.outcome === 'passed') return;
-    const how = result.outcome === 'failed' ? 'failed' : 'was not exercised';
-    const message = `The ${kind} check of ${run.claim.node} ${how}: ${result.message.replace(/[^.!?]$/, '$&.')}`;
-    throw new HauloutError(FAILURES[section], message);
-  };
-  return together(checks.map((check, index) => () => one(check, index)));
+export function runChecks(group: CheckGroup): Promise<void> {
+  return inParallel(group.checks.map((check, index) => () => runCheck(group, check, index)));
 }

@@ -1,31 +1,35 @@
+// Finds, before the drain, what would keep the checks from passing after it.
 import { HauloutError } from '../../core/base/errors.js';
 import { gatedNote } from '../../core/checks/daemon-sets.js';
-import type { ProbeEnvironment } from '../../core/checks/probe-environment.js';
-import type { Plan } from '../../core/profile/plan.js';
 import { type BurnInPreflight, burnInPreflightOf } from '../../core/profile/preflight.js';
+import type { RunNode } from '../run/node.js';
 import type { Run } from '../run/run.js';
-import { borrow } from './loan.js';
+import type { BurnInPlan } from './burn-in.js';
+import { borrowNamespace } from './namespace-loan.js';
 
-async function tryProbes(run: Run, planned: BurnInPreflight): Promise<void> {
-  await borrow(run, planned.site);
-  const refusals = await run.call('Try the probe pods with a dry run', (a) =>
-    a.tryProbes({ ...run.claim, ...planned }),
+/** Fails if Kubernetes would refuse one of the probe pods. */
+async function dryRunProbes(node: RunNode, preflight: BurnInPreflight): Promise<void> {
+  await borrowNamespace(node, preflight.site);
+  const refusals = await node.read('Try the probe pods with a dry run', (activities, fence) =>
+    activities.tryProbes({ ...fence, ...preflight }),
   );
-  // The drain and the work may take days, and need no borrowed level.
-  await run.clearLeftovers();
+  // The namespace gets its own Pod Security level back, since the drain and the work may take days.
+  await node.clearLeftovers();
   if (refusals.length === 0) return;
-  const message = `${run.claim.node} was not drained, since a probe of its checks could not start: ${refusals.join('; ')}.`;
+  const message = `${node.name} was not drained, since a probe of its checks could not start: ${refusals.join('; ')}.`;
   throw new HauloutError('BurnInFailed', message);
 }
 
-/** Finds, before the drain, what would keep the checks from passing after it. */
-export async function preflight(run: Run, plan: Plan, site: ProbeEnvironment): Promise<void> {
-  const planned = burnInPreflightOf(plan, site);
-  if (planned.templates.length > 0) await tryProbes(run, planned);
-  const gated = await run.watching('the DaemonSets that the burn-in needs to tolerate the gate', (watch) =>
-    watch.follow({ summary: `Check that ${run.claim.node} can be proven` }, (a, pass) =>
-      a.checkBurnIn({ ...run.claim, ...pass, ready: planned.ready }),
-    ),
+/** Tries the probe pods, and waits until every DaemonSet that a check names tolerates the gate's taint. */
+export async function preflightBurnIn({ node, status }: Run, plan: BurnInPlan): Promise<void> {
+  const preflight = burnInPreflightOf(plan, plan.probes);
+  if (preflight.templates.length > 0) await dryRunProbes(node, preflight);
+  const gatedDaemonSets = await node.watch(
+    {
+      for: 'the DaemonSets that the burn-in needs to tolerate the gate',
+      summary: `Check that ${node.name} can be proven`,
+    },
+    (activities, input) => activities.checkBurnIn({ ...input, ready: preflight.ready }),
   );
-  if (gated.length > 0) run.record.notes.push(gatedNote(gated));
+  if (gatedDaemonSets.length > 0) status.append('notes', gatedNote(gatedDaemonSets));
 }

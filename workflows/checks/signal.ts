@@ -1,20 +1,19 @@
 import { UNKNOWN_USER } from '../../core/gate/stamp.js';
 import { burnInCompleted } from '../messages.js';
-import type { CheckRunner } from './index.js';
+import type { CheckRunner } from './group.js';
 
-export const signal: CheckRunner<'signal'> = {
-  async run({ run }, { name, requireToken }) {
-    const payload = { passed: true, check: name, token: requireToken ? run.board.token : undefined };
-    const what = `the verdict${name ? ` of the check ${name}` : ''}: passed true or false`;
-    const verdict = await run.board.waiting({ for: what, send: { signal: burnInCompleted.name, payload } }, () =>
-      run.guarded(() => run.inbox.verdict({ name, requireToken })),
-    );
-    const { passed, by = UNKNOWN_USER, note } = verdict;
-    const outcome = passed ? 'passed' : 'failed';
-    return {
-      outcome,
-      message: `${by} said that it ${outcome}${note ? `: ${note}` : '.'}`,
-      evidence: { name, by, note },
-    };
-  },
+/** The `signal` check: waits for the verdict of a person or a test system. */
+export const waitForVerdict: CheckRunner<'signal'> = async ({ run }, { name, requireToken }) => {
+  const { node, status, inbox } = run;
+  const payload = { passed: true, check: name, token: requireToken ? status.burnInToken : undefined };
+  const wait = {
+    for: `the verdict${name ? ` of the check ${name}` : ''}: passed true or false`,
+    send: { signal: burnInCompleted.name, payload },
+  };
+  const verdict = await status.waitingFor(wait, () =>
+    node.whileWatchingHold(() => inbox.waitForVerdict({ name, requireToken })),
+  );
+  const { passed, by = UNKNOWN_USER, note } = verdict;
+  const outcome = passed ? 'passed' : 'failed';
+  return { outcome, message: `${by} said that it ${outcome}${note ? `: ${note}` : '.'}`, evidence: { name, by, note } };
 };

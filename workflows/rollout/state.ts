@@ -1,30 +1,29 @@
+import { workflowInfo } from '@temporalio/workflow';
 import type { RolloutStart } from '../../activities/rollout/plan.js';
 import type { Blocker } from '../../core/base/blockers.js';
-import type { SlotState } from '../../core/rollout/slots.js';
+import { noSlots, type SlotState } from '../../core/budget/slots.js';
 import type { RolloutStatus } from '../../core/rollout/status.js';
+import type { StatusState } from '../runtime/status.js';
+import { now } from '../runtime/workflow.js';
 
-/** All that a rollout knows. Each run hands it to the next, so it is plain JSON. */
-export interface RolloutState extends Pick<RolloutStatus, 'startedAt' | 'turns' | 'ignored'> {
+/** All that a rollout knows. It is handed on at each continue-as-new, so it is plain JSON and its names are fixed. */
+export interface RolloutState extends StatusState, Pick<RolloutStatus, 'startedAt' | 'turns'> {
+  /** The nodes, the task and the settings, as `beginRollout` found them. The nodes' states are kept up in here. */
   pinned?: RolloutStart;
-  /** Why it is paused. */
+  /** Why the rollout is paused, if it is. */
   paused?: string;
-  /** When the pause began that receivers have heard of. */
+  /** When the last pause began that the receivers were notified of. */
   pauseTold?: string;
   stopped?: boolean;
-  /** Since the start or the last `resume`. */
+  /** How many nodes have failed since the start or the last `resume`. */
   failures: number;
+  /** What keeps every node from starting: a closed window, a firing alert or an edited profile. */
   brakes: Blocker[];
-  /** When each blocker that shows was first seen. */
-  since: Record<string, string>;
   slots: SlotState;
 }
 
-export const firstState = (startedAt: string): RolloutState => ({
-  startedAt,
-  turns: [],
-  ignored: [],
-  failures: 0,
-  brakes: [],
-  since: {},
-  slots: { version: 0, asked: {}, granted: [], refused: [], unattended: [] },
-});
+/** The state to begin with. A retry or a cron run gets the last run's arguments too, but is a rollout of its own. */
+export function initialState(carriedOver: RolloutState | undefined): RolloutState {
+  if (carriedOver && workflowInfo().continuedFromExecutionRunId) return carriedOver;
+  return { startedAt: now(), turns: [], ignored: [], failures: 0, brakes: [], since: {}, slots: noSlots() };
+}

@@ -1,128 +1,134 @@
 import { condition, setDefaultSignalHandler, setDefaultUpdateHandler, setHandler } from '@temporalio/workflow';
 import { HauloutError } from '../../core/base/errors.js';
-import { didYouMean } from '../../core/base/input/suggest.js';
-import { validate } from '../../core/base/input/validate.js';
 import { type Decision, decisionSchema, type Verdict, verdictSchema } from '../../core/contract/messages.js';
 import { burnInCompleted, submitVerdict, submitWork, workCompleted } from '../messages.js';
-import type { Board } from './board.js';
-import { asTemporalFailure, refusing } from './failure.js';
+import { asTemporalFailure } from '../runtime/failure.js';
+import { handleUpdate, readPayload } from '../runtime/messages.js';
+import type { NodeRunStatus } from './status.js';
 
-interface Slot<T> {
+/** A manual step or a signal check that waits for its answer. */
+interface Question<T> {
   name?: string;
   requireToken?: boolean;
   answer?: T;
 }
 
-/** Gives the call that delivers a payload, or throws why it does not count. */
-type Admit = (payload: unknown) => () => void;
+/** Returns the function that delivers a payload, or throws why the payload does not count. */
+type Accept = (payload: unknown) => () => void;
 
-/** The signals by which people end a wait. One counts only while the run waits for it. */
+/** Receives people's verdicts and their word that a manual step is done. One counts only while the run waits for it. */
 export class Inbox {
-  private readonly verdicts = new Set<Slot<Verdict>>();
-  private readonly work = new Set<Slot<Decision>>();
-  /** Verdicts of testers who saw the token on the Node before the run heard that it was written. */
-  private readonly early: Verdict[] = [];
-  /** With several checks, a repeated verdict must not pass for the last one that is open. */
-  private onlyOneVerdict = true;
+  private readonly verdictQuestions = new Set<Question<Verdict>>();
+  private readonly workQuestions = new Set<Question<Decision>>();
+  /** Verdicts from testers who read the token on the Node before the run learnt that it was written. */
+  private readonly earlyVerdicts: Verdict[] = [];
+  /** With several signal checks a verdict must name one, so that a repeat cannot count for the last that is open. */
+  private verdictNeedsName = false;
 
-  constructor(private readonly board: Board) {
+  constructor(private readonly status: NodeRunStatus) {
     const kinds = [
       {
         signal: burnInCompleted,
         update: submitVerdict,
-        admit: this.admitVerdict,
+        accept: this.acceptVerdict,
         description:
           'The verdict of the burn-in: {"passed": true} or {"passed": false}. Optional: by, note, check, token.',
       },
       {
         signal: workCompleted,
         update: submitWork,
-        admit: this.admitWork,
+        accept: this.acceptWork,
         description: 'The manual step is done. It needs no payload. Optional: by, note.',
       },
     ];
-    for (const { signal, update, admit, description } of kinds) {
-      setHandler(signal, (payload) => this.receive(signal.name, admit, payload), {
-        description,
-      });
-      const deliver = (payload: unknown): string => {
-        admit(payload)();
-        return `${signal.name} counted for ${board.record.node}.`;
-      };
-      setHandler(update, refusing<[Decision?], string>(deliver), {
-        description: `As the signal ${signal.name}, but says at once if it does not count.`,
-        validator: refusing<[Decision?], undefined>((payload) => void admit(payload)),
-      });
+    for (const { signal, update, accept, description } of kinds) {
+      setHandler(signal, (payload) => this.receiveSignal(signal.name, accept, payload), { description });
+      handleUpdate<string, [Verdict] | [Decision?]>(
+        update,
+        `As the signal ${signal.name}, but says at once if it does not count.`,
+        (payload) => {
+          const deliver = accept(payload);
+          return () => {
+            deliver();
+            return `${signal.name} counted for ${status.record.node}.`;
+          };
+        },
+      );
     }
-    const names = kinds.map(({ signal }) => signal.name);
     setDefaultUpdateHandler((name) => {
-      throw asTemporalFailure({ type: 'NotWaiting', message: `A ${board.record.workflow} run has no update ${name}.` });
+      throw asTemporalFailure({
+        type: 'NotWaiting',
+        message: `A ${status.record.workflow} run has no update ${name}.`,
+      });
     });
-    setDefaultSignalHandler((name) => board.ignore(name, `There is no such signal (${didYouMean(name, names)}).`));
+    setDefaultSignalHandler((name) => status.ignoreUnknownSignal(name, [burnInCompleted.name, workCompleted.name]));
   }
 
-  verdict(slot: Slot<Verdict>): Promise<Verdict> {
-    this.onlyOneVerdict = this.verdicts.size === 0;
-    const answer = this.answer(this.verdicts, { ...slot });
-    // A turn later, every check of the burn-in has opened.
+  waitForVerdict(check: Omit<Question<Verdict>, 'answer'>): Promise<Verdict> {
+    this.verdictNeedsName = this.verdictQuestions.size > 0;
+    const answer = this.ask(this.verdictQuestions, { ...check });
+    // The checks of a burn-in all start in the same tick, so in the next one an early verdict finds its own.
     void Promise.resolve().then(() => {
-      for (const verdict of this.early.splice(0)) this.receive(burnInCompleted.name, this.admitVerdict, verdict);
+      for (const verdict of this.earlyVerdicts.splice(0))
+        this.receiveSignal(burnInCompleted.name, this.acceptVerdict, verdict);
     });
     return answer;
   }
 
-  workDone(): Promise<Decision> {
-    return this.answer(this.work, {});
+  waitForWork(): Promise<Decision> {
+    return this.ask(this.workQuestions, {});
   }
 
-  private async answer<T>(slots: Set<Slot<T>>, slot: Slot<T>): Promise<T> {
-    slots.add(slot);
+  private async ask<T>(questions: Set<Question<T>>, question: Question<T>): Promise<T> {
+    questions.add(question);
     try {
-      await condition(() => slot.answer !== undefined);
-      return slot.answer as T;
+      await condition(() => question.answer !== undefined);
+      return question.answer as T;
     } finally {
-      slots.delete(slot);
+      questions.delete(question);
     }
   }
 
-  private receive(signal: string, admit: Admit, payload: unknown): void {
+  private receiveSignal(signal: string, accept: Accept, payload: unknown): void {
     try {
-      admit(payload)();
+      accept(payload)();
     } catch (error) {
       if (!(error instanceof HauloutError)) throw error;
-      this.board.ignore(signal, error.message);
+      this.status.ignoreSignal(signal, error.message);
     }
   }
 
-  private open<T>(slots: Set<Slot<T>>, what: string): [Slot<T>, ...Slot<T>[]] {
-    const [first, ...rest] = [...slots].filter(({ answer }) => answer === undefined);
+  /** The questions that have no answer yet. Throws if there is none. */
+  private unanswered<T>(questions: Set<Question<T>>, what: string): [Question<T>, ...Question<T>[]] {
+    const [first, ...rest] = [...questions].filter(({ answer }) => answer === undefined);
     if (first) return [first, ...rest];
-    const { phase } = this.board.record;
+    const { phase } = this.status.record;
     throw new HauloutError('NotWaiting', `The run is in the phase ${phase}, and is not waiting for ${what}.`);
   }
 
-  private readonly admitWork: Admit = (payload) => {
-    const answer = validate(decisionSchema, payload ?? {}, 'The payload');
-    const [slot] = this.open(this.work, 'a manual step');
-    return () => (slot.answer = answer);
+  private readonly acceptWork: Accept = (payload) => {
+    const decision = readPayload(decisionSchema, payload);
+    const [question] = this.unanswered(this.workQuestions, 'a manual step');
+    return () => (question.answer = decision);
   };
 
-  private readonly admitVerdict: Admit = (payload) => {
-    const answer = validate(verdictSchema, payload ?? {}, 'The payload');
-    if (answer.token !== undefined && answer.token === this.board.token && this.board.record.phase === 'uncordoning') {
-      return () => this.early.push(answer);
+  private readonly acceptVerdict: Accept = (payload) => {
+    const verdict = readPayload(verdictSchema, payload);
+    const { check, token } = verdict;
+    const { burnInToken, record } = this.status;
+    if (token !== undefined && token === burnInToken && record.phase === 'uncordoning') {
+      return () => this.earlyVerdicts.push(verdict);
     }
-    const open = this.open(this.verdicts, 'a verdict');
-    const slot =
-      answer.check === undefined && this.onlyOneVerdict ? open[0] : open.find(({ name }) => name === answer.check);
-    if (!slot) {
+    const open = this.unanswered(this.verdictQuestions, 'a verdict');
+    const question = check === undefined && !this.verdictNeedsName ? open[0] : open.find(({ name }) => name === check);
+    if (!question) {
       const names = open.map(({ name }) => name ?? 'one with no name').join(', ');
       throw new HauloutError('UnknownCheck', `The verdict must name in "check" a check that waits: ${names}.`);
     }
-    if (answer.token === undefined ? slot.requireToken : answer.token !== this.board.token) {
-      const problem = answer.token === undefined ? 'has no token' : 'has a stale token';
+    if (token === undefined ? question.requireToken : token !== burnInToken) {
+      const problem = token === undefined ? 'has no token' : 'has a stale token';
       throw new HauloutError('StaleToken', `The verdict ${problem}. It needs this attempt's, from status or the Node.`);
     }
-    return () => (slot.answer = answer);
+    return () => (question.answer = verdict);
   };
 }

@@ -1,19 +1,17 @@
-import { CancellationScope, CancelledFailure, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { Activities } from '../../activities/index.js';
+import { workflowInfo } from '@temporalio/workflow';
 import type { RunStart } from '../../activities/run/begin.js';
-import type { LeftoverKind } from '../../activities/run/clean-up.js';
 import type { Origin } from '../../core/budget/origin.js';
-import type { Phase, RunRecord } from '../../core/contract/record.js';
-import type { Fence } from '../../core/gate/lock.js';
+import { OPEN_PHASES, type Phase } from '../../core/contract/record.js';
 import { makeStamp, UNKNOWN_USER } from '../../core/gate/stamp.js';
-import { status } from '../messages.js';
-import { Board } from './board.js';
-import { call } from './call.js';
-import { Herald } from './herald.js';
+import { callActivity, originalRun } from '../runtime/activities.js';
+import { RunCheckpoint } from './checkpoint.js';
 import { Inbox } from './inbox.js';
-import { unless } from './scopes.js';
-import { Watch } from './watch.js';
+import { RunNode } from './node.js';
+import { NodeRunStatus } from './status.js';
 
+type OpenPhase = (typeof OPEN_PHASES)[number];
+
+/** The fields that the inputs of all workflows on one node share. */
 export interface NodeInput {
   node: string;
   by?: string;
@@ -23,149 +21,92 @@ export interface NodeInput {
   retryOf?: string;
 }
 
-/** One workflow on one node: what it has pinned, and the ways in which it acts. */
+/** The parts of the clean-up that only some runs have. `clean-up.ts` gives their order. */
+interface EndTasks {
+  runFinallySteps?: () => Promise<void>;
+  giveSlotBack?: () => Promise<void>;
+}
+
+/** One workflow on one node. `node`, `start` and `origin` are there once `begin` has ended. */
 export class Run {
-  readonly board: Board;
+  readonly checkpoint: RunCheckpoint;
+  readonly status: NodeRunStatus;
   readonly inbox: Inbox;
-  /** Unset for a person's run. */
-  origin?: Origin;
-  /** The run has taken the lock. */
-  owns = false;
-  /** Only the clean-up is left. */
-  ending = false;
-  private pinned?: { beginning: RunStart; claim: Fence };
-  private readonly leftovers = new Set<LeftoverKind>();
+  readonly endTasks: Readonly<EndTasks> = {};
+  private begun?: { node: RunNode; start: RunStart; origin?: Origin };
+  private firstPhaseToRun: OpenPhase = 'holding';
 
   constructor(firstPhase: Phase) {
-    this.board = new Board(firstPhase);
-    setHandler(status, () => this.board.status(), {
-      description: 'The phase, the blockers and what the run waits for.',
-    });
-    this.inbox = new Inbox(this.board);
+    this.checkpoint = new RunCheckpoint(firstPhase);
+    this.status = new NodeRunStatus(firstPhase, this.checkpoint);
+    this.inbox = new Inbox(this.status);
   }
 
-  get record(): RunRecord {
-    return this.board.record;
+  get node(): RunNode {
+    return this.requireBegun().node;
   }
 
-  get beginning(): RunStart {
-    return this.pins.beginning;
+  /** The node, the settings and the earlier attempt, as the run found them. */
+  get start(): RunStart {
+    return this.requireBegun().start;
   }
 
-  /** Goes into every activity on the node. */
-  get claim(): Fence {
-    return this.pins.claim;
+  /** The rollout or trigger that started the run. Undefined for a person's. */
+  get origin(): Origin | undefined {
+    return this.begun?.origin;
   }
 
-  private get pins(): NonNullable<Run['pinned']> {
-    if (!this.pinned) throw new Error('The run has not begun.');
-    return this.pinned;
+  get hasLock(): boolean {
+    return this.begun?.node.isLocked ?? false;
   }
 
-  /** Pins the cluster, the node and the settings. */
-  async begin({ node, by = UNKNOWN_USER, reason, cluster, profile, retryOf }: NodeInput): Promise<RunStart> {
-    Object.assign(this.record, { node, by, reason });
-    this.board.logPhase();
-    // Unlike runId, this survives a reset, which is how activities notice one.
-    const { workflowId, originalExecutionRunId: runId } = workflowInfo();
-    const beginning = await this.call(`Look at ${node}`, (a) =>
-      a.begin({ node, cluster, profile, retryOf, run: { runId } }),
+  /** Reads the node and the settings, and ties the run to that cluster and that node's UID. It changes nothing. */
+  async begin(
+    { node, by = UNKNOWN_USER, reason, cluster, profile, retryOf }: NodeInput,
+    origin?: Origin,
+  ): Promise<RunStart> {
+    this.status.update({ node, by, reason });
+    this.status.logPhase();
+    const start = await callActivity(this.status, { summary: `Look at ${node}` }, (activities) =>
+      activities.begin({ node, cluster, profile, retryOf, run: originalRun() }),
     );
-    const { uid, prefix, temporal, step } = beginning;
-    const run = { temporal, workflowId, runId };
-    this.pinned = { beginning, claim: { node, uid, prefix, cluster: beginning.cluster, run, hold: null, step } };
-    this.board.searchable = beginning.searchable;
-    if (beginning.settings.notify) this.board.herald ??= new Herald(this.board, beginning.settings.notify);
-    return beginning;
+    const { uid, prefix, temporal, step } = start;
+    const run = { temporal, workflowId: workflowInfo().workflowId, ...originalRun() };
+    const fence = { node, uid, prefix, cluster: start.cluster, run, hold: null, step };
+    this.begun = { node: new RunNode(this.status, fence), start, origin };
+    this.status.configure(start.searchable, start.settings.notify);
+    return start;
   }
 
-  /** Sets the hold that every later activity insists on. */
-  relyOn(hold: Fence['hold']): void {
-    this.pins.claim = { ...this.claim, hold };
+  /** Has a retry skip the phases before this one, since the earlier attempt finished them. */
+  resumeAt(phase: OpenPhase): void {
+    this.firstPhaseToRun = phase;
   }
 
-  stamp(by: string = this.record.by): string {
-    return makeStamp(by, Date.now(), Math.random());
+  skips(phase: OpenPhase): boolean {
+    return OPEN_PHASES.indexOf(phase) < OPEN_PHASES.indexOf(this.firstPhaseToRun);
   }
 
-  /** For what follows `begin` at once. Its time is one from the history: a replay may not give the same `Date.now()`. */
-  firstStamp(): string {
-    return makeStamp(this.record.by, this.beginning.at ?? Date.now(), Math.random());
-  }
-
-  phase<T>(phase: Phase, body: () => Promise<T>): Promise<T> {
-    this.board.enter(phase);
-    return body();
-  }
-
-  /** Shows the last phase, and tells of it. */
-  async end(phase: Phase): Promise<void> {
-    this.board.enter(phase);
-    this.board.publish();
-    const { rollout, trigger } = this.origin ?? {};
-    const inFleet = rollout !== undefined || (trigger === undefined && workflowInfo().parent !== undefined);
-    // A node that a rollout could not take is untouched, and the rollout lists it.
-    await this.board.herald?.end(inFleet && (!this.record.error || !this.owns));
-  }
-
-  stopIfCancelled(): void {
-    if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('The run was cancelled.');
-  }
-
-  /** A short activity that a cancellation may abandon. */
-  call<T>(summary: string, invoke: (activities: Activities) => Promise<T>): Promise<T> {
-    return call(this.board, { summary }, invoke);
+  /** Adds to what the clean-up does, however the run ends. */
+  atEnd(tasks: EndTasks): void {
+    Object.assign(this.endTasks, tasks);
   }
 
   /**
-   * An activity that changes something. Once begun it is seen through, even past a cancellation: a retry that
-   * lands is what makes a delayed first attempt harmless, and the clean-up must know what there is to undo.
+   * A new `<who>@<time>` stamp for a hold or a release. It draws one of the workflow's seeded random numbers, so a
+   * change in the order of draws would give a run in flight another stamp than the one on its Node.
    */
-  async write<T>(summary: string, invoke: (activities: Activities) => Promise<T>): Promise<T> {
-    this.stopIfCancelled();
-    return CancellationScope.nonCancellable(() => this.call(summary, invoke));
+  newStamp(by = this.status.record.by): string {
+    return makeStamp(by, Date.now(), Math.random());
   }
 
-  /** A write under the next step number. Older activities stop once that number is on the Node. */
-  step<T>(summary: string, invoke: (activities: Activities, claim: Fence) => Promise<T>): Promise<T> {
-    const claim = { ...this.claim, step: this.claim.step + 1 };
-    this.pins.claim = claim;
-    return this.write(summary, (activities) => invoke(activities, claim));
+  /** A stamp for what follows `begin` at once. Its time comes from the history, since a replay's clock may differ. */
+  newStampAtStart(): string {
+    return makeStamp(this.status.record.by, this.start.at ?? Date.now(), Math.random());
   }
 
-  /** A wait made of passes, whose blockers show until it ends. */
-  async watching<T>(what: string, body: (watch: Watch) => Promise<T>): Promise<T> {
-    const watch = new Watch(this.board);
-    try {
-      return await this.board.waiting({ for: what }, () => body(watch));
-    } finally {
-      watch.clear();
-    }
-  }
-
-  /** Keeps an eye on the node during a wait for a person. */
-  async guarded<T>(wait: () => Promise<T>): Promise<T> {
-    const watch = new Watch(this.board);
-    const guard = async (): Promise<never> => {
-      const options = { summary: `Watch the hold on ${this.claim.node}`, idle: true };
-      for (;;) await watch.follow(options, (a, pass) => a.guardNode({ ...this.claim, ...pass }));
-    };
-    try {
-      return await unless(guard, wait);
-    } finally {
-      watch.clear();
-    }
-  }
-
-  /** Says, before it is made, that there will be something of this kind to undo. */
-  willLeave(kind: LeftoverKind): void {
-    this.leftovers.add(kind);
-  }
-
-  async clearLeftovers(): Promise<void> {
-    const own = [...this.leftovers];
-    if (own.length === 0) return;
-    await this.write(`Clean up ${own.join(' and ')}`, (a) => a.clearLeftovers({ ...this.claim, own }));
-    this.leftovers.clear();
+  private requireBegun(): NonNullable<Run['begun']> {
+    if (!this.begun) throw new Error('The run has not begun.');
+    return this.begun;
   }
 }

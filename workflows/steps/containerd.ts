@@ -1,52 +1,56 @@
+// The steps that change containerd: `runtime`, `registry`, and a plain restart.
 import { CancellationScope } from '@temporalio/workflow';
+import type { Registry } from '../../core/containerd/registry-schema.js';
 import type { Runtime } from '../../core/containerd/runtime-schema.js';
 import { type HostCall, registryCall } from '../../core/host/call.js';
 import { oneLineSummaryOf } from '../../core/host/summary.js';
 import type { StepResult } from '../../core/steps/result.js';
 import type { Run } from '../run/run.js';
-import { StepFailure } from './failure.js';
-import { askHost } from './host.js';
-import type { StepRunner } from './index.js';
+import { runOnHost } from './pods.js';
+import { StepFailure } from './runner.js';
 
-/** After these, CRI is down for all that anyone knows. */
-const BROKEN = ['RollbackFailed', 'RestartFailed'];
+/** After these failures, CRI is down for all that anyone knows. */
+const CRI_DOWN = ['RollbackFailed', 'RestartFailed'];
 
-/** A standalone change has no hold, and a `finally` step may come after the release. */
-function holdBroken(run: Run, type: string): Promise<void> {
-  const wanted = { stamp: run.stamp(), reason: `${type} in the run ${run.claim.run.workflowId}` };
+/** Holds a node whose CRI is down. It may have no hold: a change in service has none, nor has a `finally` step. */
+function holdBrokenNode(run: Run, failureType: string): Promise<void> {
+  const { node } = run;
+  const wanted = { stamp: run.newStamp(), reason: `${failureType} in the run ${node.fence.run.workflowId}` };
   return CancellationScope.nonCancellable(() =>
-    run.step(`Hold ${run.claim.node}`, (a, claim) => a.holdBrokenNode({ ...claim, hold: null, wanted })),
+    node.fencedWrite(`Hold ${node.name}`, (activities, fence) =>
+      activities.holdBrokenNode({ ...fence, hold: null, wanted }),
+    ),
   );
 }
 
+/** Makes the change on the host, and then publishes the handlers on the Node and as RuntimeClasses. */
 async function change(run: Run, does: string, call: HostCall, runtime?: Runtime): Promise<StepResult> {
-  const result = await askHost(run, does, call);
+  const { node, status } = run;
+  const result = await runOnHost(run, does, call);
   const { error, ...details } = result;
   const { handlers, digest } = result;
-  run.record.notes.push(...result.warnings);
+  status.append('notes', ...result.warnings);
   if (handlers ?? digest) {
     const foreign = await CancellationScope.nonCancellable(() =>
-      run.step(`Publish the runtime of ${run.claim.node}`, (a, claim) =>
-        a.publishRuntime({ ...claim, handlers, digest, runtime }),
+      node.fencedWrite(`Publish the runtime of ${node.name}`, (activities, fence) =>
+        activities.publishRuntime({ ...fence, handlers, digest, runtime }),
       ),
     );
-    run.record.notes.push(
+    status.append(
+      'notes',
       ...foreign.map((name) => `The RuntimeClass ${name} is someone else's, so it stays as it is.`),
     );
   }
-  if (error && BROKEN.includes(error.type)) await holdBroken(run, error.type);
+  if (error && CRI_DOWN.includes(error.type)) await holdBrokenNode(run, error.type);
   if (error) throw new StepFailure(error, details);
   return { message: oneLineSummaryOf(result), details };
 }
 
-export const runtime: StepRunner<'runtime'> = {
-  run: (run, wanted) =>
-    change(run, "changes containerd's handlers", { request: { operation: 'runtime-apply', runtime: wanted } }, wanted),
-};
+export const applyHandlers = (run: Run, runtime: Runtime): Promise<StepResult> =>
+  change(run, "changes containerd's handlers", { request: { operation: 'runtime-apply', runtime } }, runtime);
 
-export const registry: StepRunner<'registry'> = {
-  run: (run, wanted) => change(run, "changes containerd's mirrors", registryCall(wanted)),
-};
+export const applyMirrors = (run: Run, registry: Registry): Promise<StepResult> =>
+  change(run, "changes containerd's mirrors", registryCall(registry));
 
-export const restart = (run: Run): Promise<StepResult> =>
+export const restartContainerd = (run: Run): Promise<StepResult> =>
   change(run, 'restarts containerd', { request: { operation: 'runtime-restart' } });

@@ -1,43 +1,48 @@
+// Runs a step of any kind. A new kind is a schema in core/steps, a runner in this folder, and a line in RUNNERS.
 import { kindAndOptions } from '../../core/base/input/fields.js';
 import type { Step } from '../../core/steps/index.js';
 import type { PlannedStep } from '../../core/steps/plan.js';
 import type { StepRecord, StepResult } from '../../core/steps/result.js';
-import { now } from '../run/board.js';
-import { failureOf } from '../run/failure.js';
 import type { Run } from '../run/run.js';
-import { command } from './command.js';
-import { registry, runtime } from './containerd.js';
-import { StepFailure } from './failure.js';
-import { manual } from './manual.js';
+import type { NodeRunStatus } from '../run/status.js';
+import { failureOf } from '../runtime/failure.js';
+import { now } from '../runtime/workflow.js';
+import { runCommand } from './command.js';
+import { applyHandlers, applyMirrors } from './containerd.js';
+import { waitForManualWork } from './manual.js';
 import { reboot } from './reboot.js';
+import { StepFailure, type StepRunner } from './runner.js';
 
-export interface StepRunner<Kind extends keyof Step> {
-  /** Throws where the step fails. */
-  run: (run: Run, options: NonNullable<Step[Kind]>, planned: PlannedStep) => Promise<StepResult>;
-}
+const RUNNERS: { [Kind in keyof Step]-?: StepRunner<Kind> } = {
+  manual: waitForManualWork,
+  command: runCommand,
+  runtime: applyHandlers,
+  registry: applyMirrors,
+  reboot,
+};
 
-const RUNNERS: { [Kind in keyof Step]-?: StepRunner<Kind> } = { manual, command, runtime, registry, reboot };
-
-/** Keeps a step in the run's record, however it ends. */
-export async function recorded(
-  run: Run,
+/** Runs a step, and adds it to the run's record however it ends. */
+export async function recordStep(
+  status: NodeRunStatus,
   step: Pick<StepRecord, 'section' | 'kind'>,
-  body: () => Promise<StepResult>,
+  task: () => Promise<StepResult>,
 ): Promise<StepResult> {
-  const base = { ...step, startedAt: now() };
+  const started = { ...step, startedAt: now() };
   try {
-    const result = await body();
-    run.record.steps.push({ ...base, ...result, outcome: 'done', endedAt: now() });
+    const result = await task();
+    status.append('steps', { ...started, ...result, outcome: 'done', endedAt: now() });
     return result;
   } catch (error) {
     const details = error instanceof StepFailure ? error.details : undefined;
     const message = failureOf(error)?.message ?? '';
-    run.record.steps.push({ ...base, message, details, outcome: 'failed', endedAt: now() });
+    status.append('steps', { ...started, message, details, outcome: 'failed', endedAt: now() });
     throw error;
   }
 }
 
 export function runStep(run: Run, planned: PlannedStep): Promise<StepResult> {
   const [kind, options] = kindAndOptions(planned.step);
-  return recorded(run, { section: planned.section, kind }, () => RUNNERS[kind].run(run, options as never, planned));
+  return recordStep(run.status, { section: planned.section, kind }, () =>
+    RUNNERS[kind](run, options as never, planned),
+  );
 }

@@ -2,19 +2,22 @@ import { durationMs } from '../../core/base/duration.js';
 import { HauloutError } from '../../core/base/errors.js';
 import { UNKNOWN_USER } from '../../core/gate/stamp.js';
 import { workCompleted } from '../messages.js';
-import { within } from '../run/scopes.js';
-import type { StepRunner } from './index.js';
+import { withTimeout } from '../runtime/concurrency.js';
+import type { StepRunner } from './runner.js';
 
-export const manual: StepRunner<'manual'> = {
-  async run(run, { instructions, timeout }) {
-    const what = `manual work${instructions ? `: ${instructions}` : ''}`;
-    const late = (): Error =>
-      new HauloutError('StepFailed', `Nobody reported the manual work done within ${timeout ?? ''}.`);
-    const { by = UNKNOWN_USER, note } = await run.board.waiting(
-      { for: what, send: { signal: workCompleted.name, payload: {} } },
-      () => within(timeout ? durationMs(timeout) : undefined, late, () => run.guarded(() => run.inbox.workDone())),
-    );
-    await run.call(`Confirm the hold on ${run.claim.node}`, (a) => a.confirmNode(run.claim));
-    return { message: `Done by ${by}${note ? `: ${note}` : ''}`, details: { instructions, by, note } };
-  },
+/** The `manual` step: waits until a person says that the work is done, and confirms that the node is still held. */
+export const waitForManualWork: StepRunner<'manual'> = async ({ node, status, inbox }, { instructions, timeout }) => {
+  const wait = {
+    for: `manual work${instructions ? `: ${instructions}` : ''}`,
+    send: { signal: workCompleted.name, payload: {} },
+  };
+  const timedOut = (): Error =>
+    new HauloutError('StepFailed', `Nobody reported the manual work done within ${timeout ?? ''}.`);
+  const { by = UNKNOWN_USER, note } = await status.waitingFor(wait, () =>
+    withTimeout(timeout ? durationMs(timeout) : undefined, timedOut, () =>
+      node.whileWatchingHold(() => inbox.waitForWork()),
+    ),
+  );
+  await node.read(`Confirm the hold on ${node.name}`, (activities, fence) => activities.confirmNode(fence));
+  return { message: `Done by ${by}${note ? `: ${note}` : ''}`, details: { instructions, by, note } };
 };

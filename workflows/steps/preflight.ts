@@ -1,21 +1,26 @@
-import { type Finding, HauloutError } from '../../core/base/errors.js';
+// Tries the steps before the drain, without changing anything.
+import { type Failure, HauloutError } from '../../core/base/errors.js';
 import { secretsOf } from '../../core/commands/secrets.js';
 import { POD_FAILED } from '../../core/host/pod-result.js';
 import { isOnHost, type PlannedStep } from '../../core/steps/plan.js';
 import { isCurable, mayRepair, preflightCallOf } from '../../core/steps/preflight.js';
-import { failureOf } from '../run/failure.js';
 import type { Run } from '../run/run.js';
-import { askHost } from './host.js';
+import { failureOf } from '../runtime/failure.js';
+import { runOnHost } from './pods.js';
 
-async function refusalsOf(run: Run, planned: PlannedStep): Promise<Finding[]> {
+/** Why the step would be refused if it ran now. */
+async function refusalsOf(run: Run, planned: PlannedStep): Promise<Failure[]> {
   const call = preflightCallOf(planned);
   if (call) {
-    const { error, findings } = await askHost(run, `checks ${planned.place}`, call);
+    const { error, findings } = await runOnHost(run, `checks ${planned.place}`, call);
     return error && findings.length === 0 ? [error] : findings;
   }
   const secrets = planned.command && secretsOf(planned.command);
   try {
-    if (secrets) await run.call("Check a command's Secrets", (a) => a.checkSecrets({ ...run.claim, secrets }));
+    if (secrets)
+      await run.node.read("Check a command's Secrets", (activities, fence) =>
+        activities.checkSecrets({ ...fence, secrets }),
+      );
     return [];
   } catch (error) {
     const failure = failureOf(error);
@@ -24,20 +29,22 @@ async function refusalsOf(run: Run, planned: PlannedStep): Promise<Finding[]> {
   }
 }
 
-/** Tries each step without changing anything, and fails on all that no earlier step can cure. */
-export async function trySteps(run: Run, steps: PlannedStep[]): Promise<void> {
-  const { node } = run.claim;
-  const down = steps.some(isOnHost) && !(await run.call(`Look at ${node}`, (a) => a.readBoot(run.claim))).ready;
-  const refusals: Finding[] = [];
+/** Tries each step, and fails with all the refusals that no earlier step could cure. */
+export async function preflightSteps(run: Run, steps: PlannedStep[]): Promise<void> {
+  const { node, status } = run;
+  const boot = steps.some(isOnHost)
+    ? await node.read(`Look at ${node.name}`, (activities, fence) => activities.readBoot(fence))
+    : undefined;
+  const refusals: Failure[] = [];
   for (const [index, planned] of steps.entries()) {
     const earlier = steps.slice(0, index);
-    if (down && isOnHost(planned) && earlier.some(mayRepair)) {
-      run.record.notes.push(`${planned.place} was not checked ahead, since ${node} was not Ready.`);
+    if (!boot?.ready && isOnHost(planned) && earlier.some(mayRepair)) {
+      status.append('notes', `${planned.place} was not checked ahead, since ${node.name} was not Ready.`);
       continue;
     }
     for (const { type, message } of await refusalsOf(run, planned)) {
       const text = `${planned.place}: ${message}`;
-      if (isCurable(type, planned, earlier)) run.record.notes.push(`Left for what comes before it to cure: ${text}`);
+      if (isCurable(type, planned, earlier)) status.append('notes', `Left for what comes before it to cure: ${text}`);
       else refusals.push({ type, message: text });
     }
     // No other pod would start either.
@@ -45,6 +52,6 @@ export async function trySteps(run: Run, steps: PlannedStep[]): Promise<void> {
   }
   const [first] = refusals;
   if (!first) return;
-  const all = refusals.map(({ message }) => message).join(' ');
-  throw new HauloutError(first.type, `${all} No step was run, and no pod was evicted.`);
+  const messages = refusals.map(({ message }) => message).join(' ');
+  throw new HauloutError(first.type, `${messages} No step was run, and no pod was evicted.`);
 }

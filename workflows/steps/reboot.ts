@@ -4,48 +4,48 @@ import { HauloutError } from '../../core/base/errors.js';
 import { OUTCOME_UNKNOWN } from '../../core/commands/outcome.js';
 import { REBOOT_TIMEOUT } from '../../core/steps/reboot.js';
 import type { Run } from '../run/run.js';
-import { within } from '../run/scopes.js';
-import { StepFailure } from './failure.js';
-import { askHost } from './host.js';
-import type { StepRunner } from './index.js';
+import { withTimeout } from '../runtime/concurrency.js';
+import { runOnHost } from './pods.js';
+import { StepFailure, type StepRunner } from './runner.js';
 
-/** Gives the new boot ID. */
-function cameBack(run: Run, fromBootId: string, timeout: string): Promise<string> {
-  const { node } = run.claim;
-  const late = (): Error => {
-    const cause = blockerSummary(run.board.blockers);
-    return new HauloutError('RebootFailed', `${node} was not back within ${timeout}. ${cause}.`);
-  };
-  return within(durationMs(timeout), late, () =>
-    run.watching(`${node} to come back with a new boot ID`, (watch) =>
-      watch.follow({ summary: `Wait for ${node} to boot` }, (a, pass) =>
-        a.awaitReboot({ ...run.claim, ...pass, fromBootId }),
-      ),
+/** Waits until the node is Ready with a new boot ID, and returns that. */
+function waitForNewBoot({ node, status }: Run, fromBootId: string, timeout: string): Promise<string> {
+  const timedOut = (): Error =>
+    new HauloutError(
+      'RebootFailed',
+      `${node.name} was not back within ${timeout}. ${blockerSummary(status.blockers)}.`,
+    );
+  return withTimeout(durationMs(timeout), timedOut, () =>
+    node.watch(
+      { for: `${node.name} to come back with a new boot ID`, summary: `Wait for ${node.name} to boot` },
+      (activities, input) => activities.awaitReboot({ ...input, fromBootId }),
     ),
   );
 }
 
-export const reboot: StepRunner<'reboot'> = {
-  async run(run, { ifRequired, timeout = REBOOT_TIMEOUT }, { place }) {
-    const { checkpoint } = run.board;
-    const boot = await run.call(`Read the boot ID of ${run.claim.node}`, (a) => a.readBoot(run.claim));
-    // A retry ends the same boot as the attempt before it, so a machine that was only slow does not reboot again.
-    const fromBootId = checkpoint.reboot?.place === place ? checkpoint.reboot.fromBootId : boot.bootId;
-    if (fromBootId === boot.bootId) {
-      checkpoint.reboot = { place, fromBootId };
-      const result = await askHost(run, 'reboots the node', {
-        request: { operation: 'reboot', ifRequired, fromBootId },
-      });
-      // The reboot itself may take the pod's result with it.
-      const refusal = result.error?.type === OUTCOME_UNKNOWN ? undefined : result.error;
-      if (refusal ?? result.reboot === 'not-required') {
-        delete checkpoint.reboot;
-        if (refusal) throw new StepFailure(refusal, { fromBootId });
-        return { message: 'No reboot is required.', details: { rebooted: false } };
-      }
+/** The `reboot` step. It ends one particular boot, so nothing reboots twice. */
+export const reboot: StepRunner<'reboot'> = async (run, { ifRequired, timeout = REBOOT_TIMEOUT }, { place }) => {
+  const { node, checkpoint } = run;
+  const present = await node.read(`Read the boot ID of ${node.name}`, (activities, fence) =>
+    activities.readBoot(fence),
+  );
+  // A retry ends the same boot as the attempt before it, so a machine that was only slow does not reboot again.
+  const { reboot: earlier } = checkpoint.current;
+  const fromBootId = earlier?.place === place ? earlier.fromBootId : present.bootId;
+  if (fromBootId === present.bootId) {
+    checkpoint.set({ reboot: { place, fromBootId } });
+    const result = await runOnHost(run, 'reboots the node', {
+      request: { operation: 'reboot', ifRequired, fromBootId },
+    });
+    // The reboot itself may take the pod's result with it.
+    const refusal = result.error?.type === OUTCOME_UNKNOWN ? undefined : result.error;
+    if (refusal ?? result.reboot === 'not-required') {
+      checkpoint.set({ reboot: undefined });
+      if (refusal) throw new StepFailure(refusal, { fromBootId });
+      return { message: 'No reboot is required.', details: { rebooted: false } };
     }
-    const bootId = await cameBack(run, fromBootId, timeout);
-    delete checkpoint.reboot;
-    return { message: 'Rebooted, and Ready.', details: { rebooted: true, fromBootId, bootId } };
-  },
+  }
+  const bootId = await waitForNewBoot(run, fromBootId, timeout);
+  checkpoint.set({ reboot: undefined });
+  return { message: 'Rebooted, and Ready.', details: { rebooted: true, fromBootId, bootId } };
 };

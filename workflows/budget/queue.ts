@@ -1,0 +1,85 @@
+// How a run on one node waits for a slot of the cluster's budget.
+import { condition, patched, setHandler } from '@temporalio/workflow';
+import type { RunStart } from '../../activities/run/begin.js';
+import { HauloutError } from '../../core/base/errors.js';
+import type { WantedSlot } from '../../core/budget/grant.js';
+import type { Origin } from '../../core/budget/origin.js';
+import type { SlotResponse } from '../../core/budget/state.js';
+import { slotsAnswered } from '../messages.js';
+import type { NodeInput, Run } from '../run/run.js';
+import { withBackground } from '../runtime/concurrency.js';
+import { BudgetClient } from './client.js';
+
+function onResponse(handler: (response?: SlotResponse) => void): void {
+  setHandler(slotsAnswered, handler, { description: "For Haulout's own workflow keepBudget." });
+}
+
+/** The phase `queued`: asks for the node's slot, and waits until it is granted. Returns whether it had to wait. */
+async function queueForSlot(run: Run, terms: Pick<WantedSlot, 'held' | 'person'>): Promise<boolean> {
+  const { node, status } = run;
+  const { uid, cluster } = node.fence;
+  const budget = new BudgetClient(status);
+  const request = budget.requestFor([{ node: node.name, uid, ...terms }]);
+  run.atEnd({ giveSlotBack: () => budget.giveBack(cluster) });
+
+  let decided = false;
+  let waited = false;
+  onResponse((response) => {
+    if (decided || !budget.receive(response)) return;
+    decided = budget.blockers.length === 0;
+    waited ||= !decided;
+    status.setBlockers(budget, budget.blockers);
+    status.publish();
+  });
+  const wait = (): Promise<void> =>
+    withBackground(
+      () => budget.keepRequesting(cluster, request, `Queue for ${node.name}`),
+      () => condition(() => decided),
+    );
+  const what = terms.person ? 'the other control-plane nodes to be in service' : "a slot of the cluster's budget";
+  try {
+    status.enterPhase('queued');
+    await status.waitingFor({ for: what }, () => (run.hasLock ? node.whileWatchingHold(wait) : wait()));
+  } finally {
+    onResponse(() => undefined);
+    status.setBlockers(budget, []);
+  }
+  if (budget.isGranted(uid)) return waited;
+  throw new HauloutError('NodeNotFound', `${node.name} was deleted from the cluster while the run was queued.`);
+}
+
+/** Queues while the node is still in service. It may change in any way meanwhile, so the run then begins anew. */
+export async function beginAfterQueue(run: Run, input: NodeInput, origin: Origin | undefined): Promise<RunStart> {
+  const { found: before } = await run.begin(input, origin);
+  await queueForSlot(run, {});
+  run.status.enterPhase('holding');
+  const start = await run.begin(input, origin);
+  const { taints, cordoned, hold } = start.found;
+  // A node that is out of service gets a slot for nothing. A hold with a stamp is refused later, with its holder's name.
+  if ((taints.length > 0 && !hold) || (cordoned && !before.cordoned)) {
+    const message = `Someone took ${input.node} out of service while the run was queued. Nothing was changed.`;
+    throw new HauloutError('AlreadyHeld', message);
+  }
+  return start;
+}
+
+/**
+ * Queues before the drain, if this run has to, and returns whether it had to wait. A run for a fault queues here, and
+ * other unattended runs have their slot already. A person's run queues only on a control-plane node.
+ */
+export async function waitForBudget(run: Run): Promise<boolean> {
+  if (run.skips('queued')) return false;
+  if (run.origin) return run.origin.slot === 'before-drain' && queueForSlot(run, { held: true });
+  if (!run.start.controlPlane || !patched('control-plane-queue')) return false;
+  return queueForSlot(run, { held: run.node.fence.hold !== null, person: true });
+}
+
+/** Before work on a control-plane node, waits until the others are Ready: one may have died during a long drain. */
+export async function waitForControlPlane(run: Run, plan: { work: unknown[]; workStepsDone: number }): Promise<void> {
+  const hasWork = !run.skips('working') && plan.workStepsDone < plan.work.length;
+  if (!hasWork || !run.start.controlPlane || !patched('peers-before-work')) return;
+  await run.node.watch(
+    { for: 'the other control-plane nodes to be Ready', summary: 'Check the control plane' },
+    (activities, input) => activities.awaitPeers(input),
+  );
+}

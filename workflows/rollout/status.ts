@@ -1,0 +1,89 @@
+import { setHandler, workflowInfo } from '@temporalio/workflow';
+import type { Blocker } from '../../core/base/blockers.js';
+import type { RolloutInput } from '../../core/contract/inputs.js';
+import { UNKNOWN_USER } from '../../core/gate/stamp.js';
+import type { FleetNode } from '../../core/rollout/fleet.js';
+import { concurrencyOf, remainingMs } from '../../core/rollout/schedule.js';
+import {
+  countsOf,
+  nodeOf,
+  rolloutDetails,
+  type RolloutPhase,
+  type RolloutStatus,
+  type RolloutSummary,
+} from '../../core/rollout/status.js';
+import { rolloutStatus } from '../messages.js';
+import { Status } from '../runtime/status.js';
+import { now } from '../runtime/workflow.js';
+import type { RolloutState } from './state.js';
+
+const MAX_BLOCKERS = 20;
+
+/** A node's run has this workflow ID, followed by the node's name. */
+export const runIdPrefix = (): string => `${workflowInfo().workflowId.slice(0, 200)}-`;
+
+export function phaseOf({ stopped, paused, pinned }: RolloutState): RolloutPhase {
+  if (stopped) return 'stopping';
+  if (paused !== undefined) return 'paused';
+  return pinned ? 'rolling' : 'checking';
+}
+
+/** The status of a rollout, for the query, the Temporal UI and the workflow's result. */
+export class FleetStatus extends Status {
+  private input: Pick<RolloutInput, 'by' | 'reason'> = {};
+  private ending?: Pick<RolloutStatus, 'phase' | 'message' | 'error' | 'endedAt'>;
+
+  constructor(private readonly state: RolloutState) {
+    super(() => rolloutDetails(this.summary(), this.nodes), state);
+    setHandler(rolloutStatus, () => this.snapshot(), { description: 'Every node, and what holds the rollout back.' });
+  }
+
+  showInput(input: RolloutInput): void {
+    this.input = input;
+  }
+
+  /** Publishes the final phase. */
+  end(ending: Pick<RolloutStatus, 'phase' | 'message' | 'error'>): void {
+    this.ending = { ...ending, endedAt: now() };
+    this.publish();
+  }
+
+  /** The answer to the `status` query. */
+  snapshot(): RolloutStatus {
+    return { ...this.summary(), nodes: this.nodes.map(nodeOf) };
+  }
+
+  /** The status without the list of nodes. */
+  summary(): RolloutSummary {
+    const { state, input, ending } = this;
+    const phase = phaseOf(state);
+    const fleet = state.pinned?.fleet;
+    return {
+      workflow: 'rolloutNodes',
+      workflowId: workflowInfo().workflowId,
+      runPrefix: runIdPrefix(),
+      phase,
+      startedAt: state.startedAt,
+      by: input.by ?? UNKNOWN_USER,
+      reason: input.reason,
+      counts: countsOf(this.nodes),
+      message:
+        phase === 'paused' ? `No node starts, since ${state.paused ?? ''}. Send resume to go on, or stop.` : undefined,
+      window: fleet ? concurrencyOf(fleet) : 0,
+      remainingMs: fleet && !ending ? remainingMs(fleet, Date.now()) : undefined,
+      blockers: ending ? [] : this.blockers.slice(0, MAX_BLOCKERS),
+      turns: state.turns,
+      ignored: this.ignored,
+      ...ending,
+    };
+  }
+
+  protected override undatedBlockers(): Blocker[] {
+    const { brakes, slots } = this.state;
+    return [...super.undatedBlockers(), ...brakes, ...slots.refused.map(({ blocker }) => blocker)];
+  }
+
+  private get nodes(): FleetNode[] {
+    return this.state.pinned?.fleet.members ?? [];
+  }
+}

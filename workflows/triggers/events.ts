@@ -1,0 +1,61 @@
+// The life of a trigger's event: it is claimed on the Node, gets its run, and is closed or put back.
+import type { RunRecord } from '../../core/contract/record.js';
+import type { NodeRef } from '../../core/gate/change.js';
+import type { AnswerTriggerInput, EventPlan, RunToStart } from '../../core/triggers/claim.js';
+import { callActivity, originalRun } from '../runtime/activities.js';
+import { runChild } from '../runtime/children.js';
+import { Notifier } from '../runtime/notifier.js';
+import type { Status } from '../runtime/status.js';
+
+/** With these failures a run says that someone else took the node first. */
+const NODE_TAKEN = ['NodeBusy', 'AlreadyHeld', 'HeldMeanwhile'];
+/** These are a person's doing, or nobody's to cure, so they raise no alarm. */
+const HARMLESS = ['Cancelled', 'Terminated', 'NotHeld'];
+
+type ClaimedEvent = NodeRef & { cluster: string; run: { runId: string }; order: EventPlan };
+
+/** Plans the answer to the node's first due event, and claims it. Undefined if none is due, or the breaker is open. */
+export async function claimEvent(status: Status, input: AnswerTriggerInput): Promise<ClaimedEvent | undefined> {
+  const { node } = input;
+  const run = originalRun();
+  for (;;) {
+    const plan = await callActivity(status, { summary: `Look at ${node}` }, (activities) =>
+      activities.planAnswer({ ...input, run }),
+    );
+    if (!plan) return undefined;
+    const event = { ...plan.target, order: plan.order, run };
+    const claimed = await callActivity(status, { summary: 'Claim the event' }, (activities) =>
+      activities.claimEvent(event),
+    );
+    // The Node has changed since the plan was made.
+    if (!claimed) continue;
+    const { reason, message, warning } = plan.order.news;
+    if (warning) {
+      const notice = { event: reason === 'AttemptsExhausted' ? 'waiting' : 'warning', node, title: message } as const;
+      await new Notifier(plan.settings.notify).send(notice);
+    }
+    return event;
+  }
+}
+
+/** Starts the event's run, waits for its end, and writes that on the Node. Returns a message that says what happened. */
+export async function runAndCloseEvent(
+  status: Status,
+  event: ClaimedEvent,
+  { workflow, workflowId, input, origin }: RunToStart,
+): Promise<string> {
+  const args = [{ ...input, cluster: event.cluster }, ...(origin ? [origin] : [])];
+  const { failure, result } = await runChild<RunRecord>(workflow, workflowId, args);
+  const failureBeforeHold = result?.hold ? undefined : failure;
+  if (failureBeforeHold && NODE_TAKEN.includes(failureBeforeHold.type)) {
+    await callActivity(status, { summary: 'Let the event wait again' }, (activities) => activities.returnEvent(event));
+    return `The event waits again. ${failureBeforeHold.message}`;
+  }
+  const outcome = failure ? `${failure.type}: ${failure.message}` : 'released';
+  const isAlarming = failureBeforeHold && !HARMLESS.includes(failureBeforeHold.type);
+  const alarm = isAlarming ? `${workflowId} could not begin (${outcome})` : undefined;
+  await callActivity(status, { summary: 'Note how the run ended' }, (activities) =>
+    activities.closeEvent({ ...event, outcome, alarm }),
+  );
+  return `${workflowId} ended: ${outcome}`;
+}
