@@ -1,7 +1,7 @@
 import { applyRuntimeInput } from '../core/contract/inputs.js';
 import type { RunRecord } from '../core/contract/record.js';
-import { changeContainerdInService } from './steps/in-service.js';
 import { applyHandlers } from './steps/containerd.js';
+import { changeContainerdInService } from './steps/in-service.js';
 
 /** Adds, changes or removes containerd's runtime handlers on a node that stays in service. */
 export function applyRuntime(input?: unknown): Promise<RunRecord> {

@@ -20,13 +20,13 @@ async function replicasOf(api: KubernetesApi, { replicaSet, owner }: Workload): 
 }
 
 /** The UIDs of the replacement pods that were first seen starting, by their controller's UID. */
-export type Awaited = Record<string, string[]>;
+export type AwaitedPods = Record<string, string[]>;
 
 /** Watches until the workloads that left a node are Ready again. */
 export function awaitWorkloads(
   { api }: KubernetesContext,
-  input: WatchInput & { workloads: Workload[]; drainedAt: number; awaited?: Awaited },
-): Promise<WatchResult<Awaited>> {
+  input: WatchInput & { workloads: Workload[]; drainedAt: number; awaited?: AwaitedPods },
+): Promise<WatchResult<AwaitedPods>> {
   const owners = input.workloads.map(({ owner }) => owner);
   const lateAt = input.drainedAt + REPLACEMENT_MS;
   return Watches.during(api, async (watches) => {

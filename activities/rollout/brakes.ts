@@ -8,7 +8,7 @@ import { alertBrakes, alertsQuery, profileBrakes, windowBrakes } from '../../cor
 import { queryPrometheus } from '../clients/prometheus.js';
 import type { ActivityContext } from '../runtime/context.js';
 
-export interface Brakes extends Pick<RolloutTask, 'windows' | 'alerts' | 'recipe'> {
+export interface BrakeOptions extends Pick<RolloutTask, 'windows' | 'alerts' | 'recipe'> {
   prometheus?: PrometheusSettings;
 }
 
@@ -32,7 +32,7 @@ async function settingsBrakes({ settings }: Context, recipe: RolloutTask['recipe
 /** Returns what holds a rollout back at this moment. */
 export async function readBrakes(
   context: Context,
-  { windows = [], alerts, prometheus, recipe }: Brakes,
+  { windows = [], alerts, prometheus, recipe }: BrakeOptions,
 ): Promise<Blocker[]> {
   const firing =
     alerts && prometheus ? alertBrakes(await queryPrometheus(prometheus, alertsQuery(alerts), context.api.signal)) : [];
@@ -40,7 +40,7 @@ export async function readBrakes(
 }
 
 /** Polls the brakes, and returns them once they differ from those shown. */
-export async function awaitBrakes(context: Context, input: Brakes & { shown: Blocker[] }): Promise<Blocker[]> {
+export async function awaitBrakes(context: Context, input: BrakeOptions & { shown: Blocker[] }): Promise<Blocker[]> {
   for (;;) {
     await sleep(POLL_MS, undefined, { signal: context.api.signal });
     const brakes = await readBrakes(context, input);

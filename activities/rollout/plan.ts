@@ -7,7 +7,7 @@ import { reasonToSkip, type RolloutTask, rolloutTaskOf } from '../../core/contra
 import type { Settings } from '../../core/contract/settings.js';
 import { daemonSetOf, filterPod } from '../../core/drain/filters.js';
 import { readLock } from '../../core/gate/lock.js';
-import { type Candidate, type Cause, compact, type Fleet, fleetOf, type Load } from '../../core/rollout/fleet.js';
+import { type Candidate, type Cause, type Fleet, fleetOf, type Load, shortenCauses } from '../../core/rollout/fleet.js';
 import { MAX_NODES } from '../../core/rollout/options.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { NODES, PODS } from '../clients/kubernetes/resources.js';
@@ -80,7 +80,7 @@ export async function planRollout(
   for (const node of new Set(input.nodes)) {
     if (!found.has(node)) fleet.members.push({ node, uid: '', state: 'skipped', cause });
   }
-  compact(fleet);
+  shortenCauses(fleet);
   if (fleet.members.length > MAX_NODES || JSON.stringify(fleet).length > MAX_FLEET_BYTES) {
     throw new HauloutError(
       'InvalidInput',

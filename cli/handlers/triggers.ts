@@ -44,7 +44,7 @@ async function forgetNode(connections: Connections, node: string): Promise<{ nod
 /** Throws if so many nodes are still faulty that the breaker would open again. */
 async function refuseWhileFaulty(connections: Connections, state: breaker.BreakerStatus): Promise<void> {
   const [settings, nodes] = await Promise.all([loadSettings(), allNodes(connections)]);
-  const bad = breaker.faultyNodesOf(nodes, settings, Date.now()).filter((each) => breaker.counts(state, each));
+  const bad = breaker.faultyNodesOf(nodes, settings, Date.now()).filter((each) => breaker.isCounted(state, each));
   const limit = breaker.limitOf(settings, nodes.length);
   if (bad.length <= limit) return;
   throw new HauloutError(

@@ -30,6 +30,3 @@ export interface Failure {
   type: string;
   message: string;
 }
-
-/** The same, under the name that workflows/steps imports. */
-export type Finding = Failure;

@@ -1,5 +1,5 @@
-import { causeText, progressLine, type RolloutStatus, describeCounts } from '../rollout/status.js';
-import { blockerTable, ignoredTable, lasted, type Report, presentPairs, tableIfAny } from './report.js';
+import { causeText, describeCounts, progressLine, type RolloutStatus } from '../rollout/status.js';
+import { blockerTable, ignoredTable, lasted, presentPairs, type Report, tableIfAny } from './report.js';
 
 /** The report of a rollout. Its timeline has a bar for each node, where a run's has one for each phase. */
 export function reportOfRollout(status: RolloutStatus): Report {

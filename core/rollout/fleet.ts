@@ -129,7 +129,7 @@ const MAX_MESSAGE_LENGTH = 500;
 const MAX_MESSAGES = 300;
 
 /** Shortens the causes in place, to keep a fleet within one Temporal payload. Failures keep their messages first. */
-export function compact({ members }: Fleet): void {
+export function shortenCauses({ members }: Fleet): void {
   const withMessage = members.filter(({ cause }) => cause?.message !== undefined);
   const rank = ({ state, cause }: FleetNode): number => Number(state !== 'failed') + Number(cause?.type === 'UpToDate');
   for (const [index, entry] of withMessage.sort((a, b) => rank(a) - rank(b)).entries()) {

@@ -77,7 +77,7 @@ export function faultyNodesOf(nodes: KubeNode[], policy: TriggerPolicy, now: num
 }
 
 /** Whether a fault counts towards the limit, which it does unless a forced reset excused it. */
-export const counts = ({ excusedUntil = -Infinity }: BreakerStatus, { since }: FaultyNode): boolean =>
+export const isCounted = ({ excusedUntil = -Infinity }: BreakerStatus, { since }: FaultyNode): boolean =>
   since > excusedUntil;
 
 export function admissionRequestOf(
@@ -87,7 +87,7 @@ export function admissionRequestOf(
   { status, now }: { status: BreakerStatus; now: number },
 ): AdmissionRequest {
   const limit = limitOf(policy, nodes.length);
-  const all = faultyNodesOf(nodes, policy, now).filter((each) => each.node !== suspect.node && counts(status, each));
+  const all = faultyNodesOf(nodes, policy, now).filter((each) => each.node !== suspect.node && isCounted(status, each));
   const others = all.slice(0, Math.max(limit, MAX_NAMED));
   const withinMs = durationMs(policy.triggers?.breaker?.within ?? TRIGGER_DEFAULTS.breakerWithin);
   return { suspect, others, more: all.length - others.length, limit, withinMs };
@@ -96,9 +96,11 @@ export function admissionRequestOf(
 /** Applies a request to the breaker's state. It is granted unless the new state is open. */
 export function admit(state: BreakerState, request: AdmissionRequest, now: number): BreakerState {
   const { suspect, others, more, limit, withinMs } = request;
-  if (state.open || !counts(state, suspect)) return state;
+  if (state.open || !isCounted(state, suspect)) return state;
   const admitted = state.admitted.filter(({ node, at }) => now - at < withinMs && node !== suspect.node);
-  const bad = new Set([suspect, ...admitted, ...others.filter((each) => counts(state, each))].map(({ node }) => node));
+  const bad = new Set(
+    [suspect, ...admitted, ...others.filter((each) => isCounted(state, each))].map(({ node }) => node),
+  );
   if (bad.size <= limit) return { ...state, admitted: [...admitted, { node: suspect.node, at: now }] };
   return {
     ...state,

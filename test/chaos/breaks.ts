@@ -47,8 +47,8 @@ export const BREAKS: Break[] = [
     name: "a run takes over someone else's hold unasked",
     edit: [
       'core/gate/acquire.js',
-      'takeHold(node, wanted, wanted.hold)',
-      'holdChange(node, wanted.prefix, wanted.hold)',
+      'takeHold(node, request, request.hold)',
+      'holdChange(node, request.prefix, request.hold)',
     ],
     script: { act: { name: 'hold by hand', moment: 1 } },
     caught: /^Promise 2: .* hold replaced/,
@@ -73,7 +73,7 @@ export const BREAKS: Break[] = [
   },
   {
     name: 'a probe is not removed',
-    edit: ['activities/run/clean-up.js', 'probes: probesToRemove', 'probes: async () => []'],
+    edit: ['activities/run/clean-up.js', 'probes: findLeftoverJobs', 'probes: async () => []'],
     script: { probe: 'true' },
     caught: /^Promise 2: .* left behind/,
   },
@@ -109,7 +109,7 @@ export const BREAKS: Break[] = [
   },
   {
     name: 'the step number does not outlive the run',
-    edit: ['core/gate/unlock.js', 'UNLOCK,\n    stepChange(fence)', 'UNLOCK,\n    stepChange({ step: 0 })'],
+    edit: ['core/gate/unlock.js', 'prefix),\n    stepChange(fence)', 'prefix),\n    stepChange({ step: 0 })'],
     script: {},
     caught: /^Promise 4: .* fell from/,
   },
@@ -117,8 +117,8 @@ export const BREAKS: Break[] = [
     name: 'the cordon comes with the hold',
     edit: [
       'core/gate/acquire.js',
-      'disableScaleDown(node),\n    stepChange(wanted)',
-      'disableScaleDown(node), { unschedulable: true }, stepChange(wanted)',
+      'disableScaleDown(node),\n    stepChange(request)',
+      'disableScaleDown(node), { unschedulable: true }, stepChange(request)',
     ],
     script: { pods: ['bare'] },
     caught: /^Promise 5: .* before anyone had waived/,
@@ -127,8 +127,8 @@ export const BREAKS: Break[] = [
     name: 'a drain is over before it has begun',
     edit: [
       'activities/drain/evict.js',
-      'const view = await look();',
-      'const view = { ...(await look()), present: [] };',
+      'const snapshot = await readSnapshot();',
+      'const snapshot = { ...(await readSnapshot()), present: [] };',
     ],
     script: { work: ['call'] },
     caught: /^Promise 5: .* still there/,

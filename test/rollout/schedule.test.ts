@@ -1,9 +1,9 @@
 import fc from 'fast-check';
+import { Slots } from '../../core/budget/slots.js';
 import { applyRequest, decideResponses, recordResponse } from '../../core/budget/state.js';
 import { gateTaint } from '../../core/gate/hold.js';
-import { compact, fleetOf, inState } from '../../core/rollout/fleet.js';
+import { fleetOf, inState, shortenCauses } from '../../core/rollout/fleet.js';
 import { nextNodes, remainingMs, wavesOf } from '../../core/rollout/schedule.js';
-import { Slots } from '../../core/budget/slots.js';
 import { nodeOf, PREFIX } from '../support/objects.js';
 
 const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
@@ -51,7 +51,7 @@ test('5,000 failed nodes with long messages fit in one payload', () => {
   const fleet = fleetFor(nodes, { limits: [{ label: 'zone', maxUnavailable: 1 }] });
   const cause = { type: 'BurnInFailed', message: 'x'.repeat(5000) };
   for (const member of fleet.members) Object.assign(member, { state: 'failed', cause, from: 1e12, to: 1e12 });
-  compact(fleet);
+  shortenCauses(fleet);
   expect(JSON.stringify(fleet).length).toBeLessThan(2_000_000);
 });
 

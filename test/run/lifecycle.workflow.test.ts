@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { VERDICT } from '../support/fleet.js';
 import { blockerOf, podEnded } from '../support/stand-ins/activities.js';
 import { useStandIns } from '../support/stand-ins/index.js';
-import { CLUSTER_UID } from '../support/stand-ins/nodes.js';
 import { phasesOf } from '../support/stand-ins/inspection.js';
+import { CLUSTER_UID } from '../support/stand-ins/nodes.js';
 
 const jobCommand = (name) => ({ job: { image: 'tools', argv: [name] } });
 const standIns = useStandIns({

@@ -1,5 +1,6 @@
 import type { EvictionProgress } from '../../activities/drain/evict.js';
 import type { DrainRequest } from '../../activities/drain/snapshot.js';
+import type { AwaitedPods } from '../../activities/drain/workloads.js';
 import type { Activities } from '../../activities/index.js';
 import { blockerSummary } from '../../core/base/blocker-text.js';
 import { durationMs } from '../../core/base/duration.js';
@@ -81,8 +82,8 @@ export class Drain {
   async waitForWorkloads(): Promise<void> {
     const { run, workloads, drainedAt } = this;
     if (!run.origin || workloads.length === 0) return;
-    let awaited: Record<string, string[]> | undefined;
-    await run.node.watch<NonNullable<typeof awaited>>(
+    let awaited: AwaitedPods | undefined;
+    await run.node.watch<AwaitedPods>(
       {
         for: 'the workloads that left the node to be Ready',
         summary: `Wait for the workloads that left ${run.node.name}`,

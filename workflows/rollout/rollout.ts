@@ -1,6 +1,6 @@
 import type { Failure } from '../../core/base/errors.js';
 import { rolloutInput } from '../../core/contract/inputs.js';
-import { compact } from '../../core/rollout/fleet.js';
+import { shortenCauses } from '../../core/rollout/fleet.js';
 import {
   notifiableBlockers,
   pausedNotice,
@@ -69,7 +69,7 @@ export class Rollout implements RolloutContext {
 
   /** The state, shortened to fit one Temporal payload. */
   compactState(): RolloutState {
-    if (this.state.pinned) compact(this.state.pinned.fleet);
+    if (this.state.pinned) shortenCauses(this.state.pinned.fleet);
     return this.state;
   }
 

@@ -1,6 +1,6 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { NodeAssessment } from '../../activities/rollout/assess.js';
-import type { Brakes } from '../../activities/rollout/brakes.js';
+import type { BrakeOptions } from '../../activities/rollout/brakes.js';
 import type { RolloutStart } from '../../activities/rollout/plan.js';
 import { durationMs } from '../../core/base/duration.js';
 import { fingerprint } from '../../core/base/fingerprint.js';
@@ -110,7 +110,7 @@ export class Scheduler {
     return stopped || paused !== undefined || brakes.length > 0;
   }
 
-  private get brakesInput(): Brakes & Scheduler['caller'] {
+  private get brakesInput(): BrakeOptions & Scheduler['caller'] {
     const { windows, alerts, recipe } = this.start.task;
     return { ...this.caller, windows, alerts, recipe, prometheus: this.start.settings.prometheus };
   }

@@ -20,21 +20,21 @@ export const DETACHED = {
 } satisfies ChildWorkflowOptions;
 
 /** Runs a detached child to its end. `result` is what it returned, or the details of its failure. */
-export async function runChild<Result>(
+export async function runChild(
   workflow: string,
   workflowId: string,
   args: unknown[],
-): Promise<{ result?: Result; failure?: Failure }> {
+): Promise<{ result?: unknown; failure?: Failure }> {
   try {
     const options = { ...DETACHED, workflowId, args, workflowIdReusePolicy: 'REJECT_DUPLICATE' } as const;
-    return { result: await executeChild<(...args: unknown[]) => Promise<Result>>(workflow, options) };
+    return { result: await executeChild<(...args: unknown[]) => Promise<unknown>>(workflow, options) };
   } catch (error) {
     if (!(error instanceof ChildWorkflowFailure) || CancellationScope.current().consideredCancelled) throw error;
     const { cause } = error;
     if (isCancellation(error)) return { failure: CANCELLED };
     if (cause instanceof TerminatedFailure)
       return { failure: { type: 'Terminated', message: 'The run was terminated.' } };
-    const result = cause instanceof ApplicationFailure ? (cause.details?.[0] as Result | undefined) : undefined;
+    const result = cause instanceof ApplicationFailure ? cause.details?.[0] : undefined;
     return { result, failure: failureOf(cause) ?? { type: 'Error', message: error.message } };
   }
 }

@@ -45,8 +45,8 @@ export async function runAndCloseEvent(
   { workflow, workflowId, input, origin }: RunToStart,
 ): Promise<string> {
   const args = [{ ...input, cluster: event.cluster }, ...(origin ? [origin] : [])];
-  const { failure, result } = await runChild<RunRecord>(workflow, workflowId, args);
-  const failureBeforeHold = result?.hold ? undefined : failure;
+  const { failure, result } = await runChild(workflow, workflowId, args);
+  const failureBeforeHold = (result as RunRecord | undefined)?.hold ? undefined : failure;
   if (failureBeforeHold && NODE_TAKEN.includes(failureBeforeHold.type)) {
     await callActivity(status, { summary: 'Let the event wait again' }, (activities) => activities.returnEvent(event));
     return `The event waits again. ${failureBeforeHold.message}`;

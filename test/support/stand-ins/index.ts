@@ -11,8 +11,8 @@ import { WORKER_TUNING, workflowBundle } from '../../../workers/options.js';
 import { runOf } from '../runs.js';
 import { unique } from '../workloads.js';
 import { STAND_INS, untilCancelled } from './activities.js';
-import { apiOf, NodeStore } from './nodes.js';
 import { withInspection } from './inspection.js';
+import { apiOf, NodeStore } from './nodes.js';
 
 /** A promise with its `resolve`. */
 function latch() {
