@@ -57,7 +57,7 @@ describe('the checker finds that', () => {
 });
 
 test('a worker outlives workflow code that is held up for six seconds', async () => {
-  const place = 'run.board.checkpoint.released = true;';
+  const place = 'run.checkpoint.set({ released: true });';
   const stall = 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 6000);';
   expect(await runEdited({ edit: ['workflow-bundle.js', place, stall + place] })).toEqual([]);
 });

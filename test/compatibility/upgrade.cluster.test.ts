@@ -1,5 +1,5 @@
-// Runs that a released worker began must finish under this checkout's worker. A replay does not show all of that: hold
-// stamps, tokens and Job names come from the workflow's seeded random numbers, and can change with no replay error.
+// Runs that a released worker began must finish under this checkout's worker. A replay does not show all of that, since
+// it runs no activity on what the older worker left on the Node and in the cluster.
 import { BUDGETS, JOBS } from '../../activities/clients/kubernetes/resources.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
