@@ -1,5 +1,6 @@
 // A test file is test/FEATURE/NAME[.TIER].test.ts, and each tier is one project. `npm test` runs the projects `unit`,
-// `workflow` and `lifecycle`, and `npm run test:all` runs them all.
+// `workflow` and `lifecycle`, and `npm run test:all` runs them all. `npm run test:all -- FILE` runs one file. Use
+// it rather than `npx jest`, since it first builds dist/, from which the tests load the workflows and the worker.
 
 /** A Jest project for TypeScript tests. By default it has the files whose tier is its name. */
 export const project = (name, options) => ({

@@ -7,7 +7,12 @@ import { checkBlockers, firstPhaseOf, planMaintenance } from './profile/maintena
 import { runOnNode } from './run/run-on-node.js';
 import { runBeforeSteps, runWorkSteps } from './steps/sections.js';
 
-/** Takes one node out of service, works on it, proves it and returns it. Rollouts and triggers pass an `origin`. */
+/**
+ * Takes one node out of service, works on it, proves it and returns it. Rollouts and triggers pass an `origin`.
+ *
+ * The hold is a taint, the gate, which keeps workloads off from the first write until the release. The cordon lasts only
+ * from the drain until the burn-in, whose pods tolerate the gate. The lock, an annotation, keeps other runs off.
+ */
 export function maintainNode(input?: unknown, origin?: unknown): Promise<RunRecord> {
   return runOnNode({ firstPhase: firstPhaseOf(origin) }, async (run) => {
     const drain = new Drain(run);

@@ -1,5 +1,6 @@
 // The kinds of check. To add one, write its schema in a file of its own and list it in `CHECKS`. If it runs pods, also
-// give the function that plans them. Then say in workflows/checks how it is run.
+// give the function that plans them. Then say in workflows/checks/index.ts how it is run, and run `npm run docs`:
+// that also rewrites the chart's schema, without which Helm refuses the new kind.
 import * as z from 'zod';
 import { oneOf } from '../base/input/fields.js';
 import { schemasOf } from '../base/kinds.js';

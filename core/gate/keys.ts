@@ -1,5 +1,6 @@
 // The gate is the taint that keeps pods off a node until it is verified, with the annotations that explain it.
 
+/** With this prefix, the gate's keys are those of the stratum Kubernetes distribution. */
 export const DEFAULT_PREFIX = 'stratum.ciq.com';
 
 interface GateKeys {

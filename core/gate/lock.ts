@@ -22,7 +22,7 @@ export interface Fence extends NodeRef {
   run: RunRef;
   /** The hold that the run relies on; null for a run that needs none. */
   hold: Hold | null;
-  /** The number of the run's latest write. */
+  /** The step number, which counts the writes to this node. It has nothing to do with the steps of a profile. */
   step: number;
 }
 

@@ -37,7 +37,7 @@ export interface RunToStart {
   origin?: Origin;
 }
 
-/** What is to be done about one event. */
+/** What is to be done about one event. Histories record its fields, and it as `order`, so those names are fixed. */
 export interface EventPlan {
   /** The event's category. */
   lane: EventCategory;

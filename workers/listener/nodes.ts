@@ -111,7 +111,7 @@ export async function watchNodes(context: ListenerContext): Promise<void> {
   const track = (node: KubeNode, deleted = false): boolean => {
     const { uid } = node.metadata;
     if (deleted) return trackedNodes.delete(uid);
-    const { announced: announced = new Set<string>(), tainted = [] } = trackedNodes.get(uid) ?? {};
+    const { announced = new Set<string>(), tainted = [] } = trackedNodes.get(uid) ?? {};
     // Checked on every version, since the taint may be gone by the time the node is handled.
     const seen = new Set([...tainted, ...taintsToRecord(node, context.settings(), Date.now())]);
     trackedNodes.set(uid, { node, announced, tainted: [...seen], dueAt: 0, tries: 0 });

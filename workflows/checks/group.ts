@@ -11,7 +11,8 @@ import { borrowNamespace } from './namespace-loan.js';
 
 /**
  * Runs one check of this kind, with its options. Only the outcome `passed` lets the run go on. `id` is unique within
- * the run, and fit for the name of a Kubernetes object.
+ * the run, and fit for the name of a Kubernetes object. A runner that examines the node first awaits `group.nodeIsUp()`.
+ * A pass stands: only `ready` checks are repeated at the release.
  */
 export type CheckRunner<Kind extends keyof Check> = (
   group: CheckGroup,

@@ -1,5 +1,6 @@
 // Runs checks of any kind. A new kind is a schema in core/checks, a runner in this folder, and a line in RUNNERS.
-// If it needs Kubernetes, its runner calls an activity: see prometheus.ts here and in activities/checks.
+// If it needs Kubernetes, its runner calls an activity, with `node.read` for one reading or `node.watch` for a wait: see
+// prometheus.ts here and in activities/checks. List it in activities/index.ts, and its RBAC in activities/permissions.ts.
 import { isCancellation } from '@temporalio/workflow';
 import { HauloutError } from '../../core/base/errors.js';
 import { kindAndOptions } from '../../core/base/input/fields.js';

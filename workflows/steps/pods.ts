@@ -29,6 +29,7 @@ interface StepPod<T> {
 export async function runPod<T>(node: RunNode, { does, readOnly, start, read }: StepPod<T>): Promise<T> {
   const owns = node.isLocked;
   const id = uuid4().slice(0, 8);
+  // This kind of leftover covers every Job of the run.
   node.expectLeftovers('probes');
   const job = await node.fencedWrite('Start the pod of a step', (activities, fence) =>
     start(activities, { ...fence, owns, id }),
@@ -62,7 +63,7 @@ export async function runPod<T>(node: RunNode, { does, readOnly, start, read }: 
 export async function runOnHost({ node, start, status }: Run, does: string, unfenced: HostCall): Promise<HostResult> {
   const policy = hostPolicyOf(start.settings);
   const readOnly = isReadOnly(unfenced);
-  // The step number is the one that the start of the first pod writes on the Node.
+  // The host's journal knows the request by the fence's number that the start of the first pod writes on the Node.
   const hostFence = readOnly ? undefined : { nodeUid: node.fence.uid, step: node.fence.step + 1 };
   const call = { ...unfenced, request: { ...unfenced.request, fence: hostFence } };
   let mayHaveRun = false;

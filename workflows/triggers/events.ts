@@ -12,6 +12,7 @@ const NODE_TAKEN = ['NodeBusy', 'AlreadyHeld', 'HeldMeanwhile'];
 /** These are a person's doing, or nobody's to cure, so they raise no alarm. */
 const HARMLESS = ['Cancelled', 'Terminated', 'NotHeld'];
 
+/** The input of the activities on one event. `order` is its plan. */
 type ClaimedEvent = NodeRef & { cluster: string; run: { runId: string }; order: EventPlan };
 
 /** Plans the answer to the node's first due event, and claims it. Undefined if none is due, or the breaker is open. */
@@ -19,20 +20,21 @@ export async function claimEvent(status: Status, input: AnswerTriggerInput): Pro
   const { node } = input;
   const run = originalRun();
   for (;;) {
-    const plan = await callActivity(status, { summary: `Look at ${node}` }, (activities) =>
+    const planned = await callActivity(status, { summary: `Look at ${node}` }, (activities) =>
       activities.planAnswer({ ...input, run }),
     );
-    if (!plan) return undefined;
-    const event = { ...plan.target, order: plan.order, run };
+    if (!planned) return undefined;
+    const { target, order: plan, settings } = planned;
+    const event = { ...target, order: plan, run };
     const claimed = await callActivity(status, { summary: 'Claim the event' }, (activities) =>
       activities.claimEvent(event),
     );
     // The Node has changed since the plan was made.
     if (!claimed) continue;
-    const { reason, message, warning } = plan.order.news;
+    const { reason, message, warning } = plan.news;
     if (warning) {
       const notice = { event: reason === 'AttemptsExhausted' ? 'waiting' : 'warning', node, title: message } as const;
-      await new Notifier(plan.settings.notify).send(notice);
+      await new Notifier(settings.notify).send(notice);
     }
     return event;
   }

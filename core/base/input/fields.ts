@@ -5,7 +5,7 @@ import { milliValue } from '../kubernetes/quantity.js';
 import { selectorProblem } from '../kubernetes/selector.js';
 import { withShortForm } from './short-forms.js';
 
-const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 
 /** Text that is not blank, of at most this length. */
 export const text = (max: number): z.ZodString =>
@@ -16,12 +16,12 @@ export const text = (max: number): z.ZodString =>
 
 /** The name of a Kubernetes object: a DNS subdomain. */
 export const objectName = text(253).regex(
-  new RegExp(`^${LABEL}(\\.${LABEL})*$`),
+  new RegExp(`^${DNS_LABEL}(\\.${DNS_LABEL})*$`),
   'must be a Kubernetes name: lower-case letters, digits, "-" and "."',
 );
 
 /** A DNS label. */
-export const shortName = text(63).regex(new RegExp(`^${LABEL}$`), 'must be lower-case letters, digits and "-"');
+export const shortName = text(63).regex(new RegExp(`^${DNS_LABEL}$`), 'must be lower-case letters, digits and "-"');
 
 export const imageName = text(500).regex(/^\S+$/, 'must have no whitespace');
 

@@ -19,7 +19,7 @@ const schema = z
     status: status.optional().describe('The one that means a fault. Default: `True`; for `Ready`, either other one.'),
     for: duration.optional().describe(`How long it must last. Default: \`${DEFAULT_FOR}\`.`),
   })
-  .describe('A node condition lasts for a set time: the node is held at once, and `maintainNode` runs.');
+  .describe('A node condition lasts for a set time: the node is then held, and `maintainNode` runs.');
 
 export const condition: TriggerKind<typeof schema> = {
   schema,
