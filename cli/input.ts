@@ -4,8 +4,8 @@ import { variable } from '../activities/clients/files/environment.js';
 import { readDocument } from '../activities/clients/files/read.js';
 import { HauloutError } from '../core/base/errors.js';
 import { objectName } from '../core/base/input/fields.js';
-import { type Fields, isFields } from '../core/base/input/object.js';
 import { validate } from '../core/base/input/validate.js';
+import { type Fields, isFields } from '../core/base/object.js';
 import { UNKNOWN_USER } from '../core/gate/stamp.js';
 import { asUsage } from './action.js';
 

@@ -1,4 +1,5 @@
 import { type Blocker, groupBlockers, isWaivable } from './blockers.js';
+import { listSome } from './text.js';
 
 const SHOWN_OF_A_TYPE = 5;
 
@@ -39,8 +40,8 @@ export function blockerLines(
 export function blockerSummary(blockers: Blocker[]): string {
   return groupBlockers(blockers, 2)
     .map(({ type, shown, more }) => {
-      const first = shown.map(({ object, message }) => `${object} (${message})`).join(', ');
-      return `${type}: ${first}${more > 0 ? ` and ${more} more` : ''}`;
+      const named = shown.map(({ object, message }) => `${object} (${message})`);
+      return `${type}: ${listSome(named, 2, shown.length + more)}`;
     })
     .join('; ');
 }

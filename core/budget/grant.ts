@@ -2,7 +2,8 @@
 import type { Blocker } from '../base/blockers.js';
 import { annotation } from '../base/kubernetes/annotations.js';
 import { isReady, type KubeNode } from '../base/kubernetes/objects.js';
-import { compareText, listSome } from '../base/text.js';
+import { ownValue } from '../base/object.js';
+import { listSome } from '../base/text.js';
 import { ANNOTATIONS, gateKeys } from '../gate/keys.js';
 import { readLock } from '../gate/lock.js';
 import { triggerUser } from '../gate/stamp.js';
@@ -44,15 +45,12 @@ const FIX =
   'The run goes on once one of them is back in service. "haulout node status" shows what each is waiting for.';
 
 /** The node's group under a limit: its value of the label. The nodes without the label form one more group. */
-export const groupOf = (node: KubeNode, label: string): string | undefined =>
-  Object.hasOwn(node.metadata.labels ?? {}, label) ? node.metadata.labels?.[label] : undefined;
+export const groupOf = (node: KubeNode, label: string): string | undefined => ownValue(node.metadata.labels, label);
 
 const ONE_AT_A_TIME = 'no other control-plane node may be out of service';
 
 function blockerOf(type: string, object: string, rule: string, others: KubeNode[], prefix: string): Blocker {
-  const names = others
-    .map((node) => `${node.metadata.name} (${outageOf(node, prefix) ?? 'has a slot'})`)
-    .sort(compareText);
+  const names = others.map((node) => `${node.metadata.name} (${outageOf(node, prefix) ?? 'has a slot'})`).sort();
   const message = `${rule}, and these are: ${listSome(names, MAX_NAMED)}`;
   return { type, object, message, fix: FIX, needsDecision: false };
 }

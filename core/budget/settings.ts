@@ -15,10 +15,8 @@ export const share = z.union(
   { error: SHARE_ERROR },
 );
 
-type Share = z.output<typeof share>;
-
 /** Turns a share of `total` into a number of nodes. A percentage rounds down, but never to zero. */
-export function countOf(value: Share, total: number): number {
+export function countOf(value: z.output<typeof share>, total: number): number {
   const amount = parseInt(String(value), 10);
   return String(value).endsWith('%') ? Math.max(Math.floor((amount * total) / 100), 1) : amount;
 }

@@ -10,7 +10,7 @@ import {
   type Stored,
 } from '../base/kubernetes/objects.js';
 import { selects, selectsNode } from '../base/kubernetes/selector.js';
-import { isTransientTaint, type Taint, untoleratedTaint } from '../base/kubernetes/taints.js';
+import { permanentTaints, type Taint, taintsOf, untoleratedTaint } from '../base/kubernetes/taints.js';
 import { gateTaint } from '../gate/hold.js';
 
 export type DaemonSet = Stored<V1DaemonSet>;
@@ -33,9 +33,8 @@ export function daemonSetsOn(
   pods: KubePod[],
 ): NodeDaemonSet[] {
   const gate = gateTaint(prefix);
-  const taints = node.spec?.taints ?? [];
-  const permanentTaints = taints.filter((taint) => taint.key !== gate.key && !isTransientTaint(taint));
-  const gateTaints = [gate, ...taints.filter(({ key }) => key === gate.key)];
+  const permanent = permanentTaints(node, gate.key);
+  const gateTaints = [gate, ...taintsOf(node).filter(({ key }) => key === gate.key)];
   const live = pods.filter((pod) => !isFinished(pod) && !pod.metadata.deletionTimestamp);
 
   return daemonSets.flatMap((set) => {
@@ -49,7 +48,7 @@ export function daemonSetsOn(
       (spec?.nodeName ?? node.metadata.name) === node.metadata.name &&
       selects({ matchLabels: spec?.nodeSelector }, node.metadata.labels) &&
       (!required || selectsNode(required, node)) &&
-      !isRepelledBy(permanentTaints);
+      !isRepelledBy(permanent);
     return belongs ? [{ name: nameOf(set), gated: isRepelledBy(gateTaints), pods: own }] : [];
   });
 }

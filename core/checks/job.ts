@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { objectName, positiveDuration, quantity, text } from '../base/input/fields.js';
+import { flag, imageName, objectName, positiveDuration, quantity, refuse, text } from '../base/input/fields.js';
 import type { PodTemplate } from '../jobs/job.js';
 import type { ProbePlan } from './probe.js';
 
@@ -17,10 +17,7 @@ const template = z.looseObject({
 
 export const jobCheck = z
   .strictObject({
-    image: text(500)
-      .regex(/^\S+$/, 'must have no whitespace')
-      .optional()
-      .describe('The image to run. Required, unless there is a `template`.'),
+    image: imageName.optional().describe('The image to run. Required, unless there is a `template`.'),
     command: argumentsSchema.optional().describe("Default: the image's entrypoint."),
     args: argumentsSchema.optional().describe("Default: the image's own."),
     env: z
@@ -37,16 +34,15 @@ export const jobCheck = z
     gpus: z.int().min(1).optional().describe('Short for a limit of `nvidia.com/gpu`. Default: none.'),
     runtimeClass: objectName.optional().describe("Default: the node's default handler."),
     pullSecrets: z.array(objectName).max(20).optional().describe("Secrets in the probes' namespace. Default: none."),
-    privileged: z.boolean().optional().describe('Only in a profile. Default: false.'),
+    privileged: flag('Only in a profile. Default: false.'),
     template: template.optional().describe('A whole pod template, in place of the fields above. Only in a profile.'),
     startTimeout: positiveDuration
       .optional()
       .describe('How long a known cause may keep the pod from starting. Default: no limit.'),
   })
   .superRefine(({ template: podTemplate, startTimeout, ...fields }, context) => {
-    const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
-    if (podTemplate) for (const key of Object.keys(fields)) refuse(key, 'must go inside the template');
-    else if (fields.image === undefined) refuse('image', 'is required');
+    if (podTemplate) for (const key of Object.keys(fields)) refuse(context, [key], 'must go inside the template');
+    else if (fields.image === undefined) refuse(context, ['image'], 'is required');
   })
   .describe('Runs a Job on the node, once. Exit code 0 passes.');
 

@@ -5,6 +5,7 @@ import type { V1Namespace } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { jsonAnnotation } from '../base/kubernetes/annotations.js';
 import type { Stored } from '../base/kubernetes/objects.js';
+import { runRefSchema } from '../gate/lock.js';
 
 /** The Pod Security levels, the strictest first. */
 export const POD_SECURITY_LEVELS = ['restricted', 'baseline', 'privileged'] as const;
@@ -23,7 +24,7 @@ const loanSchema = z.object({
   written: z.string().nullable(),
   borrowers: z.array(
     z.object({
-      run: z.object({ temporal: z.string(), workflowId: z.string(), runId: z.string() }),
+      run: runRefSchema,
       labels: z.record(z.string(), z.string()),
       level: z.enum(POD_SECURITY_LEVELS),
     }),
@@ -34,8 +35,7 @@ type Loan = z.output<typeof loanSchema>;
 /** A run that needs the namespace at a certain level. */
 export type Borrower = Loan['borrowers'][number];
 
-const loanOf = ({ metadata }: Namespace): Loan | undefined =>
-  loanSchema.safeParse(jsonAnnotation(metadata.annotations, LOAN)).data;
+const loanOf = (namespace: Namespace): Loan | undefined => loanSchema.safeParse(jsonAnnotation(namespace, LOAN)).data;
 
 export const borrowersOf = (namespace: Namespace): Borrower[] => loanOf(namespace)?.borrowers ?? [];
 

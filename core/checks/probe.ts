@@ -1,7 +1,7 @@
 // A probe is a pod that a check runs on the node under test. A Job carries it.
 import type { V1PodSpec } from '@kubernetes/client-node';
 import { type KubeNode, MANAGED_BY, type Wire } from '../base/kubernetes/objects.js';
-import { isTransientTaint, type Toleration } from '../base/kubernetes/taints.js';
+import { permanentTaints, type Toleration } from '../base/kubernetes/taints.js';
 import { gateKeys } from '../gate/keys.js';
 import type { PodTemplate } from '../jobs/job.js';
 
@@ -43,10 +43,9 @@ export function shellPod(image: string, script: string, user: number = NOBODY_ID
 /** Tolerates the gate's taint, and those that the node always carries, such as a GPU or control-plane taint. */
 function probeTolerations(node: KubeNode, prefix: string): Toleration[] {
   const gate = gateKeys(prefix).taint;
-  const permanent = (node.spec?.taints ?? []).filter((taint) => taint.key !== gate && !isTransientTaint(taint));
   return [
     { key: gate, operator: 'Exists' },
-    ...permanent.map(({ key, effect }) => ({ key, operator: 'Exists', effect })),
+    ...permanentTaints(node, gate).map(({ key, effect }) => ({ key, operator: 'Exists', effect })),
   ];
 }
 

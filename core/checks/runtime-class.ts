@@ -14,9 +14,7 @@ export const runtimeClassCheck = z
   })
   .describe('A probe pod must succeed on the node under this class.');
 
-type RuntimeClassCheck = z.output<typeof runtimeClassCheck>;
-
-export function runtimeClassProbes(check: RuntimeClassCheck, { image }: ProbeContext): ProbePlan[] {
+export function runtimeClassProbes(check: z.output<typeof runtimeClassCheck>, { image }: ProbeContext): ProbePlan[] {
   const { name, startTimeout = START_TIMEOUT } = check;
   const subject = name ? `RuntimeClass ${name}` : 'Default handler';
   const template = { spec: { ...shellPod(image, 'echo started'), runtimeClassName: name } };

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { shortName } from '../base/input/fields.js';
+import { flag, shortName } from '../base/input/fields.js';
 
 export const signalCheck = z
   .strictObject({
     name: shortName.optional().describe('Tells several signal checks apart: a verdict names it in `check`.'),
-    requireToken: z.boolean().optional().describe("A verdict counts only with this attempt's token. Default: false."),
+    requireToken: flag("A verdict counts only with this attempt's token. Default: false."),
   })
   .describe('Waits for the signal `burnInCompleted`.');

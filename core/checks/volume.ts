@@ -20,8 +20,6 @@ export const volumeCheck = z
   })
   .describe('A pod on the node mounts a new claim, writes to it and reads it back.');
 
-type VolumeCheck = z.output<typeof volumeCheck>;
-
 const WRITE_AND_READ = [
   'set -e',
   'file=/volume/haulout-$HOSTNAME',
@@ -36,7 +34,7 @@ const WRITE_AND_READ = [
 const SELINUX_LEVEL = 's0:c417,c862';
 
 /** One probe for each access mode. Its claim is an ephemeral volume, which Kubernetes deletes with the pod. */
-export function volumeProbes(check: VolumeCheck, { image, kinds }: ProbeContext): ProbePlan[] {
+export function volumeProbes(check: z.output<typeof volumeCheck>, { image, kinds }: ProbeContext): ProbePlan[] {
   const seLinuxOptions = kinds.includes('selinux') ? { level: SELINUX_LEVEL } : undefined;
   const { storageClass, accessModes = ['ReadWriteOnce'], size, startTimeout, user } = { ...DEFAULTS, ...check };
   const { containers, securityContext } = shellPod(image, WRITE_AND_READ, user);

@@ -10,8 +10,6 @@ const paramName = z
 /** The values that a run gives for params. They must be text, since YAML would read the version 6.10 as 6.1. */
 export const paramsSchema = recordOf(paramName, plainText);
 
-const anchored = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`, 'u');
-
 function isPattern(pattern: string): boolean {
   try {
     // Alone, so that a stray parenthesis cannot escape the anchors.
@@ -43,7 +41,7 @@ export const declaredParams = recordOf(
 export function paramProblem({ values, pattern, description }: Param, value: string | undefined): string | undefined {
   if (value === undefined) return `is required${description ? ` (${description})` : ''}`;
   if (values && !values.includes(value)) return `must be one of ${values.join(', ')}`;
-  if (pattern !== undefined && !anchored(pattern).test(value)) return `must match ${pattern}`;
+  if (pattern !== undefined && !new RegExp(`^(?:${pattern})$`, 'u').test(value)) return `must match ${pattern}`;
   if (!values && pattern === undefined && value.startsWith('-')) return 'must not start with "-", like an option';
   return undefined;
 }

@@ -1,4 +1,5 @@
 import { didYouMean } from '../base/input/suggest.js';
+import { ownValue } from '../base/object.js';
 import { paramProblem } from './params.js';
 import { type Command, DEFAULT_TIMEOUT } from './settings.js';
 import { fill, fillAll, placeholdersIn, type Values } from './template.js';
@@ -19,9 +20,6 @@ export interface Scope {
   /** The run's own values. They apply to every command that declares them. */
   params?: Values;
 }
-
-const ownValue = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
-  record && Object.hasOwn(record, key) ? record[key] : undefined;
 
 /** The names of the params that a step's command declares. */
 export const paramsOf = ({ commands }: Scope, { name }: CommandCall): string[] =>

@@ -4,11 +4,13 @@ import { durationMs } from '../base/duration.js';
 import {
   argument,
   argumentList,
+  flag,
   imageName,
   objectName,
   plainText,
   positiveDuration,
   recordOf,
+  refuse,
   shortName,
   variableName,
 } from '../base/input/fields.js';
@@ -67,7 +69,7 @@ const httpCommand = z.strictObject({
   form: recordOf(plainText, plainText).optional().describe('A body, sent as a URL-encoded form. Default: no body.'),
   credentials: wholeSecret.optional().describe('A Secret with `username` and `password`, for Basic. Default: none.'),
   ca: wholeSecret.optional().describe("A Secret with `ca.crt`. Default: the worker's own authorities."),
-  skipVerify: z.boolean().optional().describe('Accepts any certificate. Default: false.'),
+  skipVerify: flag('Accepts any certificate. Default: false.'),
   namespace: namespace.describe(`Of its Secrets. Default: \`${COMMAND_NAMESPACE}\`.`),
 });
 
@@ -129,6 +131,6 @@ function problemsOf(command: Command): string[] {
 export const commandsSchema = recordOf(
   shortName,
   fields.superRefine((command, context) => {
-    for (const message of problemsOf(command)) context.addIssue({ code: 'custom', message });
+    for (const message of problemsOf(command)) refuse(context, [], message);
   }),
 );

@@ -1,4 +1,6 @@
 // Placeholders such as {{node}}. A value is put in once, as text, and is never searched for placeholders itself.
+import { isObject } from '../base/object.js';
+
 export type Values = Record<string, string>;
 
 const PLACEHOLDER = /\{\{\s*([A-Za-z]\w*)\s*\}\}/g;
@@ -14,7 +16,7 @@ export const fill = (template: string, values: Values, encode: (value: string) =
 export function fillAll<T>(template: T, values: Values): T {
   if (typeof template === 'string') return fill(template, values) as T;
   if (Array.isArray(template)) return template.map((item: unknown) => fillAll(item, values)) as T;
-  if (typeof template !== 'object' || template === null) return template;
+  if (!isObject(template)) return template;
   return Object.fromEntries(Object.entries(template).map(([key, item]) => [key, fillAll(item, values)])) as T;
 }
 

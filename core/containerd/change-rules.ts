@@ -1,5 +1,6 @@
 // The rules that a requested change of containerd's configuration must pass.
 import type { Failure } from '../base/errors.js';
+import { ownValue } from '../base/object.js';
 import { changedKeys, listKeys } from './difference.js';
 import { handlerTable } from './handler.js';
 import { configPathOf, layoutOf, runtimesOf } from './layout.js';
@@ -19,7 +20,7 @@ export function foreignHandlers(snapshot: Snapshot, base: Table, next: SavedRunt
   return requested.flatMap((name) => {
     const existing = valueAt(runtimesOf(base), [name]);
     if (existing === undefined) return [];
-    const handler = Object.hasOwn(next.handlers, name) ? next.handlers[name] : undefined;
+    const handler = ownValue(next.handlers, name);
     // Tools that start from a dump copy Haulout's handlers into their own file.
     const ours = Object.hasOwn(snapshot.saved.handlers, name);
     if (handler && (ours || unmetKeys(handlerTable(handler, base), existing).length === 0)) return [];

@@ -2,14 +2,14 @@ import { listSome } from '../base/text.js';
 import { settingText } from './redact.js';
 import { isZero, type Key, keyText, settingsOf, type Table, valueAt, valueText } from './toml.js';
 
-/** The keys whose values differ. A setting that is absent on one side and zero on the other is the same to Go. */
+/** Compares as Go would, to which a setting that is absent is the same as one that is zero. */
+export const isSameValue = (a: unknown, b: unknown): boolean =>
+  valueText(a) === valueText(b) || (isZero(a) && isZero(b));
+
+/** The keys whose values differ. */
 export function changedKeys(before: Table, after: Table): Key[] {
   const keys = new Map([...settingsOf(before), ...settingsOf(after)].map(({ key }) => [keyText(key), key]));
-  return [...keys.values()].filter((key) => {
-    const old = valueAt(before, key);
-    const next = valueAt(after, key);
-    return valueText(old) !== valueText(next) && !(isZero(old) && isZero(next));
-  });
+  return [...keys.values()].filter((key) => !isSameValue(valueAt(before, key), valueAt(after, key)));
 }
 
 /** A line for each setting that goes (-) or comes (+), with secrets hidden. */

@@ -7,9 +7,9 @@ function translate(token: string): string {
   if (token === '?') return '[^/]';
   if (!/^\[.+\]$/su.test(token)) return literal(token.replace(/^\\(?=.)/su, ''));
   const negated = token[1] === '^';
-  const members = token.slice(negated ? 2 : 1, -1).replace(/\\?./gsu, (member) => {
-    return member === '-' ? member : literal(member.replace(/^\\/, ''));
-  });
+  const members = token
+    .slice(negated ? 2 : 1, -1)
+    .replace(/\\?./gsu, (member) => (member === '-' ? member : literal(member.replace(/^\\/, ''))));
   return `[${negated ? '^' : ''}${members}]`;
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { plainText, recordOf } from '../base/input/fields.js';
+import { flag, plainText, recordOf } from '../base/input/fields.js';
 import { withShortForm } from '../base/input/short-forms.js';
 
 const LABEL = '[a-z0-9]([a-z0-9-]*[a-z0-9])?';
@@ -26,8 +26,8 @@ const mirrorFields = {
     .min(1)
     .optional()
     .describe('What it is used for. Default: pull and resolve.'),
-  skipVerify: z.boolean().optional().describe('Accepts any certificate from the mirror. Default: false.'),
-  overridePath: z.boolean().optional().describe("The URL's path is the API's root, in place of /v2. Default: false."),
+  skipVerify: flag('Accepts any certificate from the mirror. Default: false.'),
+  overridePath: flag("The URL's path is the API's root, in place of /v2. Default: false."),
 };
 
 type Mirrors<Mirror, Written> = z.ZodType<
@@ -94,5 +94,4 @@ const fileMirror = z.strictObject({
 export const registryFilesSchema = registryOf(fileMirror);
 
 export type Registry = z.output<typeof registrySchema>;
-export type RegistryFiles = z.output<typeof registryFilesSchema>;
 export type Mirror = z.output<typeof fileMirror>;

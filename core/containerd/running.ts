@@ -1,8 +1,8 @@
 // Compares the configuration on disk with the one that the daemon runs with. `running` is `info.config` of CRI's
 // verbose Status: the same settings as in a dump, in camel case.
-import { changedKeys } from './difference.js';
+import { changedKeys, isSameValue } from './difference.js';
 import { defaultRuntimeOf, layoutOf, runtimesOf, usesSystemdCgroup } from './layout.js';
-import { isTable, isZero, type Key, type Table, tableAt, textAt, valueAt, valueText } from './toml.js';
+import { isTable, type Key, type Table, tableAt, textAt, valueAt } from './toml.js';
 
 /** Makes a setting's name the same in snake case and in camel case. */
 const normalise = (name: string): string => name.replaceAll('_', '').toLowerCase();
@@ -19,7 +19,7 @@ function differingKeys(written: Table, running: unknown, key: Key): Key[] {
     if (name === 'options')
       return changedKeys(tableAt(value, []), tableAt(other, [])).map((rest) => [...key, name, ...rest]);
     if (isTable(value)) return differingKeys(value, other, [...key, name]);
-    return valueText(value) === valueText(other) || (isZero(value) && isZero(other)) ? [] : [[...key, name]];
+    return isSameValue(value, other) ? [] : [[...key, name]];
   });
 }
 

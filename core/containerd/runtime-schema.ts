@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { absolutePath, plainText, recordOf } from '../base/input/fields.js';
+import { absolutePath, flag, plainText, recordOf, refuse } from '../base/input/fields.js';
 import { didYouMean } from '../base/input/suggest.js';
 
 const RESERVED = ['runc', 'default', 'untrusted'];
@@ -56,10 +56,7 @@ export const handlerSchema = z
       .array(plainText)
       .optional()
       .describe('Container annotations to pass to the runtime. Default: none.'),
-    privilegedWithoutHostDevices: z
-      .boolean()
-      .optional()
-      .describe("Keeps the host's devices from privileged pods. Default: false."),
+    privilegedWithoutHostDevices: flag("Keeps the host's devices from privileged pods. Default: false."),
     baseRuntimeSpec: absolutePath
       .optional()
       .describe('A JSON file on the host that containers start from. Default: none.'),
@@ -74,12 +71,13 @@ export const handlerSchema = z
   .superRefine(({ type, binary, options = {} }, context) => {
     if (!isRuncShim(type)) return;
     for (const [name, value] of Object.entries(options)) {
-      const refuse = (message: string): void => context.addIssue({ code: 'custom', path: ['options', name], message });
+      const path = ['options', name];
       const kind = RUNC_OPTIONS.get(name);
-      if (!kind) refuse(`is not an option of ${type} (${didYouMean(name, [...RUNC_OPTIONS.keys()])})`);
-      else if (typeof value !== kind) refuse(`must be a ${kind}`);
-      else if (typeof value === 'number' && (value < 0 || value >= 2 ** 32)) refuse('must be a user or group ID');
-      else if (name === 'BinaryName' && binary !== undefined) refuse('is already given by "binary"');
+      if (!kind) refuse(context, path, `is not an option of ${type} (${didYouMean(name, [...RUNC_OPTIONS.keys()])})`);
+      else if (typeof value !== kind) refuse(context, path, `must be a ${kind}`);
+      else if (typeof value === 'number' && (value < 0 || value >= 2 ** 32))
+        refuse(context, path, 'must be a user or group ID');
+      else if (name === 'BinaryName' && binary !== undefined) refuse(context, path, 'is already given by "binary"');
     }
   });
 

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { tryParseJson } from '../base/object.js';
+import { compareText } from '../base/text.js';
 import { type Handler, handlerSchema, type Runtime } from './runtime-schema.js';
 
 const savedSchema = z.object({
@@ -16,7 +18,7 @@ export const isEmpty = ({ handlers, configPath }: SavedRuntime): boolean =>
   Object.keys(handlers).length === 0 && configPath === undefined;
 
 const sortedByName = <Value>(entries: [string, Value][]): Record<string, Value> =>
-  Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
+  Object.fromEntries(entries.sort(([a], [b]) => compareText(a, b)));
 
 /**
  * Applies a request to the saved handlers; null removes one. The result is sorted, so that a new order changes nothing.
@@ -33,10 +35,4 @@ export function mergeHandlers(saved: SavedRuntime, requested: Runtime['handlers'
 }
 
 /** Parses the saved state. Undefined where it is damaged. */
-export function parseSaved(text: string): SavedRuntime | undefined {
-  try {
-    return savedSchema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
-}
+export const parseSaved = (text: string): SavedRuntime | undefined => savedSchema.safeParse(tryParseJson(text)).data;

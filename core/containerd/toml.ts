@@ -1,6 +1,6 @@
 // Reads, writes and compares TOML tables.
 import { parse, stringify, TomlError } from 'smol-toml';
-import { isFields } from '../base/input/object.js';
+import { isFields, ownValue } from '../base/object.js';
 
 export type Table = Record<string, unknown>;
 /** The path to a value, one table name after another. */
@@ -25,7 +25,7 @@ export function parseToml(text: string): { table: Table } | { problem: string } 
 export const writeToml = (table: Table): string => `${stringify(table, { numbersAsFloat: true }).trim()}\n`;
 
 export function valueAt(root: unknown, key: Key): unknown {
-  return key.reduce((value, part) => (isTable(value) && Object.hasOwn(value, part) ? value[part] : undefined), root);
+  return key.reduce((value, part) => (isTable(value) ? ownValue(value, part) : undefined), root);
 }
 
 export function tableAt(root: unknown, key: Key): Table {

@@ -1,6 +1,16 @@
 // The input of each workflow that users start.
 import * as z from 'zod';
-import { clusterId, labelSelector, objectName, reason, section, text, who } from '../base/input/fields.js';
+import {
+  clusterId,
+  flag,
+  labelSelector,
+  objectName,
+  reason,
+  refuse,
+  section,
+  text,
+  who,
+} from '../base/input/fields.js';
 import { paramsSchema } from '../commands/params.js';
 import { registrySchema } from '../containerd/registry-schema.js';
 import { runtimeSchema } from '../containerd/runtime-schema.js';
@@ -21,7 +31,7 @@ const retryOf = text(100)
 
 /** What the workflows that hold and then prove a node also take. */
 const heldRunFields = {
-  takeOver: z.boolean().optional().describe('Go on even where someone else holds the node. Default: false.'),
+  takeOver: flag('Go on even where someone else holds the node. Default: false.'),
   profile: text(100).optional().describe("A profile from the worker's settings."),
   retryOf,
 };
@@ -30,7 +40,7 @@ export const holdInput = z.strictObject({ ...nodeFields, reason });
 
 export const releaseInput = z.strictObject({
   ...nodeFields,
-  force: z.boolean().optional().describe('Record a re-verify on a node that is not held. Default: false.'),
+  force: flag('Record a re-verify on a node that is not held. Default: false.'),
 });
 
 export const drainInput = z.strictObject({ ...nodeFields, drain: sectionsSchema.shape.drain, retryOf });
@@ -84,15 +94,16 @@ export const rolloutInput = z
     registry: registrySchema.optional().describe('Apply these mirrors alone, with no hold and no drain.'),
   })
   .superRefine((input, context) => {
-    const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
-    if (!input.selector === !input.nodes) refuse('selector', 'give either a selector or nodes');
-    if (input.runtime && input.registry) refuse('registry', 'give runtime or registry, or both as steps of work');
+    if (!input.selector === !input.nodes) refuse(context, ['selector'], 'give either a selector or nodes');
+    if (input.runtime && input.registry)
+      refuse(context, ['registry'], 'give runtime or registry, or both as steps of work');
     if (input.runtime ?? input.registry) {
       const given = Object.entries<unknown>(input).filter(
         ([key, value]) => MAINTENANCE_FIELDS.includes(key) && value !== undefined,
       );
-      for (const [key] of given) refuse(key, 'has no place beside runtime or registry, which apply with no drain');
-    } else if (input.reason === undefined) refuse('reason', 'is required');
+      for (const [key] of given)
+        refuse(context, [key], 'has no place beside runtime or registry, which apply with no drain');
+    } else if (input.reason === undefined) refuse(context, ['reason'], 'is required');
   });
 
 export type RolloutInput = z.output<typeof rolloutInput>;

@@ -29,9 +29,6 @@ const domainOf = ({ topologyKey }: Term, node: KubeNode): string[] => {
   return value === undefined ? [] : [`${topologyKey}=${value}`];
 };
 
-/** Whether the pod has anti-affinity, and so may keep other pods away. */
-export const repels = (pod: KubePod): boolean => pod.spec?.affinity?.podAntiAffinity !== undefined;
-
 /** Makes a test of whether a node suits the pod. `placed` are all other pods, `repelling` those with anti-affinity. */
 export function affinityTest(pod: KubePod, placed: Placement[], repelling: Placement[]): (node: KubeNode) => boolean {
   const domainsOf = (term: Term): string[] =>

@@ -3,7 +3,6 @@ import { isTerminating, matchesPod } from './filters.js';
 import type { DrainOptions } from './options.js';
 
 const label = (pod: KubePod, key: string): string | undefined => pod.metadata.labels?.[`app.kubernetes.io/${key}`];
-const isWorker = (pod: KubePod): boolean => label(pod, 'name') === 'haulout';
 const isTemporal = (pod: KubePod): boolean => label(pod, 'name') === 'temporal';
 
 /** Says what the run itself needs this pod for, such as being the last worker. Undefined if it can do without it. */
@@ -16,7 +15,7 @@ export function essentialRoleOf(pod: KubePod, everyPod: KubePod[], options: Drai
       !isTerminating(other) &&
       ['name', 'component'].every((key) => label(other, key) === label(pod, key)),
   );
-  if (isWorker(pod)) return replicaElsewhere ? undefined : 'the last Haulout worker';
+  if (label(pod, 'name') === 'haulout') return replicaElsewhere ? undefined : 'the last Haulout worker';
   if (isTemporal(pod)) return replicaElsewhere ? undefined : 'part of Temporal';
   if (options.essential?.some((match) => matchesPod(match, pod))) return 'listed in drain.essential';
   const release = label(pod, 'instance');

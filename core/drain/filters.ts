@@ -1,6 +1,7 @@
 // Decides what a drain does with each pod, from the pod alone. The filters follow kubectl's, in its order.
 import { type Blocker, isWaived, type Waivable, type Waiver } from '../base/blockers.js';
 import { durationMs } from '../base/duration.js';
+import { annotation } from '../base/kubernetes/annotations.js';
 import { controllerOf, isFinished, type KubePod, managersOf, nameOf } from '../base/kubernetes/objects.js';
 import { matchesSelector } from '../base/kubernetes/selector.js';
 import { CORDON_TAINT, tolerates } from '../base/kubernetes/taints.js';
@@ -90,7 +91,7 @@ const unselected: Filter<string> = (pod, { options }) =>
 const SKIP_FILTERS: Filter<string>[] = [
   unselected,
   (pod, context) => isDaemon(pod, context) && `it belongs to the DaemonSet ${daemonSetOf(pod) ?? ''}`,
-  (pod) => pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined && 'it is a static pod',
+  (pod) => annotation(pod, 'kubernetes.io/config.mirror') !== undefined && 'it is a static pod',
   (pod) => pod.metadata.labels?.[CLUSTER_API_LABEL] === 'skip' && `it is labelled ${CLUSTER_API_LABEL}=skip`,
   (pod, { options }) => {
     const rule = actionRule(pod, options);
@@ -125,7 +126,7 @@ function reasonToWait(pod: KubePod, options: DrainOptions): { why: string; deadl
   if (pod.metadata.labels?.[CLUSTER_API_LABEL] === 'wait-completed') {
     return { why: `it is labelled ${CLUSTER_API_LABEL}=wait-completed` };
   }
-  const marked = Object.entries(DO_NOT_EVICT).find(([key, value]) => pod.metadata.annotations?.[key] === value);
+  const marked = Object.entries(DO_NOT_EVICT).find(([key, value]) => annotation(pod, key) === value);
   return options.honourDoNotEvict && marked ? { why: `it is annotated ${marked.join('=')}` } : undefined;
 }
 

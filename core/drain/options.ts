@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { WAIVABLE } from '../base/blockers.js';
-import { duration, labelSelector, positiveDuration, shortName, text } from '../base/input/fields.js';
+import { duration, flag, labelSelector, positiveDuration, shortName, text } from '../base/input/fields.js';
 
 const podMatch = {
   namespace: shortName.optional().describe('Default: every namespace.'),
@@ -23,8 +23,6 @@ const ruleSchema = z
   })
   .refine(({ action, deadline }) => !deadline || action === 'wait', 'a deadline needs the action "wait"')
   .refine(({ action, wave, waive }) => (action ?? wave ?? waive) !== undefined, 'needs an action, a wave or waive');
-
-const flag = (meaning: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(meaning);
 
 export const drainSchema = z.strictObject({
   deleteEmptyDirData: flag('Evict pods with `emptyDir` volumes, losing that data. Default: false.'),

@@ -1,7 +1,7 @@
 // Plans a drain before the cordon: what would leave, in which order, and everything that stands in the way.
 import { type Blocker, isWaived, sortBlockers, type Waiver } from '../base/blockers.js';
 import { controllerOf, isFinished, type KubePod, nameOf } from '../base/kubernetes/objects.js';
-import { CORDON_TAINT, type Taint } from '../base/kubernetes/taints.js';
+import { CORDON_TAINT, type Taint, taintsOf } from '../base/kubernetes/taints.js';
 import { allowedBy, budgetsOf, multipleBudgetsBlocker } from './disruption-budgets.js';
 import { isLastDns, lastDnsBlocker, servesDns } from './dns.js';
 import { essentialRoleOf } from './essential.js';
@@ -48,7 +48,7 @@ export function planDrain(snapshot: DrainSnapshot, cluster: Cluster, taints: Tai
   const unschedulable = findUnschedulable(snapshot.node.metadata.name, moving, cluster);
   const cordoned = {
     ...snapshot.node,
-    spec: { taints: [...(snapshot.node.spec?.taints ?? []), ...taints, CORDON_TAINT] },
+    spec: { taints: [...taintsOf(snapshot.node), ...taints, CORDON_TAINT] },
   };
 
   const roomBlockers = (pod: KubePod): Blocker[] => {

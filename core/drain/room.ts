@@ -4,7 +4,7 @@ import { countEach } from '../base/count.js';
 import { isReady, type KubeNode, type KubePod, type Wire } from '../base/kubernetes/objects.js';
 import { selects, selectsNode } from '../base/kubernetes/selector.js';
 import { CORDON_TAINT, tolerates, untoleratedTaint } from '../base/kubernetes/taints.js';
-import { affinityTest, type Placement, repels } from './affinity.js';
+import { affinityTest, type Placement } from './affinity.js';
 import { type Amounts, amountsOf, hostPortsOf, requestsOf, subtract } from './requests.js';
 
 /** What the model leaves out. A plan lists these, so that nobody takes it for a guarantee. */
@@ -76,7 +76,7 @@ export function findUnschedulable(from: string, moving: KubePod[], cluster: Clus
   const place = (pod: KubePod, usage: NodeUsage): void => {
     usage.pods.push(pod);
     placed.push({ pod, node: usage.node });
-    if (repels(pod)) repelling.push({ pod, node: usage.node });
+    if (pod.spec?.affinity?.podAntiAffinity !== undefined) repelling.push({ pod, node: usage.node });
   };
   const leaving = new Set(moving.map(({ metadata }) => metadata.uid));
   for (const pod of cluster.pods) {

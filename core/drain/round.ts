@@ -70,7 +70,6 @@ export function uncordonedRound({ node }: DrainSnapshot): EvictionRound {
 /** Decides a round. Only pods of the lowest remaining rank are removed, and only as many as their budgets allow. */
 export function decideRound(snapshot: DrainSnapshot, cordonedAt: number, sent: SentEvictions): EvictionRound {
   const round = emptyRound();
-  const waived = (type: string, pod: KubePod): boolean => isWaived(snapshot.waivers, { type, uid: pod.metadata.uid });
   /** Adds the pod's blockers and new waivers to the round. True if there are neither, so that the pod may go. */
   const mayProceed = (pod: KubePod, blockers: Blocker[]): boolean => {
     const { standing, granted } = applyWaivers(pod, blockers, snapshot);
@@ -86,7 +85,8 @@ export function decideRound(snapshot: DrainSnapshot, cordonedAt: number, sent: S
 
   // A finalizer can keep a pod for ever, even after it was force-deleted.
   const isAbandoned = (pod: KubePod): boolean =>
-    waived('StuckTerminating', pod) && pod.metadata.deletionGracePeriodSeconds === 0;
+    isWaived(snapshot.waivers, { type: 'StuckTerminating', uid: pod.metadata.uid }) &&
+    pod.metadata.deletionGracePeriodSeconds === 0;
   const remaining = filterPods(snapshot).filter(({ action, pod }) => action === 'evict' && !isAbandoned(pod));
   const tracked = new Map(snapshot.pods.map((pod) => [pod.uid, pod]));
   const going = new Set([

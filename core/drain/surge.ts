@@ -1,6 +1,6 @@
 // A surge adds replicas to a Deployment whose disruption budget could otherwise never allow an eviction.
 import type { V1Deployment, V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
-import { jsonAnnotation } from '../base/kubernetes/annotations.js';
+import { annotation, jsonAnnotation } from '../base/kubernetes/annotations.js';
 import { FIELD_MANAGER, managersOf, nameOf, type Stored } from '../base/kubernetes/objects.js';
 import type { Fence } from '../gate/lock.js';
 import { NO_RUN_LABELS, runLabels } from '../gate/run-labels.js';
@@ -59,7 +59,7 @@ export function planSurge(
   autoscalers: Stored<V2HorizontalPodAutoscaler>[],
 ): Surge | undefined {
   if (!deployment) return { owner, note: 'surge works only for Deployments' };
-  if (deployment.metadata.annotations?.[SURGE_ANNOTATION] !== undefined) return undefined;
+  if (annotation(deployment, SURGE_ANNOTATION) !== undefined) return undefined;
   const otherOwner = replicaCountOwner(deployment, autoscalers);
   if (otherOwner)
     return { owner, note: `no surge, since ${otherOwner} owns the replica count of ${nameOf(deployment)}` };
@@ -81,10 +81,10 @@ export function decideSurge(
   { uid, from, to }: NonNullable<Surge['scale']>,
 ): object | 'done' | 'changed' {
   if (deployment?.metadata.uid !== uid) return 'changed';
-  const { annotations, resourceVersion } = deployment.metadata;
+  const { resourceVersion } = deployment.metadata;
   const { runId } = fence.run;
-  if (jsonAnnotation(annotations, SURGE_ANNOTATION).runId === runId) return 'done';
-  if (annotations?.[SURGE_ANNOTATION] !== undefined || deployment.spec?.replicas !== from) return 'changed';
+  if (jsonAnnotation(deployment, SURGE_ANNOTATION).runId === runId) return 'done';
+  if (annotation(deployment, SURGE_ANNOTATION) !== undefined || deployment.spec?.replicas !== from) return 'changed';
   return {
     metadata: {
       resourceVersion,
@@ -97,8 +97,8 @@ export function decideSurge(
 
 /** The patch that ends a surge. A replica count that someone else set meanwhile stays. */
 export function endSurge(deployment: Deployment): object {
-  const { annotations, resourceVersion } = deployment.metadata;
-  const { from, to } = jsonAnnotation(annotations, SURGE_ANNOTATION);
+  const { resourceVersion } = deployment.metadata;
+  const { from, to } = jsonAnnotation(deployment, SURGE_ANNOTATION);
   // A change through the scale subresource can leave the field with no manager, so ours must be there.
   const managers = managersOf(deployment, 'replicas');
   const ours = deployment.spec?.replicas === to && managers.length === 1 && managers[0] === FIELD_MANAGER;
@@ -110,4 +110,4 @@ export function endSurge(deployment: Deployment): object {
 
 /** Whether two versions of a Deployment record the same surge. */
 export const sameSurge = (a: Deployment, b: Deployment): boolean =>
-  a.metadata.annotations?.[SURGE_ANNOTATION] === b.metadata.annotations?.[SURGE_ANNOTATION];
+  annotation(a, SURGE_ANNOTATION) === annotation(b, SURGE_ANNOTATION);

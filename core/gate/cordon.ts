@@ -2,6 +2,7 @@
 import { HauloutError } from '../base/errors.js';
 import { annotation } from '../base/kubernetes/annotations.js';
 import { FIELD_MANAGER, isReady, type KubeNode, managersOf } from '../base/kubernetes/objects.js';
+import { taintsOf } from '../base/kubernetes/taints.js';
 import type { NodeChange } from './change.js';
 import { ANNOTATIONS } from './keys.js';
 
@@ -33,7 +34,7 @@ export function decideUncordon(node: KubeNode): NodeChange {
 export function removeOutOfServiceTaint(node: KubeNode): NodeChange {
   if (annotation(node, ANNOTATIONS.poweredOff) === undefined) return {};
   return {
-    taints: (node.spec?.taints ?? []).filter(({ key, effect }) => key !== OUT_OF_SERVICE.key || effect !== 'NoExecute'),
+    taints: taintsOf(node).filter(({ key, effect }) => key !== OUT_OF_SERVICE.key || effect !== 'NoExecute'),
     annotations: { [ANNOTATIONS.poweredOff]: null },
   };
 }
@@ -47,7 +48,7 @@ export function addOutOfServiceTaint(node: KubeNode, stamp: string): NodeChange 
         'Nothing was changed.',
     );
   }
-  const taints = node.spec?.taints ?? [];
+  const taints = taintsOf(node);
   if (taints.some(({ key }) => key === OUT_OF_SERVICE.key)) return {};
   return { taints: [...taints, OUT_OF_SERVICE], annotations: { [ANNOTATIONS.poweredOff]: stamp } };
 }

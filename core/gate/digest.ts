@@ -33,7 +33,7 @@ export const digestChange = (digest: Digest): NodeChange => ({
 
 /** Reads the Node's digest. Null where there is none, or none in a form that this version knows. */
 export const readDigest = (node: KubeNode): Digest | null =>
-  digestSchema.safeParse(jsonAnnotation(node.metadata.annotations, ANNOTATIONS.digest)).data ?? null;
+  digestSchema.safeParse(jsonAnnotation(node, ANNOTATIONS.digest)).data ?? null;
 
 /** Says in one line who started the run, why, and how it ended. */
 export function describeDigest({ workflowId, by, reason, phase, error, phases }: Digest): string {

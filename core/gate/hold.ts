@@ -1,7 +1,7 @@
 // Decides the write that holds a node: the gate's taint, and the annotations that say who held it and why.
 import { annotation } from '../base/kubernetes/annotations.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
-import type { Taint } from '../base/kubernetes/taints.js';
+import { type Taint, taintsOf } from '../base/kubernetes/taints.js';
 import type { NodeChange } from './change.js';
 import { ANNOTATIONS, gateKeys } from './keys.js';
 import { describeHold, type Hold, holdRecord, type HoldRecord } from './state.js';
@@ -18,7 +18,7 @@ export const gateTaint = (prefix: string): Taint => ({
 /** Writes a hold in place of any earlier one, and removes the `verified` stamp. */
 export function holdChange(node: KubeNode, prefix: string, hold: Hold): NodeChange {
   const keys = gateKeys(prefix);
-  const others = (node.spec?.taints ?? []).filter(({ key, effect }) => key !== keys.taint || effect !== 'NoSchedule');
+  const others = taintsOf(node).filter(({ key, effect }) => key !== keys.taint || effect !== 'NoSchedule');
   return {
     taints: [...others, gateTaint(prefix)],
     annotations: { [keys.held]: hold.stamp, [keys.reason]: hold.reason, [keys.verified]: null },

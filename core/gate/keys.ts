@@ -3,15 +3,8 @@
 /** With this prefix, the gate's keys are those of the stratum Kubernetes distribution. */
 export const DEFAULT_PREFIX = 'stratum.ciq.com';
 
-interface GateKeys {
-  taint: string;
-  held: string;
-  reason: string;
-  verified: string;
-}
-
 /** The keys of the gate's taint and annotations, under the prefix from the settings. */
-export const gateKeys = (prefix: string): GateKeys => ({
+export const gateKeys = (prefix: string): Record<'taint' | 'held' | 'reason' | 'verified', string> => ({
   taint: `${prefix}/unverified`,
   held: `${prefix}/held`,
   reason: `${prefix}/held-reason`,

@@ -1,5 +1,6 @@
 // One run at a time owns a node: the Node's lock annotation names it. The run also numbers its writes, and the Node
 // keeps the latest number, so an activity that runs twice or late can tell that it must not write.
+import * as z from 'zod';
 import { HauloutError } from '../base/errors.js';
 import { annotation, jsonAnnotation } from '../base/kubernetes/annotations.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
@@ -7,13 +8,15 @@ import { combineChanges, type NodeChange, type NodeRef, requireSameNode } from '
 import { ANNOTATIONS } from './keys.js';
 import { describeHold, type Hold, readGate, sameHold } from './state.js';
 
-/** Identifies one workflow run. */
-export interface RunRef {
+export const runRefSchema = z.object({
   /** The ID of the Temporal namespace, which tells deployments apart whatever address they are reached by. */
-  temporal: string;
-  workflowId: string;
-  runId: string;
-}
+  temporal: z.string(),
+  workflowId: z.string(),
+  runId: z.string(),
+});
+
+/** Identifies one workflow run. */
+export type RunRef = z.output<typeof runRefSchema>;
 
 /** The node's UID, the run, its hold and its step number. Activities check these against the Node before they write. */
 export interface Fence extends NodeRef {
@@ -32,10 +35,8 @@ export interface Fence extends NodeRef {
 export function readRun(node: KubeNode, key: typeof ANNOTATIONS.lock | typeof ANNOTATIONS.lastRun): RunRef | null {
   const raw = annotation(node, key);
   if (!raw) return null;
-  const { temporal, workflowId, runId } = jsonAnnotation(node.metadata.annotations, key);
-  return typeof temporal === 'string' && typeof workflowId === 'string' && typeof runId === 'string'
-    ? { temporal, workflowId, runId }
-    : { temporal: 'unknown', workflowId: raw, runId: 'unknown' };
+  const { data: run } = runRefSchema.safeParse(jsonAnnotation(node, key));
+  return run ?? { temporal: 'unknown', workflowId: raw, runId: 'unknown' };
 }
 
 export const readLock = (node: KubeNode): RunRef | null => readRun(node, ANNOTATIONS.lock);

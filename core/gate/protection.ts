@@ -6,11 +6,9 @@ import { ANNOTATIONS } from './keys.js';
 
 const NO_SCALE_DOWN = ['cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt'];
 
-const isProtected = (node: KubeNode): boolean => annotation(node, ANNOTATIONS.protected) !== undefined;
-
 /** Sets the autoscalers' annotations, and saves their earlier values in the same write. Null stands for absent. */
 export function disableScaleDown(node: KubeNode): NodeChange {
-  const saved = jsonAnnotation(node.metadata.annotations, ANNOTATIONS.protected);
+  const saved = jsonAnnotation(node, ANNOTATIONS.protected);
   const earlier = NO_SCALE_DOWN.map((key) => {
     const value = annotation(node, key) ?? null;
     return [key, value === 'true' && key in saved ? saved[key] : value];
@@ -25,8 +23,8 @@ export function disableScaleDown(node: KubeNode): NodeChange {
 
 /** Puts the saved values back. One that someone has changed meanwhile stays. */
 export function restoreScaleDown(node: KubeNode): NodeChange | undefined {
-  if (!isProtected(node)) return undefined;
-  const saved = jsonAnnotation(node.metadata.annotations, ANNOTATIONS.protected);
+  if (annotation(node, ANNOTATIONS.protected) === undefined) return undefined;
+  const saved = jsonAnnotation(node, ANNOTATIONS.protected);
   const restored = NO_SCALE_DOWN.filter((key) => key in saved && annotation(node, key) === 'true').map(
     (key): [string, string | null] => [key, typeof saved[key] === 'string' ? saved[key] : null],
   );

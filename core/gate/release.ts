@@ -1,6 +1,7 @@
 // Decides the write that releases a node: it lifts the hold, and records who verified the node.
 import { HauloutError } from '../base/errors.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
+import { taintsOf } from '../base/kubernetes/taints.js';
 import { combineChanges, type NodeChange } from './change.js';
 import { gateKeys } from './keys.js';
 import { restoreScaleDown } from './protection.js';
@@ -24,7 +25,7 @@ export function gateChange(
 ): NodeChange {
   const keys = gateKeys(prefix);
   return {
-    taints: [...(node.spec?.taints ?? []).filter(({ key }) => key !== keys.taint), ...gate.taints],
+    taints: [...taintsOf(node).filter(({ key }) => key !== keys.taint), ...gate.taints],
     annotations: {
       [keys.held]: gate.hold?.stamp ?? null,
       [keys.reason]: gate.hold?.reason ?? null,

@@ -1,6 +1,6 @@
 import { annotation } from '../base/kubernetes/annotations.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
-import type { Taint } from '../base/kubernetes/taints.js';
+import { type Taint, taintsOf } from '../base/kubernetes/taints.js';
 import { hasOwnCordon } from './cordon.js';
 import { gateKeys } from './keys.js';
 import { describeStamp, splitStamp } from './stamp.js';
@@ -28,7 +28,7 @@ export function readGate(node: KubeNode, prefix: string): GateState {
   const stamp = annotation(node, keys.held);
   const reason = annotation(node, keys.reason);
   return {
-    taints: (node.spec?.taints ?? []).filter(({ key }) => key === keys.taint),
+    taints: taintsOf(node).filter(({ key }) => key === keys.taint),
     hold: stamp === undefined && reason === undefined ? null : { stamp: stamp ?? '', reason: reason ?? '' },
     verified: annotation(node, keys.verified) ?? null,
     cordoned: node.spec?.unschedulable === true,

@@ -3,9 +3,8 @@ import { durationMs } from '../base/duration.js';
 import type { ResolvedCommand } from '../commands/resolve.js';
 import { plainVariables, secretVariables } from '../commands/secrets.js';
 import type { Program, SecretKey } from '../commands/settings.js';
-import type { Registry } from '../containerd/registry-schema.js';
+import type { Mirror, Registry } from '../containerd/registry-schema.js';
 import type { HostRequestInput } from './request.js';
-import { mountSecrets } from './secret-mounts.js';
 
 export const SECRETS_FOLDER = '/secrets';
 
@@ -23,10 +22,26 @@ export const isReadOnly = ({ request: { operation, preflight } }: HostCall): boo
 /** Turns a call into a dry run, which reports what it would refuse or change. */
 export const asPreflight = (call: HostCall): HostCall => ({ ...call, request: { ...call.request, preflight: true } });
 
-/** The call that applies these mirrors. */
+/** The call that applies these mirrors. Their references to Secrets become files that the pod mounts. */
 export function registryCall(wanted: Registry): HostCall {
-  const { registry, secrets } = mountSecrets(wanted, SECRETS_FOLDER);
-  return { request: { operation: 'registry-apply', registry }, secrets };
+  const secrets = new Set<string>();
+  const file = ({ secret }: { secret: string }, key: string): string => {
+    secrets.add(secret);
+    return `${SECRETS_FOLDER}/${secret}/${key}`;
+  };
+  const mirrors = Object.entries(wanted.mirrors).map(([name, list]): [string, Mirror[] | null] => [
+    name,
+    list?.map(({ ca, client, credentials, ...mirror }) => ({
+      ...mirror,
+      ...(ca && { ca: { file: file(ca, 'ca.crt') } }),
+      ...(client && { client: { certFile: file(client, 'tls.crt'), keyFile: file(client, 'tls.key') } }),
+      ...(credentials && {
+        credentials: { usernameFile: file(credentials, 'username'), passwordFile: file(credentials, 'password') },
+      }),
+    })) ?? null,
+  ]);
+  const registry = { mirrors: Object.fromEntries(mirrors) };
+  return { request: { operation: 'registry-apply', registry }, secrets: [...secrets].sort() };
 }
 
 /** The call that runs a command on the host. Its secrets reach it as mounted files, never in the request. */

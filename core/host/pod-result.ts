@@ -1,4 +1,5 @@
 // Reading the host program's result from its pod.
+import { tryParseJson } from '../base/object.js';
 import { OUTCOME_UNKNOWN } from '../commands/outcome.js';
 import type { JobEnd } from '../jobs/step-progress.js';
 import { type HostCall, isReadOnly } from './call.js';
@@ -10,11 +11,8 @@ const RESULT_CHARACTERS = 200_000;
 
 /** Parses a result from a termination message, or from the last line of a log. */
 function parseResult(text: string): HostResult | undefined {
-  try {
-    return hostResultSchema.parse(JSON.parse(text.trimEnd().split('\n').at(-1) ?? ''));
-  } catch {
-    return undefined;
-  }
+  const lastLine = text.trimEnd().split('\n').at(-1) ?? '';
+  return hostResultSchema.safeParse(tryParseJson(lastLine)).data;
 }
 
 /**

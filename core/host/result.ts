@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Failure } from '../base/errors.js';
+import { flag } from '../base/input/fields.js';
 
 const findingSchema = z.object({ type: z.string(), message: z.string() });
 
@@ -18,8 +19,8 @@ export const hostResultSchema = z.object({
   reboot: z.enum(['not-required', 'required', 'requested', 'done']).optional(),
   bootId: z.string().optional(),
   digest: z.string().optional().describe("Of containerd's effective configuration, without its secrets."),
-  replayed: z.boolean().optional().describe('The journal gave this result; nothing ran.'),
-  truncated: z.boolean().optional().describe("Shortened to fit a termination message; the pod's log has all of it."),
+  replayed: flag('The journal gave this result; nothing ran.'),
+  truncated: flag("Shortened to fit a termination message; the pod's log has all of it."),
 });
 export type HostResult = z.output<typeof hostResultSchema>;
 

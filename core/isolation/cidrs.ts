@@ -1,6 +1,5 @@
 import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
-import { compareText } from '../base/text.js';
 
 const MAX_CIDRS = 200;
 
@@ -38,5 +37,5 @@ export function parseCidrs(text: string): { cidrs: string[] } | { problem: strin
   const entries = words.map(parseEntry);
   const problems = entries.flatMap((entry) => ('problem' in entry ? [entry.problem] : []));
   if (problems.length > 0) return { problem: problems.slice(0, 5).join('; ') };
-  return { cidrs: [...new Set(entries.flatMap((entry) => ('cidr' in entry ? [entry.cidr] : [])))].sort(compareText) };
+  return { cidrs: [...new Set(entries.flatMap((entry) => ('cidr' in entry ? [entry.cidr] : [])))].sort() };
 }

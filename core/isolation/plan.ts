@@ -69,7 +69,7 @@ export function planIsolation(snapshot: IsolationSnapshot): { writes: PolicyWrit
     namespaces: names.filter((name) => !exempt(name)).length,
     policies: present.length - foreign.length,
     pending: writes.length,
-    foreign: foreign.sort(compareText),
+    foreign: foreign.sort(),
   };
   return { writes, survey };
 }

@@ -1,5 +1,5 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
-import type { KubePod, Stored } from '../base/kubernetes/objects.js';
+import { hasCondition, type KubePod, type Stored } from '../base/kubernetes/objects.js';
 
 /** Why a pod does not start. */
 export interface PendingCause {
@@ -55,7 +55,7 @@ export function pendingCause(pod: KubePod, warnings: WarningEvent[]): PendingCau
       return { cause: 'ContainerNotCreated', message: `${reason}: ${stableMessage(waiting.message)}` };
   }
 
-  const hasSandbox = conditions.some(({ type, status }) => type === 'PodReadyToStartContainers' && status === 'True');
+  const hasSandbox = hasCondition(pod, 'PodReadyToStartContainers');
   if (hasSandbox || statuses.some(({ state }) => !state?.waiting)) return undefined;
   const warning = latest(
     ({ involvedObject, reason = '' }) =>

@@ -1,7 +1,7 @@
 import type { V1ContainerState } from '@kubernetes/client-node';
 import type { Blocker } from '../base/blockers.js';
 import { formatDuration } from '../base/duration.js';
-import { isFinished, isReady, type KubePod, nameOf, type Wire } from '../base/kubernetes/objects.js';
+import { hasCondition, isFinished, isReady, type KubePod, nameOf, type Wire } from '../base/kubernetes/objects.js';
 import { isoTime } from '../base/text.js';
 import { bootOf } from './boot.js';
 import { jobEndCondition, type JobSnapshot } from './job.js';
@@ -62,15 +62,14 @@ function whyNeverStarts(snapshot: StepJobSnapshot): string | undefined {
 function podEnd({ pod }: StepJobSnapshot): JobEnd | undefined {
   const { terminated } = stateOf(pod);
   if (!pod || !(terminated?.message ?? isFinished(pod))) return undefined;
-  const evicted = pod.status?.conditions?.some(({ type, status }) => type === 'DisruptionTarget' && status === 'True');
+  const evicted = hasCondition(pod, 'DisruptionTarget');
   return {
     how: 'ended',
     pod: nameOf(pod),
     exitCode: terminated?.exitCode ?? -1,
     reason: pod.status?.reason,
     message: terminated?.message ?? pod.status?.message ?? '',
-    disturbed:
-      Boolean(pod.metadata.deletionTimestamp) || evicted === true || UNSEEN.includes(terminated?.reason ?? 'Unknown'),
+    disturbed: Boolean(pod.metadata.deletionTimestamp) || evicted || UNSEEN.includes(terminated?.reason ?? 'Unknown'),
   };
 }
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { positiveDuration, section, shortName } from '../base/input/fields.js';
+import { positiveDuration, refuse, section, shortName } from '../base/input/fields.js';
 import { type Check, checksSchema } from '../checks/index.js';
 import { POD_SECURITY_LEVELS } from '../checks/namespace-loan.js';
 import { PROBE_NAMESPACE } from '../checks/probe.js';
@@ -29,16 +29,15 @@ export const profileSchema = z.strictObject({
   finally: section(stepsSchema).describe('Steps at the end, however the run ends, once `before` has begun.'),
 });
 
-/** Adds an issue for each of these fields that is set. */
-function refuse(context: z.RefinementCtx, path: PropertyKey[], fields: Record<string, unknown>): void {
+function refuseIfSet(context: z.RefinementCtx, path: PropertyKey[], fields: Record<string, unknown>): void {
   for (const key of Object.keys(fields).filter((each) => fields[each])) {
-    context.addIssue({ code: 'custom', path: [...path, key], message: "may be set only in a profile of the worker's" });
+    refuse(context, [...path, key], "may be set only in a profile of the worker's");
   }
 }
 
 function refusePrivileges(context: z.RefinementCtx, path: PropertyKey[], checks: Check[] = []): void {
   for (const [index, { job }] of checks.entries()) {
-    refuse(context, [...path, index, 'job'], { privileged: job?.privileged, template: job?.template });
+    refuseIfSet(context, [...path, index, 'job'], { privileged: job?.privileged, template: job?.template });
   }
 }
 
@@ -47,7 +46,7 @@ const { burnIn: anyBurnIn, afterRelease: anyAfterRelease } = profileSchema.shape
 /** The sections that a run's input may override: a profile's, without what gives control of a node or a namespace. */
 export const sectionsSchema = profileSchema.extend({
   burnIn: anyBurnIn.superRefine(({ namespace, podSecurity, checks } = {}, context) => {
-    refuse(context, [], { namespace, podSecurity });
+    refuseIfSet(context, [], { namespace, podSecurity });
     refusePrivileges(context, ['checks'], checks);
   }),
   afterRelease: anyAfterRelease.superRefine((checks, context) => refusePrivileges(context, [], checks)),

@@ -1,10 +1,9 @@
 // The report as one HTML page. It has no script and loads nothing, so it can be attached anywhere.
 import type { Fact } from './facts.js';
 import { type Markup, markup } from './markup.js';
-import { type Entry, lasted, type Report, type Table } from './report.js';
+import { type Entry, lasted, type Report, type Table, toneOf } from './report.js';
 import { STYLE } from './style.js';
 import { anchorOf, timeline } from './timeline.js';
-import { toneOf } from './tone.js';
 
 const badge = (outcome: string): Markup => markup`<span class="badge ${toneOf(outcome)}">${outcome}</span>`;
 

@@ -1,7 +1,6 @@
 import { formatDuration } from '../base/duration.js';
 import { type Markup, markup } from './markup.js';
-import { type Entry, lasted, type Report, type Span } from './report.js';
-import { toneOf } from './tone.js';
+import { type Entry, lasted, type Report, type Span, toneOf } from './report.js';
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 

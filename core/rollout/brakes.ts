@@ -22,10 +22,8 @@ export const alertsSchema = z.strictObject({
     .describe(`Names of alerts that do not count, beside ${ALWAYS_FIRING.join(' and ')}. Default: none.`),
 });
 
-type Alerts = z.output<typeof alertsSchema>;
-
 /** The PromQL query for the firing alerts that count. Values are quoted as JSON, which PromQL reads too. */
-export function alertsQuery({ match = {}, ignore = [] }: Alerts): string {
+export function alertsQuery({ match = {}, ignore = [] }: z.output<typeof alertsSchema>): string {
   const matchers = [
     'alertstate="firing"',
     ...Object.entries(match).map(([label, value]) => `${label}=${JSON.stringify(value)}`),

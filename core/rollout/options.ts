@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { positiveDuration } from '../base/input/fields.js';
+import { flag, positiveDuration } from '../base/input/fields.js';
 import { withShortForm } from '../base/input/short-forms.js';
 import { limitsSchema, share } from '../budget/settings.js';
 import { alertsSchema } from './brakes.js';
@@ -33,10 +33,7 @@ export const rolloutSchema = z.strictObject({
   alerts: withShortForm('null', (value) => value ?? {}, alertsSchema)
     .optional()
     .describe("With this key, alerts that fire in the settings' Prometheus hold it back. Default: not asked."),
-  skipCurrent: z
-    .boolean()
-    .optional()
-    .describe('Skip nodes that already have every version that the `ready` checks name. Default: true.'),
+  skipCurrent: flag('Skip nodes that already have every version that the `ready` checks name. Default: true.'),
   skipBlockedAfter: positiveDuration
     .optional()
     .describe('Skip a node that has been blocked for this long. Default: wait for it.'),

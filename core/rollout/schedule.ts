@@ -1,5 +1,5 @@
 // Decides which nodes a rollout takes next. Each of them still needs a slot from the budget workflow.
-import type { SlotAvailability } from '../budget/slots.js';
+import { type SlotAvailability, Slots } from '../budget/slots.js';
 import { type Fleet, type FleetNode, inState } from './fleet.js';
 
 /** How many nodes may be in flight now: first the canaries alone, and then twice as many as have passed. */
@@ -59,7 +59,7 @@ export function wavesOf(fleet: Fleet): string[][] {
     maxUnavailable: fleet.width,
     members: fleet.members.map((candidate) => ({ ...candidate })),
   };
-  const noSlots: SlotAvailability = { granted: new Set(), waitingForGroup: new Map(), unattended: new Set() };
+  const noSlots = new Slots().availability;
   const waves: string[][] = [];
   for (let wave = nextNodes(simulated, noSlots); wave.length > 0; wave = nextNodes(simulated, noSlots)) {
     for (const candidate of wave) candidate.state = 'done';

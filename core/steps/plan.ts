@@ -1,7 +1,7 @@
 // What can be known about a run's steps before any of them runs.
 import { invalidInput } from '../base/errors.js';
 import { didYouMean } from '../base/input/suggest.js';
-import { paramsOf, resolveCommand, type ResolvedCommand, type Scope } from '../commands/resolve.js';
+import { paramsOf, resolveCommand, type ResolvedCommand } from '../commands/resolve.js';
 import type { Command } from '../commands/settings.js';
 import type { Values } from '../commands/template.js';
 import { HOST_STEPS_OFF, type HostPolicy } from '../host/policy.js';
@@ -34,7 +34,7 @@ export function planSteps(
   plan: Record<Section, Step[]>,
   { node, params }: { node: string; params?: Values },
 ): PlannedStep[] {
-  const scope: Scope = { commands, node, params };
+  const scope = { commands, node, params };
   const problems: string[] = [];
   const steps = SECTIONS.flatMap((section) =>
     plan[section].map((step, index): PlannedStep => {

@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { positiveDuration } from '../base/input/fields.js';
+import { flag, positiveDuration } from '../base/input/fields.js';
 import type { Boot } from '../jobs/boot.js';
 
 export const REBOOT_TIMEOUT = '30m';
 
 export const rebootStep = z
   .strictObject({
-    ifRequired: z.boolean().optional().describe("Only if the machine's `rebootSentinel` says so. Default: false."),
+    ifRequired: flag("Only if the machine's `rebootSentinel` says so. Default: false."),
     timeout: positiveDuration
       .optional()
       .describe(`For the node to come back, once the pod that asks has ended. Default: \`${REBOOT_TIMEOUT}\`.`),

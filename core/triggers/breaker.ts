@@ -1,7 +1,7 @@
 // The circuit breaker. Many nodes that turn bad at once have one cause, which taking them out would not cure.
 import * as z from 'zod';
 import { durationMs } from '../base/duration.js';
-import { who } from '../base/input/fields.js';
+import { flag, who } from '../base/input/fields.js';
 import type { KubeNode } from '../base/kubernetes/objects.js';
 import { isoTime, listSome } from '../base/text.js';
 import { countOf } from '../budget/settings.js';
@@ -19,7 +19,7 @@ export const isStoppedByBreaker = (category: EventCategory): boolean => category
 
 export const resetSchema = z.strictObject({
   by: who.optional(),
-  force: z.boolean().optional().describe('Let the faults that are there now go ahead, uncounted. Default: false.'),
+  force: flag('Let the faults that are there now go ahead, uncounted. Default: false.'),
 });
 
 export type Reset = z.output<typeof resetSchema>;

@@ -17,6 +17,7 @@ const handledSchema = z.object({
   /** The workflow ID of the run. */
   run: z.string().optional(),
   outcome: z.string().optional(),
+  trigger: z.string(),
 });
 
 const alertSchema = z.object({
@@ -33,7 +34,7 @@ const alertSchema = z.object({
 /** The annotation's content. A damaged part reads as empty. */
 const historySchema = z.object({
   /** The last event that each trigger handled. */
-  answers: z.array(handledSchema.extend({ trigger: z.string() })).catch([]),
+  answers: z.array(handledSchema).catch([]),
   /** When runs were started for faults. */
   attempts: z.array(time).catch([]),
   alerts: z.array(alertSchema).catch([]),
@@ -49,7 +50,7 @@ export const createdAt = (node: KubeNode): number => Date.parse(node.metadata.cr
 
 export function readTriggerHistory(node: KubeNode): TriggerHistory {
   if (annotation(node, ANNOTATIONS.triggers) === undefined) return { answers: [], attempts: [], alerts: [] };
-  return historySchema.parse(jsonAnnotation(node.metadata.annotations, ANNOTATIONS.triggers));
+  return historySchema.parse(jsonAnnotation(node, ANNOTATIONS.triggers));
 }
 
 export const historyChange = (history: TriggerHistory): NodeChange => ({

@@ -7,6 +7,7 @@ import {
   oneOf,
   positiveDuration,
   recordOf,
+  refuse,
   section,
   shortName,
   text,
@@ -48,11 +49,11 @@ const ruleSchema = z
       ),
   })
   .superRefine(({ when, ...rule }, context) => {
-    const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
     const required = when.schedule ? ['selector', 'profile'] : [];
     const useless = uselessKeys(when);
-    for (const key of required) if (!Object.hasOwn(rule, key)) refuse(key, 'is required for a schedule');
-    for (const key of useless) if (Object.hasOwn(rule, key)) refuse(key, 'means nothing for this kind of trigger');
+    for (const key of required) if (!Object.hasOwn(rule, key)) refuse(context, [key], 'is required for a schedule');
+    for (const key of useless)
+      if (Object.hasOwn(rule, key)) refuse(context, [key], 'means nothing for this kind of trigger');
   });
 
 const within = (usual: string): z.ZodOptional<typeof positiveDuration> =>
@@ -105,11 +106,10 @@ export const triggersSchema = z.strictObject({
     ),
 });
 
-type Rule = z.output<typeof ruleSchema>;
 export type TriggerSettings = z.output<typeof triggersSchema>;
 export type WebhookSettings = z.output<typeof webhookSchema>;
 
-export type Trigger = Rule & { name: string };
+export type Trigger = z.output<typeof ruleSchema> & { name: string };
 
 /** The triggers in the order of the settings, which is their order of precedence. */
 export const triggersOf = ({ triggers }: { triggers?: TriggerSettings }): Trigger[] =>
@@ -122,12 +122,11 @@ export function checkTriggers(
 ): void {
   const profiles = Object.keys(settings.profiles ?? {});
   for (const { name, when, profile } of triggersOf(settings)) {
-    const refuse = (message: string): void =>
-      context.addIssue({ code: 'custom', path: ['triggers', 'rules', name], message });
+    const path = ['triggers', 'rules', name];
     for (const wanted of [profile ?? [], when.request?.allow ?? []].flat()) {
       if (profiles.includes(wanted)) continue;
-      refuse(`the settings have no profile ${JSON.stringify(wanted)} (${didYouMean(wanted, profiles)})`);
+      refuse(context, path, `the settings have no profile ${JSON.stringify(wanted)} (${didYouMean(wanted, profiles)})`);
     }
-    if (when.alert && !settings.triggers?.webhook) refuse('an alert needs triggers.webhook');
+    if (when.alert && !settings.triggers?.webhook) refuse(context, path, 'an alert needs triggers.webhook');
   }
 }

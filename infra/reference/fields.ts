@@ -1,6 +1,6 @@
 // Renders a zod schema as a Markdown table of its fields, for the reference pages.
 import * as z from 'zod';
-import { isFields } from '../../core/base/input/object.js';
+import { isFields } from '../../core/base/object.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 

@@ -1,7 +1,7 @@
 import { tryValidate } from '../../core/base/input/validate.js';
 import { registryFilesSchema, registrySchema } from '../../core/containerd/registry-schema.js';
 import { runtimeSchema } from '../../core/containerd/runtime-schema.js';
-import { mountSecrets } from '../../core/host/secret-mounts.js';
+import { registryCall } from '../../core/host/call.js';
 
 const type = 'io.containerd.runc.v2';
 
@@ -40,10 +40,16 @@ test('a workflow cannot name a file, and its Secrets become files of the pod', (
   const url = 'https://b.test';
   expect(registrySchema.safeParse({ mirrors: { a: [{ url, ca: { file: '/etc/shadow' } }] } }).success).toBe(false);
   const mirrors = { a: [{ url, ca: { secret: 'tls' }, client: { secret: 'tls' } }], b: url, c: null };
-  const { registry, secrets } = mountSecrets(registrySchema.parse({ mirrors }), '/s');
+  const { request, secrets } = registryCall(registrySchema.parse({ mirrors }));
   expect(secrets).toEqual(['tls']);
-  expect(registryFilesSchema.parse(registry).mirrors).toEqual({
-    a: [{ url, ca: { file: '/s/tls/ca.crt' }, client: { certFile: '/s/tls/tls.crt', keyFile: '/s/tls/tls.key' } }],
+  expect(registryFilesSchema.parse(request.registry).mirrors).toEqual({
+    a: [
+      {
+        url,
+        ca: { file: '/secrets/tls/ca.crt' },
+        client: { certFile: '/secrets/tls/tls.crt', keyFile: '/secrets/tls/tls.key' },
+      },
+    ],
     b: [{ url }],
     c: null,
   });

@@ -3,9 +3,16 @@ import * as z from 'zod';
 import { durationMs, MAX_DURATION_MS } from '../duration.js';
 import { milliValue } from '../kubernetes/quantity.js';
 import { selectorProblem } from '../kubernetes/selector.js';
+import { isFields, isObject } from '../object.js';
 import { withShortForm } from './short-forms.js';
 
 const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+
+/** Reports a problem from within a refinement. `path` leads from the refined value to the field at fault. */
+export function refuse(context: z.RefinementCtx, path: PropertyKey[], message: string): void {
+  // zod prepends to an issue's path in place, so each issue needs its own copy.
+  context.addIssue({ code: 'custom', path: [...path], message });
+}
 
 /** Text that is not blank, of at most this length. */
 export const text = (max: number): z.ZodString =>
@@ -33,6 +40,9 @@ export const reason = text(2000).describe('Why. It is written on the Node.');
 
 export const note = z.string().max(2000, 'must be at most 2000 characters').describe('Kept in the record.');
 
+/** An optional boolean. */
+export const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(description);
+
 const DURATION = 'must be a duration with a unit, such as 90s, 10m or 1h30m';
 
 export const duration = z
@@ -50,7 +60,7 @@ export const quantity = z
 
 export const labelSelector = text(2000).superRefine((value, context) => {
   const problem = selectorProblem(value);
-  if (problem) context.addIssue({ code: 'custom', message: problem });
+  if (problem) refuse(context, [], problem);
 });
 
 /** An optional part of a document. It may be null, which YAML gives for a key whose lines are all commented out. */
@@ -68,7 +78,7 @@ export function oneOf<Kinds extends Record<string, z.ZodType>>(kinds: Kinds): Ch
   const members = Object.entries(kinds).map(([kind, schema]) => [kind, schema.optional()] as const);
   const spelledOut = (value: unknown): unknown => {
     if (typeof value === 'string') return { [value]: {} };
-    if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+    if (!isFields(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([kind, options]) => [kind, options ?? {}]));
   };
   const schema = z.strictObject(Object.fromEntries(members)).refine((value) => Object.keys(value).length === 1, {
@@ -107,9 +117,7 @@ type Keyed<Value> = z.ZodType<Record<string, z.output<Value>>, Record<string, z.
 export function recordOf<Value extends z.ZodType>(key: z.ZodString, value: Value): Keyed<Value> {
   return z.preprocess(
     (input: unknown, context) => {
-      if (typeof input === 'object' && input !== null && Object.hasOwn(input, '__proto__')) {
-        context.addIssue({ code: 'custom', path: ['__proto__'], message: 'is not a valid key' });
-      }
+      if (isObject(input) && Object.hasOwn(input, '__proto__')) refuse(context, ['__proto__'], 'is not a valid key');
       return input;
     },
     z.record(key, value),

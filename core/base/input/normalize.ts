@@ -1,7 +1,7 @@
 // Forgives how people write a file by hand, wherever its schema leaves only one meaning. Anything else is left as it
 // is, for `validate` to refuse.
 import * as z from 'zod';
-import { type Fields, isFields } from './object.js';
+import { type Fields, isFields, ownValue } from '../object.js';
 import { SHORT_FORMS } from './short-forms.js';
 import { looseSpelling } from './suggest.js';
 
@@ -37,7 +37,7 @@ function normalizeFields({ shape }: z.ZodObject<Record<string, Schema>>, fields:
       // Two spellings of one key stay apart, so that validation refuses one and neither is silently dropped.
       const key = taken.has(meant) ? written : meant;
       taken.add(key);
-      const field = Object.hasOwn(shape, key) ? shape[key] : undefined;
+      const field = ownValue(shape, key);
       return [key, field ? normalize(field, value) : value];
     }),
   );

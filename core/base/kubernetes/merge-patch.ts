@@ -1,4 +1,4 @@
-const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
+import { isObject } from '../object.js';
 
 /** The JSON merge patch (RFC 7386) that makes one value into another. Undefined where they are equal. */
 export function mergePatch(from: unknown, to: unknown): unknown {

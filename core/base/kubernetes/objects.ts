@@ -26,9 +26,11 @@ export function nameOf({ metadata: { namespace, name } }: Stored<object>): strin
 export const isManagedByHaulout = ({ metadata }: Stored<object>): boolean =>
   Object.entries(MANAGED_BY).every(([key, value]) => metadata.labels?.[key] === value);
 
-export function isReady(object: KubeNode | KubePod): boolean {
-  return object.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
-}
+/** Whether the condition of this type is True. */
+export const hasCondition = (object: KubeNode | KubePod, wanted: string): boolean =>
+  object.status?.conditions?.some(({ type, status }) => type === wanted && status === 'True') ?? false;
+
+export const isReady = (object: KubeNode | KubePod): boolean => hasCondition(object, 'Ready');
 
 export function isFinished(pod: KubePod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';

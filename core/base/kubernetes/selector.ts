@@ -1,17 +1,13 @@
 // Label selectors, both as API objects and as text in kubectl's syntax.
-import type { V1LabelSelector, V1NodeSelector } from '@kubernetes/client-node';
+import type { V1LabelSelector, V1NodeSelector, V1NodeSelectorRequirement } from '@kubernetes/client-node';
+import { ownValue } from '../object.js';
 import type { KubeNode, Wire } from './objects.js';
 
 type Labels = Record<string, string> | undefined;
+type Requirement = Wire<V1NodeSelectorRequirement>;
 
-interface Requirement {
-  key: string;
-  operator: string;
-  values?: string[];
-}
-
-function meets(labels: Labels = {}, { key, operator, values = [] }: Requirement): boolean {
-  const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
+function meets(labels: Labels, { key, operator, values = [] }: Requirement): boolean {
+  const value = ownValue(labels, key);
   switch (operator) {
     case 'In':
       return value !== undefined && values.includes(value);

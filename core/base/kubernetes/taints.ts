@@ -1,11 +1,13 @@
 import type { V1Taint, V1Toleration } from '@kubernetes/client-node';
-import type { KubePod, Wire } from './objects.js';
+import type { KubeNode, KubePod, Wire } from './objects.js';
 
 export type Taint = Wire<V1Taint>;
 export type Toleration = Wire<V1Toleration>;
 
 /** The taint that Kubernetes adds to a cordoned node. */
 export const CORDON_TAINT: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+
+export const taintsOf = (node: KubeNode): Taint[] => node.spec?.taints ?? [];
 
 export function tolerates(pod: KubePod, taint: Taint): boolean {
   return (pod.spec?.tolerations ?? []).some(
@@ -24,5 +26,9 @@ export function untoleratedTaint(pod: KubePod, taints: Taint[] = []): Taint | un
 const TRANSIENT =
   /^(node\.kubernetes\.io\/|node\.cloudprovider\.kubernetes\.io\/|karpenter\.sh\/disrupt|ToBeDeletedByClusterAutoscaler$)/;
 
-/** Whether a taint marks a temporary state, such as a cordon or memory pressure. Probe pods must not tolerate these. */
-export const isTransientTaint = ({ key }: Taint): boolean => TRANSIENT.test(key);
+/**
+ * The taints that the node always carries, such as a GPU taint. That leaves out the gate's, and those that mark a
+ * temporary state, such as a cordon or memory pressure. Probe pods must not tolerate the latter.
+ */
+export const permanentTaints = (node: KubeNode, gateKey: string): Taint[] =>
+  taintsOf(node).filter(({ key }) => key !== gateKey && !TRANSIENT.test(key));

@@ -30,10 +30,9 @@ const schema = z
   })
   .describe('Alertmanager sends an alert about a node: the node is held at once, and `maintainNode` runs.');
 
-type AlertOptions = z.output<typeof schema>;
-
 /** How long an alert counts after Alertmanager last sent it. */
-export const staleMsOf = (options: AlertOptions): number => durationMs(options.staleAfter ?? DEFAULT_STALE_AFTER);
+export const staleMsOf = (options: z.output<typeof schema>): number =>
+  durationMs(options.staleAfter ?? DEFAULT_STALE_AFTER);
 
 export const alert: TriggerKind<typeof schema> = {
   schema,

@@ -3,7 +3,7 @@ import { durationMs } from '../../base/duration.js';
 import { shellWord } from '../../base/escape.js';
 import { positiveDuration, text } from '../../base/input/fields.js';
 import { parseLabel } from '../../base/kubernetes/selector.js';
-import type { Taint } from '../../base/kubernetes/taints.js';
+import { type Taint, taintsOf } from '../../base/kubernetes/taints.js';
 import { gateTaint } from '../../gate/hold.js';
 import { readGate } from '../../gate/state.js';
 import { createdAt } from '../history.js';
@@ -29,17 +29,14 @@ const schema = z
   })
   .describe('A node joins without a taint that it should have: a warning, and no run.');
 
-type Options = z.output<typeof schema>;
-
 /** Whether a new node has the taint. Undefined for one that is not new. */
 export function hasExpectedTaint(
-  { taint, within = DEFAULT_WITHIN }: Options,
-  context: TriggerContext,
+  { taint, within = DEFAULT_WITHIN }: z.output<typeof schema>,
+  { node, prefix, now }: TriggerContext,
 ): boolean | undefined {
-  const { node, prefix, now } = context;
   if (now - createdAt(node) > durationMs(within)) return undefined;
   const expected = formatTaint(parseTaint(taint ?? '') ?? gateTaint(prefix));
-  return (node.spec?.taints ?? []).some((each) => formatTaint(each) === expected);
+  return taintsOf(node).some((each) => formatTaint(each) === expected);
 }
 
 export const missingTaint: TriggerKind<typeof schema> = {
