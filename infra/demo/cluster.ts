@@ -33,8 +33,8 @@ export async function startOnCluster(
   const settings = join(directory, 'haulout.yaml');
   rmSync(directory, { recursive: true, force: true });
   mkdirSync(directory, { recursive: true });
-  writeFileSync(settings, JSON.stringify({}));
+  writeFileSync(settings, '{}');
   const temporal = await startTemporal({ directory, onProgress });
   const env = { KUBECONFIG: resolve(kubeconfig), TEMPORAL_ADDRESS: temporal.address, HAULOUT_CONFIG: settings };
-  return { nodes: `the cluster of ${kubeconfig}`, image, uiUrl: temporal.uiUrl, env, close: () => temporal.stop() };
+  return { nodes: `the cluster of ${kubeconfig}`, image, uiUrl: temporal.uiUrl, env, close: temporal.stop };
 }

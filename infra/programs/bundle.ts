@@ -11,24 +11,26 @@ export interface Download {
   saveAs?: string;
 }
 
-/** Programs that are found or installed together, in one folder. Each `bin` is that folder, below the package's root. */
+/** A place that a bundle can be installed from. */
+export interface Source {
+  name: string;
+  /** The folder with the programs, below the one that `into` fills. */
+  bin: string;
+  /** The files of a release. */
+  downloads?: Download[];
+  /** Fills an empty folder, or throws the reason. */
+  into(folder: string, progress: Progress): Promise<void>;
+}
+
+/** Programs that are found or installed together, in one folder. */
 export interface Bundle {
   /** Its name in messages and in the cache. */
   id: string;
   programs: readonly string[];
   /** Whether the copies in a folder will do. Default: any will. */
   usable?: (folder: string) => Promise<boolean>;
-  conda?: { packages: string[]; bin: string };
-  /** With no suite, the package comes from the machine's own. */
-  debian?: { package: string; suite?: string; bin: string };
-  release?: { downloads: Download[]; bin: string };
+  /** In the order in which they are tried. */
+  sources: Source[];
   /** What a person has to install where no source works. */
   install: string;
-}
-
-/** A place that bundles come from. */
-export interface Source {
-  name: string;
-  /** Undefined where this source doesn't have the bundle. `into` fills an empty folder, or throws the reason. */
-  offer(bundle: Bundle): { bin: string; into(folder: string, progress: Progress): Promise<void> } | undefined;
 }

@@ -3,14 +3,17 @@ import { HauloutError } from '../../core/base/errors.js';
 import type { Bundle, Download } from './bundle.js';
 import { atLeast, isStatic, versionOf } from './inspect.js';
 import { programPath } from './search-path.js';
+import { conda } from './sources/conda.js';
+import { debian } from './sources/debian.js';
+import { release } from './sources/release.js';
 
 // The platform as Go spells it, and so as these projects name their releases.
 const OS = process.platform === 'win32' ? 'windows' : process.platform;
 export const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
 
 function onGitHub(repository: string, version: string, file: string, checksums: string): Download {
-  const release = `https://github.com/${repository}/releases/download/v${version}`;
-  return { url: `${release}/${file}`, checksums: `${release}/${checksums}` };
+  const base = `https://github.com/${repository}/releases/download/v${version}`;
+  return { url: `${base}/${file}`, checksums: `${base}/${checksums}` };
 }
 
 function temporal(): Bundle {
@@ -20,8 +23,7 @@ function temporal(): Bundle {
     programs: ['temporal'],
     // conda-forge's build calls itself 0.0.0, so the server inside it decides.
     usable: async (folder) => atLeast(await versionOf(folder, 'temporal', { pattern: /Server (\d+\.\d+)/ }), '1.30'),
-    conda: { packages: ['temporalio-cli=1.7'], bin: 'bin' },
-    release: { downloads: [onGitHub('temporalio/cli', '1.7.0', file, 'checksums.txt')], bin: '.' },
+    sources: [conda(['temporalio-cli=1.7']), release([onGitHub('temporalio/cli', '1.7.0', file, 'checksums.txt')])],
     install: 'the Temporal CLI, 1.6 or later (https://docs.temporal.io/cli)',
   };
 }
@@ -52,11 +54,10 @@ function kubernetes(): Bundle {
       const wanted = chosen ? client === chosen : atLeast(client, KUBERNETES.oldest);
       return wanted && others.every((other) => other === client);
     },
-    conda: {
-      packages: [`kubernetes-client=${minor}`, ...(OS === 'linux' ? [`kubernetes-server=${minor}`] : [])],
-      bin: 'bin',
-    },
-    release: { downloads, bin: '.' },
+    sources: [
+      conda([`kubernetes-client=${minor}`, ...(OS === 'linux' ? [`kubernetes-server=${minor}`] : [])]),
+      release(downloads),
+    ],
     install: `Kubernetes ${minor} (https://kubernetes.io/releases/download/)`,
   };
 }
@@ -68,8 +69,10 @@ function etcd(): Bundle {
     programs: ['etcd'],
     usable: async (folder) => atLeast(await versionOf(folder, 'etcd'), '3.4'),
     // Before 3.5.13, and so with conda-forge's, each list of one node's pods makes the API server read every pod.
-    debian: { package: 'etcd-server', suite: 'trixie', bin: 'bin' },
-    release: { downloads: [onGitHub('etcd-io/etcd', '3.5.21', `${name}.tar.gz`, 'SHA256SUMS')], bin: name },
+    sources: [
+      debian('etcd-server', 'bin', 'trixie'),
+      release([onGitHub('etcd-io/etcd', '3.5.21', `${name}.tar.gz`, 'SHA256SUMS')], name),
+    ],
     install: 'etcd 3.4 or later (https://etcd.io/docs/latest/install/)',
   };
 }
@@ -80,9 +83,7 @@ function runc(): Bundle {
     id: 'runc',
     programs: ['runc'],
     usable: async (folder) => atLeast(await versionOf(folder, 'runc'), '1.1'),
-    conda: { packages: ['runc>=1.1'], bin: 'bin' },
-    debian: { package: 'runc', bin: 'usr/sbin' },
-    release: { downloads: [{ ...download, saveAs: 'runc' }], bin: '.' },
+    sources: [conda(['runc>=1.1']), debian('runc', 'usr/sbin'), release([{ ...download, saveAs: 'runc' }])],
     install: 'runc 1.1 or later (the package runc)',
   };
 }
@@ -92,9 +93,11 @@ function cniPlugins(): Bundle {
   return {
     id: 'cni-plugins',
     programs: ['bridge', 'host-local', 'loopback'],
-    conda: { packages: ['cni-plugins'], bin: 'lib/cni' },
-    debian: { package: 'containernetworking-plugins', bin: 'usr/lib/cni' },
-    release: { downloads: [onGitHub('containernetworking/plugins', '1.3.0', file, `${file}.sha256`)], bin: '.' },
+    sources: [
+      conda(['cni-plugins'], 'lib/cni'),
+      debian('containernetworking-plugins', 'usr/lib/cni'),
+      release([onGitHub('containernetworking/plugins', '1.3.0', file, `${file}.sha256`)]),
+    ],
     install: 'the CNI plugins (https://github.com/containernetworking/plugins/releases)',
   };
 }
@@ -104,7 +107,7 @@ function busybox(): Bundle {
     id: 'busybox',
     programs: ['busybox'],
     usable: (folder) => isStatic(programPath(folder, 'busybox')),
-    debian: { package: 'busybox-static', bin: 'bin' },
+    sources: [debian('busybox-static', 'bin')],
     install: 'a statically linked busybox (the package busybox-static, or busybox on Fedora and Arch)',
   };
 }
@@ -114,9 +117,11 @@ function prometheus(): Bundle {
   return {
     id: 'prometheus',
     programs: ['prometheus', 'promtool'],
-    conda: { packages: ['prometheus'], bin: 'bin' },
-    debian: { package: 'prometheus', bin: 'usr/bin' },
-    release: { downloads: [onGitHub('prometheus/prometheus', '3.5.0', `${name}.tar.gz`, 'sha256sums.txt')], bin: name },
+    sources: [
+      conda(['prometheus']),
+      debian('prometheus', 'usr/bin'),
+      release([onGitHub('prometheus/prometheus', '3.5.0', `${name}.tar.gz`, 'sha256sums.txt')], name),
+    ],
     install: 'Prometheus (https://prometheus.io/download/)',
   };
 }
@@ -128,8 +133,7 @@ function helm(): Bundle {
     programs: ['helm'],
     usable: async (folder) =>
       atLeast(await versionOf(folder, 'helm', { args: ['version', '--short'], pattern: /v(\d+\.\d+)/ }), '3.14'),
-    conda: { packages: ['kubernetes-helm>=3.14'], bin: 'bin' },
-    release: { downloads: [{ url, checksums: `${url}.sha256sum` }], bin: `${OS}-${ARCH}` },
+    sources: [conda(['kubernetes-helm>=3.14']), release([{ url, checksums: `${url}.sha256sum` }], `${OS}-${ARCH}`)],
     install: 'Helm 3.14 or later (https://helm.sh/docs/intro/install/)',
   };
 }
@@ -138,28 +142,30 @@ function alertmanager(): Bundle {
   return {
     id: 'alertmanager',
     programs: ['prometheus-alertmanager'],
-    debian: { package: 'prometheus-alertmanager', bin: 'usr/bin' },
+    sources: [debian('prometheus-alertmanager', 'usr/bin')],
     install: 'Alertmanager (https://prometheus.io/download/), under the name that Debian gives it',
   };
 }
 
 export const CONTAINERD_VERSIONS = {
-  '1.6': { suite: 'bookworm', release: '1.6.38' },
-  '1.7': { suite: 'trixie', release: '1.7.27' },
-  '2': { suite: 'sid', release: '2.1.4' },
+  '1.6': { suite: 'bookworm', patch: '1.6.38' },
+  '1.7': { suite: 'trixie', patch: '1.7.27' },
+  '2': { suite: 'sid', patch: '2.1.4' },
 };
 
 export type ContainerdVersion = keyof typeof CONTAINERD_VERSIONS;
 
 export function containerd(version: ContainerdVersion): Bundle {
-  const { suite, release } = CONTAINERD_VERSIONS[version];
-  const file = `containerd-${release}-linux-${ARCH}.tar.gz`;
+  const { suite, patch } = CONTAINERD_VERSIONS[version];
+  const file = `containerd-${patch}-linux-${ARCH}.tar.gz`;
   return {
     id: `containerd-${version}`,
     programs: ['containerd', 'containerd-shim-runc-v2', 'ctr'],
     usable: async (folder) => `${(await versionOf(folder, 'containerd')) ?? ''}.`.startsWith(`${version}.`),
-    debian: { package: 'containerd', suite, bin: 'usr/bin' },
-    release: { downloads: [onGitHub('containerd/containerd', release, file, `${file}.sha256sum`)], bin: 'bin' },
+    sources: [
+      debian('containerd', 'usr/bin', suite),
+      release([onGitHub('containerd/containerd', patch, file, `${file}.sha256sum`)], 'bin'),
+    ],
     install: `containerd ${version} (https://containerd.io/downloads/)`,
   };
 }

@@ -1,4 +1,4 @@
-import { spawn, type SpawnOptions } from 'node:child_process';
+import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { basename } from 'node:path';
@@ -18,8 +18,8 @@ export interface CommandOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'time
 export type Argv = readonly [string, ...string[]];
 
 /** An exit code as a shell reports it: a signal counts as 128 plus its number. */
-export function exitCode(code: number | null, signal: NodeJS.Signals | null): number {
-  return code ?? 128 + (signal ? constants.signals[signal] : 0);
+export function exitCodeOf({ exitCode, signalCode }: ChildProcess): number {
+  return exitCode ?? 128 + (signalCode ? constants.signals[signalCode] : 0);
 }
 
 /** The last lines of a log, cut to fit in an error message. */
@@ -37,7 +37,7 @@ export async function capture(
   // A program may end without reading its input.
   child.stdin.on('error', () => undefined).end(input);
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
-  return { code: exitCode(child.exitCode, child.signalCode), stdout, stderr };
+  return { code: exitCodeOf(child), stdout, stderr };
 }
 
 /** Runs a program that has to succeed, and gives its output. */

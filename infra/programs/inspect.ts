@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { readCached, writeCached } from './cache.js';
@@ -13,9 +13,7 @@ export async function versionOf(
 ): Promise<string | undefined> {
   const path = programPath(folder, name);
   const { size, mtimeMs, ino } = await stat(path);
-  const key = createHash('sha256')
-    .update([await realpath(path), size, mtimeMs, ino].join('\0'))
-    .digest('hex');
+  const key = hash('sha256', [await realpath(path), size, mtimeMs, ino].join('\0'));
   const known = await readCached('versions', key);
   if (known) return known;
   // Some kubectl wrappers ask the current cluster which version to be.

@@ -5,11 +5,6 @@ import type { Bundle, Progress } from './bundle.js';
 import { cachePath, install, installedFolder } from './cache.js';
 import { withLock } from './lock.js';
 import { foldersOnPath, hasPrograms } from './search-path.js';
-import { conda } from './sources/conda.js';
-import { debian } from './sources/debian.js';
-import { release } from './sources/release.js';
-
-const SOURCES = [conda, debian, release];
 
 async function isUsable(bundle: Bundle, folder: string): Promise<boolean> {
   return hasPrograms(folder, bundle.programs) && ((await bundle.usable?.(folder).catch(() => false)) ?? true);
@@ -31,13 +26,11 @@ function missingError(bundle: Bundle, attempts: string[]): HauloutError {
 
 async function installFromFirstSource(bundle: Bundle, progress: Progress): Promise<string> {
   const attempts: string[] = [];
-  for (const source of SOURCES) {
-    const offer = source.offer(bundle);
-    if (!offer) continue;
+  for (const source of bundle.sources) {
     try {
       return await install(bundle.id, async (folder) => {
-        await offer.into(folder, progress);
-        const bin = join(folder, offer.bin);
+        await source.into(folder, progress);
+        const bin = join(folder, source.bin);
         if (!(await isUsable(bundle, bin))) throw new Error('it has another version, or one that does not run here');
         progress.onProgress?.(`Got ${bundle.id} from ${source.name}.`);
         return bin;

@@ -9,16 +9,16 @@ type JsonSchema = z.core.JSONSchema.JSONSchema;
 /** Fields that the command line may give, so that a file need not have them. */
 const FROM_FLAGS = ['node', 'reason'];
 
-const withTypes = (json: JsonSchema, ...more: string[]): JsonSchema =>
+const withTypes = (json: JsonSchema, more: string): JsonSchema =>
   json.type ? { ...json, type: [...new Set([json.type, more].flat())] as never } : json;
-
-const allowNull = (json: JsonSchema): JsonSchema => withTypes(json, 'null');
 
 /** `- signal` and `- signal:` stand for `- signal: {}`, for each kind that needs no options. */
 function spellOutChoice(json: JsonSchema): JsonSchema {
   const kinds = Object.entries(json.properties as Record<string, JsonSchema>);
   const bare = kinds.filter(([, { required = [] }]) => required.length === 0).map(([kind]) => kind);
-  const members = kinds.map(([kind, options]) => [kind, bare.includes(kind) ? allowNull(options) : options] as const);
+  const members = kinds.map(
+    ([kind, options]) => [kind, bare.includes(kind) ? withTypes(options, 'null') : options] as const,
+  );
   return {
     ...withTypes(json, 'string'),
     properties: Object.fromEntries(members),
@@ -30,7 +30,7 @@ function spellOutChoice(json: JsonSchema): JsonSchema {
 
 /** Widens a JSON Schema to accept each kind of short form. */
 const SPELL_OUT: Record<ShortForm, (json: JsonSchema) => JsonSchema> = {
-  null: allowNull,
+  null: (json) => withTypes(json, 'null'),
   kind: spellOutChoice,
   text: (json) => withTypes(json, 'string'),
   keyword: (json) => ({ ...withTypes(json, 'boolean'), enum: undefined, examples: json.enum }),

@@ -1,5 +1,5 @@
 // The reference pages, made from the schemas and the commands themselves.
-import { Command } from 'commander';
+import { Command, type Option } from 'commander';
 import * as z from 'zod';
 import { CHECK_KINDS } from '../../core/checks/index.js';
 import * as inputs from '../../core/contract/inputs.js';
@@ -89,7 +89,7 @@ function commandsPage(commands: Commands): string[] {
     command.commands.length === 0
       ? [[path, command]]
       : command.commands.flatMap((child) => leaves(child, `${path} ${child.name()}`));
-  const flagTable = (options: Command['options']): string =>
+  const flagTable = (options: Option[]): string =>
     options.length === 0
       ? ''
       : markdownTable(
@@ -98,7 +98,7 @@ function commandsPage(commands: Commands): string[] {
         );
   const all = leaves(program, 'haulout');
   const options = all.flatMap(([, command]) => command.options);
-  const isCommon = ({ long = '' }: Command['options'][number]): boolean => COMMON_FLAGS.includes(long);
+  const isCommon = ({ long = '' }: Option): boolean => COMMON_FLAGS.includes(long);
   return [
     '# Commands',
     'This page lists every `haulout` command and its flags. `haulout COMMAND --help` shows the same. For example:',

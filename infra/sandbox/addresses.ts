@@ -18,7 +18,3 @@ export function nodeNetwork(index: number): { address: string; pods: string; mac
     link: `node${number}`,
   };
 }
-
-export function simulatedPodAddress(serial: number): string {
-  return [10, 208 + ((serial >> 16) & 15), (serial >> 8) & 255, serial & 255].join('.');
-}

@@ -4,11 +4,11 @@ import { sandboxProgram } from './layout.js';
 import { readPlan } from './plan.js';
 import { ownLayout } from './processes.js';
 import { apiServing } from './readiness.js';
-import { makeCgroups } from './real/cgroups.js';
+import { delegate, makeCgroup } from './real/cgroups.js';
 import { buildNetwork } from './real/network.js';
-import { keepNodeRunning } from './real/power.js';
+import { bootNode } from './real/power.js';
 import { relayInside } from './real/relay.js';
-import { die, keepRunning, type Service } from './service.js';
+import { die, keepAlive, keepRunning, type Service } from './service.js';
 
 const layout = ownLayout();
 const plan = readPlan(layout);
@@ -17,7 +17,10 @@ const startService = (service: Service): void => void keepRunning(layout, servic
 async function start(): Promise<void> {
   const { machines } = plan;
   if (machines) {
-    makeCgroups(machines.cgroups);
+    for (const cgroup of machines.cgroups) {
+      makeCgroup(cgroup);
+      if (!cgroup.controllers) delegate(cgroup.path);
+    }
     buildNetwork(machines);
     relayInside(plan.apiPort);
   }
@@ -27,7 +30,10 @@ async function start(): Promise<void> {
   await apiServing(layout.kubeconfig);
   controllers(layout, plan).forEach(startService);
   startService({ name: 'simulated-kubelet', argv: sandboxProgram('simulated/main') });
-  if (machines) await Promise.all(plan.nodes.map((node, index) => keepNodeRunning(layout, machines, node, index)));
+  if (!machines) return;
+  await Promise.all(
+    plan.nodes.map((node, index) => keepAlive(layout, node, () => bootNode(layout, machines, node, index))),
+  );
 }
 
 await start().catch(die);

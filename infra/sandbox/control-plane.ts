@@ -1,5 +1,4 @@
 // The command lines of etcd, the API server, the controller manager and the scheduler.
-import { writeFileSync } from 'node:fs';
 import { LOOPBACK } from '../temporal/ports.js';
 import { GATEWAY, SERVICE_RANGE } from './addresses.js';
 import type { Layout } from './layout.js';
@@ -43,7 +42,12 @@ export function apiServer(layout: Layout, plan: Plan): Service {
     : { 'bind-address': LOOPBACK, 'advertise-address': LOOPBACK, 'endpoint-reconciler-type': 'none' };
   return service(plan, 'kube-apiserver', {
     ...network,
-    ...(plan.audit && auditFlags(layout)),
+    ...(plan.audit && {
+      'audit-policy-file': layout.auditPolicy,
+      'audit-log-path': layout.log('audit'),
+      // In megabytes. It is never to be rotated.
+      'audit-log-maxsize': 100_000,
+    }),
     'secure-port': plan.apiPort,
     'etcd-servers': ETCD_CLIENTS,
     'service-cluster-ip-range': SERVICE_RANGE,
@@ -82,7 +86,8 @@ export function controllers(layout: Layout, plan: Plan): Service[] {
   ];
 }
 
-const AUDIT_POLICY = {
+/** Logs the writes with which a run could disturb a cluster. */
+export const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',
   kind: 'Policy',
   omitStages: ['RequestReceived'],
@@ -99,17 +104,3 @@ const AUDIT_POLICY = {
     },
   ],
 };
-
-const policyFile = (layout: Layout): string => layout.path('audit-policy.json');
-
-export function writeAuditPolicy(layout: Layout): void {
-  writeFileSync(policyFile(layout), JSON.stringify(AUDIT_POLICY));
-}
-
-/** The API server's flags for an audit log of the writes with which a run could disturb a cluster. */
-const auditFlags = (layout: Layout): Record<string, string | number> => ({
-  'audit-policy-file': policyFile(layout),
-  'audit-log-path': layout.log('audit'),
-  // In megabytes. It is never to be rotated.
-  'audit-log-maxsize': 100_000,
-});

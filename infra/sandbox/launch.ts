@@ -4,7 +4,7 @@ import { cachePath } from '../programs/cache.js';
 import type { Progress } from '../programs/index.js';
 import { type Layout, sandboxProgram } from './layout.js';
 import type { Plan } from './plan.js';
-import { markerEnv } from './processes.js';
+import { MARKER } from './processes.js';
 import { SYSTEM_PATH } from './real/exec.js';
 import type { Sandbox } from './sandbox.js';
 import { endedEarly, spawnLogged } from './service.js';
@@ -22,7 +22,7 @@ export class ClusterFailed extends HauloutError {}
 /** The supervisor's environment. It inherits none of the user's connections, credentials or proxies. */
 function environment(layout: Layout): NodeJS.ProcessEnv {
   return {
-    ...markerEnv(layout),
+    [MARKER]: layout.home,
     PATH: `${layout.searchPath}:${SYSTEM_PATH}`,
     HOME: homedir(),
     HAULOUT_HOME: layout.home,

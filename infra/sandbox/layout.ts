@@ -41,6 +41,10 @@ export class Layout {
     return this.path('haulout.yaml');
   }
 
+  get auditPolicy(): string {
+    return this.path('audit-policy.json');
+  }
+
   get plan(): string {
     return this.path('plan.json');
   }
@@ -67,5 +71,5 @@ export class Layout {
 
 /** The command for one of the sandbox's own processes. They run from dist/, even under tests. */
 export function sandboxProgram(name: string, ...args: string[]): Argv {
-  return [process.execPath, packagePath('dist', 'infra', 'sandbox', `${name}.js`), ...args];
+  return [process.execPath, packagePath(`dist/infra/sandbox/${name}.js`), ...args];
 }

@@ -6,7 +6,7 @@ import { withLock } from '../programs/lock.js';
 import { freePort } from '../temporal/ports.js';
 import { ClusterFailed, launch } from './launch.js';
 import { defaultHome, Layout } from './layout.js';
-import { checkNodeCount, checkPlatform } from './limits.js';
+import { checkNodeCount } from './limits.js';
 import { CONTROL_PLANE, type Plan } from './plan.js';
 import { findProcess, SUPERVISOR_TITLE } from './processes.js';
 import { chosenContainerd, prepareMachines } from './real/machines.js';
@@ -29,7 +29,13 @@ export interface SandboxOptions extends Progress {
 
 /** The layout of a home, after checking that this platform and this user can use it. */
 function layoutOf(home: string): Layout {
-  checkPlatform();
+  if (process.platform !== 'linux') {
+    throw new HauloutError(
+      'UnsupportedPlatform',
+      'The sandbox runs only on Linux. Here, make a throwaway cluster, such as with kind, and give it to the demo: ' +
+        'npm run demo -- --kubeconfig FILE',
+    );
+  }
   const layout = new Layout(home);
   try {
     accessSync(layout.root, constants.R_OK | constants.W_OK);
@@ -59,8 +65,7 @@ async function startNewSandbox(layout: Layout, count: number, options: SandboxOp
     const nodes = Array.from({ length: count }, (_, index) => `node-${index + 1}`);
     const [apiPort, simulatorPort] = await Promise.all([freePort(), freePort()]);
     const { worker = true, audit } = options;
-    const plan = { nodes, worker, audit, apiPort, simulatorPort, programs, ...nodesAre };
-    return launch(layout, plan, options);
+    return launch(layout, { nodes, worker, audit, apiPort, simulatorPort, programs, ...nodesAre }, options);
   };
   const simulate = (whySimulated: string): Promise<Sandbox> => {
     options.onProgress?.(`The nodes will be simulated: ${whySimulated}`);

@@ -9,12 +9,3 @@ export function checkNodeCount(count: number): number {
   if (Number.isInteger(count) && count >= 1 && count <= MAX_NODES) return count;
   throw new HauloutError('InvalidInput', `The number of nodes must be a whole number from 1 to ${MAX_NODES}.`);
 }
-
-export function checkPlatform(): void {
-  if (process.platform === 'linux') return;
-  throw new HauloutError(
-    'UnsupportedPlatform',
-    'The sandbox runs only on Linux. Here, make a throwaway cluster, such as with kind, and give it to the demo: ' +
-      'npm run demo -- --kubeconfig FILE',
-  );
-}

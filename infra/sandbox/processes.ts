@@ -5,14 +5,10 @@ import { codeOf } from '../../core/base/errors.js';
 import { waitFor } from '../temporal/wait.js';
 import { Layout } from './layout.js';
 
-const MARKER = 'HAULOUT_PROCESS_OF_SANDBOX';
+/** The environment variable that marks a process as part of a sandbox. */
+export const MARKER = 'HAULOUT_PROCESS_OF_SANDBOX';
 
 export const SUPERVISOR_TITLE = 'haulout-sandbox';
-
-/** The environment variable that marks a process as part of this sandbox. */
-export function markerEnv(layout: Layout): Record<string, string> {
-  return { [MARKER]: layout.home };
-}
 
 /** The sandbox that this process belongs to. */
 export function ownLayout(): Layout {

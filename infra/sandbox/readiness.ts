@@ -7,9 +7,6 @@ import { isFinished, isReady } from '../../core/base/kubernetes/objects.js';
 import { waitFor } from '../temporal/wait.js';
 import { SANDBOX_IMAGE } from './sandbox.js';
 
-const SERVICE_ACCOUNTS = resource<object>('v1', 'serviceaccounts');
-const CONFIG_MAPS = resource<object>('v1', 'configmaps');
-
 /** Waits until the API server is ready. It answers well before that, but the controller manager would give up on it. */
 export async function apiServing(kubeconfig: string): Promise<void> {
   const transport = new Transport({ kubeconfig });
@@ -22,8 +19,10 @@ export async function apiServing(kubeconfig: string): Promise<void> {
 /** Waits for the default service account and the cluster's certificate, without which no pod can start. */
 export async function waitForPodAdmission(api: KubernetesApi): Promise<void> {
   for (const namespace of ['default', 'kube-system']) {
-    await waitFor('the controllers', () => api.get(SERVICE_ACCOUNTS, { namespace, name: 'default' }));
-    await waitFor('the controllers', () => api.get(CONFIG_MAPS, { namespace, name: 'kube-root-ca.crt' }));
+    await waitFor('the controllers', () => api.get(resource('v1', 'serviceaccounts'), { namespace, name: 'default' }));
+    await waitFor('the controllers', () =>
+      api.get(resource('v1', 'configmaps'), { namespace, name: 'kube-root-ca.crt' }),
+    );
   }
 }
 

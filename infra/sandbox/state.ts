@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync 
 import { basename } from 'node:path';
 import { HauloutError } from '../../core/base/errors.js';
 import { LOOPBACK } from '../temporal/ports.js';
-import { writeAuditPolicy } from './control-plane.js';
+import { AUDIT_POLICY } from './control-plane.js';
 import { addUser, writeCertificate } from './credentials.js';
 import type { Layout } from './layout.js';
 import { type Plan, readPlan } from './plan.js';
@@ -14,6 +14,18 @@ import { HOST_IMAGE, SANDBOX_IMAGE } from './sandbox.js';
 
 /** A file that marks the folder as Haulout's. The folder gets emptied, so a user's own must never be taken for it. */
 const CLAIM = '.made-by-haulout';
+
+/** The sandbox's haulout.yaml. */
+const SETTINGS = `# Settings of the sandbox's worker. Every new sandbox starts with a new file.
+probes:
+  image: ${SANDBOX_IMAGE}
+host:
+  enabled: true
+  image: ${HOST_IMAGE}
+  machines:
+    - logCommand: [tail, -n, '30', /var/log/containerd.log]
+profiles: {}
+`;
 
 /** Makes the sandbox's folder, or takes over one that Haulout made earlier. Refuses any other. */
 export function claimFolder(layout: Layout): void {
@@ -30,8 +42,8 @@ export function claimFolder(layout: Layout): void {
 /** Writes all that the sandbox's processes read: the plan, settings, credentials and the real nodes' disks. */
 export async function writeState(layout: Layout, plan: Plan): Promise<void> {
   writeFileSync(layout.plan, JSON.stringify(plan, null, 2));
-  writeFileSync(layout.settings, sandboxSettings());
-  if (plan.audit) writeAuditPolicy(layout);
+  writeFileSync(layout.settings, SETTINGS);
+  if (plan.audit) writeFileSync(layout.auditPolicy, JSON.stringify(AUDIT_POLICY));
   mkdirSync(layout.path('bin'));
   for (const name of ['kubectl', 'temporal'] as const) symlinkSync(plan.programs[name], layout.path('bin', name));
   await writeCertificate(layout);
@@ -62,18 +74,4 @@ export async function tearDown(layout: Layout, plan?: Plan): Promise<boolean> {
       rmSync(layout.path(entry), { recursive: true, force: true });
   }
   return ran;
-}
-
-/** The sandbox's haulout.yaml. */
-function sandboxSettings(): string {
-  return `# Settings of the sandbox's worker. Every new sandbox starts with a new file.
-probes:
-  image: ${SANDBOX_IMAGE}
-host:
-  enabled: true
-  image: ${HOST_IMAGE}
-  machines:
-    - logCommand: [tail, -n, '30', /var/log/containerd.log]
-profiles: {}
-`;
 }

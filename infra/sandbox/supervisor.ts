@@ -14,7 +14,7 @@ import { apiServing, runTestContainer, waitForNodes, waitForPodAdmission } from 
 import { loadOwnImages } from './real/image.js';
 import { relayOutside } from './real/relay.js';
 import { type Sandbox, SANDBOX_IMAGE } from './sandbox.js';
-import { die, endedEarly, hasStarted, keepAlive, keepRunning, runService, type Service } from './service.js';
+import { die, endedEarly, hasStarted, keepAlive, keepRunning, runService } from './service.js';
 import { registerNodes } from './simulated/nodes.js';
 import { tearDown } from './state.js';
 
@@ -28,7 +28,7 @@ function report(message: Report): void {
 }
 
 /** Reports why the sandbox ends, removes it and exits. */
-function shutDown(error: unknown, part: 'cluster' | 'other'): void {
+function shutDown(error: unknown, part: 'cluster' | 'other' = 'other'): void {
   if (ending) return;
   ending = true;
   report({ type: 'failed', part, message: messageOf(error) });
@@ -57,20 +57,15 @@ async function prepareCluster(): Promise<void> {
 }
 
 async function keepTemporalRunning(): Promise<TemporalServer> {
-  const directory = layout.path('temporal');
-  const first = await startTemporal({ directory, logFile: layout.log('temporal') });
+  const options = { directory: layout.path('temporal'), logFile: layout.log('temporal') };
+  const first = await startTemporal(options);
   let running: TemporalServer | undefined = first;
   keepAlive(layout, 'temporal', async () => {
-    running ??= await startTemporal({ directory, logFile: layout.log('temporal'), ...first.ports });
+    running ??= await startTemporal({ ...options, ...first.ports });
     await running.exited;
     running = undefined;
-  }).catch((error: unknown) => shutDown(error, 'other'));
+  }).catch(shutDown);
   return first;
-}
-
-function workerService({ env }: Sandbox): Service {
-  const argv = [process.execPath, packagePath('dist', 'cli', 'main.js'), 'worker'] as const;
-  return { name: 'worker', argv, env: { ...process.env, ...env } };
 }
 
 async function waitForWorker({ env }: Sandbox): Promise<void> {
@@ -107,7 +102,8 @@ async function start(): Promise<void> {
   const sandbox = describe(temporal);
   if (plan.worker) {
     report({ type: 'progress', text: 'Starting the worker…' });
-    keepRunning(layout, workerService(sandbox)).catch((error: unknown) => shutDown(error, 'other'));
+    const argv = [process.execPath, packagePath('dist/cli/main.js'), 'worker'] as const;
+    keepRunning(layout, { name: 'worker', argv, env: { ...process.env, ...sandbox.env } }).catch(shutDown);
     await waitForWorker(sandbox);
   }
   writeFileSync(`${layout.description}.new`, JSON.stringify(sandbox, null, 2));
@@ -116,13 +112,13 @@ async function start(): Promise<void> {
 }
 
 function launcherLeft(): void {
-  if (!hasStarted(layout)) shutDown('The start was interrupted.', 'other');
+  if (!hasStarted(layout)) shutDown('The start was interrupted.');
 }
 
 process.title = SUPERVISOR_TITLE;
 setInterval(() => {
-  if (!existsSync(layout.plan)) shutDown('Its home was deleted.', 'other');
+  if (!existsSync(layout.plan)) shutDown('Its home was deleted.');
 }, 2000);
-process.on('SIGTERM', () => shutDown('The sandbox was told to end.', 'other')).on('disconnect', launcherLeft);
-if (process.connected) await start().catch((error: unknown) => shutDown(error, 'other'));
+process.on('SIGTERM', () => shutDown('The sandbox was told to end.')).on('disconnect', launcherLeft);
+if (process.connected) await start().catch(shutDown);
 else launcherLeft();

@@ -30,15 +30,9 @@ export interface TemporalServer {
   ports: { port: number; uiPort: number };
   /** Resolves once the process has ended, for whatever reason. */
   exited: Promise<void>;
-  stop(): Promise<void>;
+  stop: () => Promise<void>;
 }
 
-const DYNAMIC_SETTINGS = [
-  // These two cut the cost of an activity from about 100 ms to 20.
-  'history.transferProcessorMaxPollRPS=1000',
-  'system.enableActivityEagerExecution=true',
-  'frontend.enableServerVersionCheck=false',
-];
 // A graceful stop waits for seconds on peers and pollers. All state is in the database by then, so it may be cut short.
 const STOP_MS = 1000;
 /** A start is tried again, since Temporal exits if another program takes a port that it has picked but not bound. */
@@ -70,9 +64,11 @@ async function waitUntilServing(
     async () => {
       // A connection that has failed once backs off for seconds, so each attempt makes its own.
       const connection = Connection.lazy({ address, interceptors: [], channelArgs: { 'grpc.enable_http_proxy': 0 } });
-      const count = (): Promise<unknown> =>
-        connection.workflowService.countWorkflowExecutions({ namespace: 'default', query });
-      return connection.withDeadline(Date.now() + 5000, count).finally(() => connection.close());
+      return connection
+        .withDeadline(Date.now() + 5000, () =>
+          connection.workflowService.countWorkflowExecutions({ namespace: 'default', query }),
+        )
+        .finally(() => connection.close());
     },
     { signal, everyMs: 50 },
   );
@@ -113,22 +109,20 @@ export async function startTemporal(options: TemporalOptions): Promise<TemporalS
     'server',
     'start-dev',
     // The name is relative because it becomes part of a URI, in which a path's ? or # would mean something else.
-    '--db-filename',
-    'temporal.db',
+    '--db-filename=temporal.db',
     '--disable-config-file',
     '--disable-config-env',
-    '--ip',
-    LOOPBACK,
-    '--port',
-    String(port),
-    '--ui-port',
-    String(uiPort),
+    `--ip=${LOOPBACK}`,
+    `--port=${port}`,
+    `--ui-port=${uiPort}`,
     ...(await newsFeedFlags(temporal)),
     // As durable as the default, with far fewer writes.
-    '--sqlite-pragma',
-    'journal_mode=wal',
-    ...DYNAMIC_SETTINGS.flatMap((setting) => ['--dynamic-config-value', setting]),
-    ...attributes.flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
+    '--sqlite-pragma=journal_mode=wal',
+    // These two cut the cost of an activity from about 100 ms to 20.
+    '--dynamic-config-value=history.transferProcessorMaxPollRPS=1000',
+    '--dynamic-config-value=system.enableActivityEagerExecution=true',
+    '--dynamic-config-value=frontend.enableServerVersionCheck=false',
+    ...attributes.map((name) => `--search-attribute=${name}=Keyword`),
   ];
 
   mkdirSync(cwd, { recursive: true, mode: 0o700 });

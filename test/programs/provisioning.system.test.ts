@@ -24,7 +24,7 @@ const IN_ANOTHER_PROCESS = [
 const environment = process.env;
 const sha256 = (content) => createHash('sha256').update(content).digest('hex');
 const routeOf = (url) => url.replace('https:/', '');
-const [release] = CATALOGUE.temporal().release.downloads;
+const [release] = CATALOGUE.temporal().sources.at(-1).downloads;
 
 let scratch, server, routes, requests, archive;
 
@@ -150,7 +150,7 @@ describe('PATH', () => {
 
     putOnPath('kubelet', program('Kubernetes v1.32.10'));
     const released = program('Kubernetes v1.34.3');
-    for (const { url, checksums } of CATALOGUE.kubectl().release.downloads) {
+    for (const { url, checksums } of CATALOGUE.kubectl().sources.at(-1).downloads) {
       routes[routeOf(url)] = (response) => response.end(released);
       routes[routeOf(checksums)] = (response) => response.end(sha256(released));
     }

@@ -61,16 +61,6 @@ async function announceWait(
   await postEvent(context.api, targetOf(context, node), { reason, message, warning, key });
 }
 
-async function startAnswerTrigger(
-  { runs, taskQueue }: ListenerContext,
-  cluster: string,
-  node: KubeNode,
-  category: EventCategory,
-): Promise<void> {
-  const input = { node: node.metadata.name, uid: node.metadata.uid, lane: category, cluster };
-  await ensureRunning(runs.client, 'answerTrigger', { workflowId: answerTriggerId(input), taskQueue, args: [input] });
-}
-
 /** Starts a workflow for the node's due events. Returns when to come back, or undefined if it has no event. */
 async function handleNode(
   context: ListenerContext,
@@ -98,7 +88,11 @@ async function handleNode(
     else if (isDue(event)) dueCategories.add(event.category);
     next = Math.min(next, event.until ?? Infinity);
   }
-  for (const category of dueCategories) await startAnswerTrigger(context, cluster, node, category);
+  const { runs, taskQueue } = context;
+  for (const category of dueCategories) {
+    const input = { node: node.metadata.name, uid: node.metadata.uid, lane: category, cluster };
+    await ensureRunning(runs.client, 'answerTrigger', { workflowId: answerTriggerId(input), taskQueue, args: [input] });
+  }
   // Retried until the workflow's claim changes the Node, since the one found running may have been about to end.
   return dueCategories.size > 0 ? Math.min(next, Date.now() + backoffMs(tracked.tries++)) : next;
 }

@@ -1,7 +1,7 @@
 // The receiver of Alertmanager's webhook. Alertmanager sends again after a 5xx, and not after a 4xx.
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type RequestListener, type Server } from 'node:http';
 import { readSecretFile } from '../../activities/clients/files/secret-file.js';
 import { type AlertReceipt, recordAlerts } from '../../activities/triggers/alerts.js';
 import { HauloutError, messageOf } from '../../core/base/errors.js';
@@ -26,7 +26,7 @@ const STATUS: Partial<Record<string, number>> = {
 const HEADERS: Partial<Record<number, object>> = { 401: { 'www-authenticate': 'Bearer' }, 405: { allow: 'POST' } };
 
 /** Tokens are compared by their hashes, which have one length, so that timing does not reveal the token's. */
-const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+const digest = (text: string): Buffer => hash('sha256', text, 'buffer');
 
 function authorize({ headers }: IncomingMessage, { tokenFile }: WebhookSettings): void {
   const token = readSecretFile(tokenFile).trim();
@@ -74,7 +74,7 @@ async function receive(context: ListenerContext, request: IncomingMessage): Prom
   return { nodes, ignored };
 }
 
-function createHandler(context: ListenerContext): (request: IncomingMessage, response: ServerResponse) => void {
+function createHandler(context: ListenerContext): RequestListener {
   /** When each status was last logged. Anyone who reaches the port could otherwise fill the log. */
   const loggedAt = new Map<number, number>();
   return (request, response) => {

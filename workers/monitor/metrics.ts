@@ -43,11 +43,10 @@ export class Metrics {
   private scraping?: Promise<string>;
 
   constructor(private readonly sources: Sources) {
-    const registers = [this.own];
     collectDefaultMetrics({ register: this.own });
     for (const name of MISNAMED) this.own.removeSingleMetric(name);
     const counter = (name: string, help: string, labelNames: string[] = []): Counter =>
-      new Counter({ name: `haulout_${name}_total`, help, labelNames, registers });
+      new Counter({ name: `haulout_${name}_total`, help, labelNames, registers: [this.own] });
     this.ended = counter('runs_ended', 'Runs on nodes that ended on this worker.', ['phase']);
     this.givenUp = counter('notices_given_up', 'Notices that this worker gave up.');
     for (const phase of END_PHASES) this.ended.inc({ phase }, 0);

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
+import type { State } from '@temporalio/worker';
 import { Registry } from 'prom-client';
+import { loadSettings } from '../../activities/clients/files/settings.js';
 import { codeOf, HauloutError, messageOf } from '../../core/base/errors.js';
+import { oneLine } from '../../core/base/escape.js';
 import type { Log } from '../log.js';
-import { type Health, liveness, readiness, type WorkerState } from './health.js';
 import { Metrics } from './metrics.js';
 import type { Sources } from './sources.js';
 
@@ -27,7 +29,27 @@ async function listen(server: Server, address: string): Promise<void> {
   });
 }
 
-const healthAnswer = ({ ok, text }: Health): Answer => ({ status: ok ? 200 : 503, text: `${text}\n` });
+/** A worker has no state until it has reached Temporal. */
+type WorkerState = State | 'STARTING';
+
+const describe = (state: WorkerState): string => `worker: ${state.toLowerCase()}\n`;
+
+/** Whether a run could make progress now: the worker runs, its settings load, and Temporal and Kubernetes answer. */
+async function readiness(state: WorkerState, { temporal, kubernetes }: Sources): Promise<Answer> {
+  let ready = state === 'RUNNING';
+  const lines = await Promise.all(
+    Object.entries({ settings: loadSettings, temporal, kubernetes }).map(async ([name, probe]) => {
+      try {
+        await probe();
+        return `${name}: ok\n`;
+      } catch (error) {
+        ready = false;
+        return `${name}: ${oneLine(messageOf(error))}\n`;
+      }
+    }),
+  );
+  return { status: ready ? 200 : 503, text: describe(state) + lines.join('') };
+}
 
 /** Serves /healthz, /readyz and /metrics while the process lives. Pass each log entry to the returned function. */
 export async function serveMonitor(address: string, sources: Sources, state: () => WorkerState): Promise<Log> {
@@ -36,9 +58,10 @@ export async function serveMonitor(address: string, sources: Sources, state: () 
     if (!['GET', 'HEAD'].includes(method)) return { status: 405, text: 'Only GET and HEAD are served.\n' };
     switch (url.split('?')[0]) {
       case '/healthz':
-        return healthAnswer(liveness(state()));
+        // Fails only where a restart would help, and so asks nothing of Temporal or Kubernetes.
+        return { status: state() === 'FAILED' ? 503 : 200, text: describe(state()) };
       case '/readyz':
-        return healthAnswer(await readiness(state(), sources));
+        return readiness(state(), sources);
       case '/metrics':
         return { status: 200, text: await metrics.scrape(), type: Registry.PROMETHEUS_CONTENT_TYPE };
       default:

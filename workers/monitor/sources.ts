@@ -1,8 +1,8 @@
+import type { Client } from '@temporalio/client';
 import type { KubernetesApi } from '../../activities/clients/kubernetes/api.js';
 import { clusterUid } from '../../activities/clients/kubernetes/cluster.js';
 import { ALL_NODES } from '../../activities/clients/kubernetes/shared-informers.js';
 import { Watches } from '../../activities/clients/kubernetes/watches.js';
-import type { Runs } from '../../activities/clients/temporal/runs.js';
 import type { KubeNode } from '../../core/base/kubernetes/objects.js';
 import type { OpenRun } from '../../core/monitor/figures.js';
 import type { TemporalConnection } from '../temporal-connection.js';
@@ -35,12 +35,12 @@ export class Sources {
     withTimeout(PROBE_MS, (signal) => clusterUid(this.api.withSignal(signal)));
 
   readonly temporal = (): Promise<unknown> =>
-    this.callTemporal(PROBE_MS, ({ client }) =>
+    this.callTemporal(PROBE_MS, (client) =>
       client.workflowService.describeNamespace({ namespace: client.options.namespace }),
     );
 
   openRuns(): Promise<OpenRun[]> {
-    return this.callTemporal(LIST_MS, ({ client }) => openRuns(client, this.taskQueue));
+    return this.callTemporal(LIST_MS, (client) => openRuns(client, this.taskQueue));
   }
 
   /** Returns the cached Nodes. It also calls the API server, since an informer is slow to notice an outage. */
@@ -65,11 +65,11 @@ export class Sources {
     });
   }
 
-  private callTemporal<T>(ms: number, call: (runs: Runs) => Promise<T>): Promise<T> {
+  private callTemporal<T>(ms: number, call: (client: Client) => Promise<T>): Promise<T> {
     return withTimeout(ms, async (signal) => {
-      const runs = this.connection?.runs;
-      if (!runs) throw new Error('not reached yet; the log says why');
-      return runs.client.withAbortSignal(signal, () => call(runs));
+      const client = this.connection?.runs.client;
+      if (!client) throw new Error('not reached yet; the log says why');
+      return client.withAbortSignal(signal, () => call(client));
     });
   }
 }

@@ -6,29 +6,22 @@ import { withLock } from '../lock.js';
 import { findOnPath } from '../search-path.js';
 
 /** Installs from conda-forge, with whichever of micromamba, mamba and conda is on PATH. */
-export const conda: Source = {
+export const conda = (packages: string[], bin = 'bin'): Source => ({
   name: 'conda-forge',
-  offer: ({ conda: wanted }) =>
-    wanted && {
-      bin: wanted.bin,
-      async into(folder) {
-        const tool = findOnPath('micromamba') ?? findOnPath('mamba') ?? findOnPath('conda');
-        if (!tool) throw new Error('none of micromamba, mamba and conda is on PATH');
-        const packages = cachePath('conda');
-        const env = {
-          ...process.env,
-          CONDA_PKGS_DIRS: packages,
-          CONDA_REGISTER_ENVS: 'false',
-        };
-        const flags = ['--yes', '--quiet', '--override-channels', '--channel', 'conda-forge', '--prefix', folder];
-        // These tools want to make the folder themselves.
-        await rmdir(folder);
-        // Two installs that share a dependency would unpack it over each other.
-        await withLock(
-          packages,
-          () => undefined,
-          () => run([tool, 'create', ...flags, ...wanted.packages], { env }),
-        );
-      },
-    },
-};
+  bin,
+  async into(folder) {
+    const tool = findOnPath('micromamba') ?? findOnPath('mamba') ?? findOnPath('conda');
+    if (!tool) throw new Error('none of micromamba, mamba and conda is on PATH');
+    const cache = cachePath('conda');
+    const env = { ...process.env, CONDA_PKGS_DIRS: cache, CONDA_REGISTER_ENVS: 'false' };
+    const flags = ['--yes', '--quiet', '--override-channels', '--channel', 'conda-forge', '--prefix', folder];
+    // These tools want to make the folder themselves.
+    await rmdir(folder);
+    // Two installs that share a dependency would unpack it over each other.
+    await withLock(
+      cache,
+      () => undefined,
+      () => run([tool, 'create', ...flags, ...packages], { env }),
+    );
+  },
+});

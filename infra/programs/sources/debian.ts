@@ -43,24 +43,21 @@ async function scratchApt(scratch: string, source: string): Promise<(...args: st
   return (...args) => run(['apt-get', '-qq', '-c', 'apt.conf', ...settings, ...args], { cwd: scratch });
 }
 
-/** Downloads a Debian package, and unpacks it without installing it. */
-export const debian: Source = {
+/** Downloads a Debian package, and unpacks it without installing it. The default suite is the machine's own. */
+export const debian = (packageName: string, bin: string, suite?: string): Source => ({
   name: "Debian's packages",
-  offer: ({ debian: wanted }) =>
-    wanted && {
-      bin: wanted.bin,
-      async into(folder) {
-        if (!findOnPath('apt-get')) throw new Error('apt-get is not on PATH');
-        const scratch = join(folder, 'apt');
-        const apt = await scratchApt(scratch, await sourceLine(wanted.suite));
-        await apt('update');
-        await apt('download', wanted.package);
-        for (const file of await readdir(scratch)) {
-          if (file.endsWith('.deb')) await run(['dpkg-deb', '--extract', join(scratch, file), folder]);
-        }
-        await rm(scratch, { recursive: true });
-        // Suites differ on /bin and /usr/bin.
-        if (!existsSync(join(folder, 'bin'))) await symlink('usr/bin', join(folder, 'bin'));
-      },
-    },
-};
+  bin,
+  async into(folder) {
+    if (!findOnPath('apt-get')) throw new Error('apt-get is not on PATH');
+    const scratch = join(folder, 'apt');
+    const apt = await scratchApt(scratch, await sourceLine(suite));
+    await apt('update');
+    await apt('download', packageName);
+    for (const file of await readdir(scratch)) {
+      if (file.endsWith('.deb')) await run(['dpkg-deb', '--extract', join(scratch, file), folder]);
+    }
+    await rm(scratch, { recursive: true });
+    // Suites differ on /bin and /usr/bin.
+    if (!existsSync(join(folder, 'bin'))) await symlink('usr/bin', join(folder, 'bin'));
+  },
+});

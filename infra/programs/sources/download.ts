@@ -1,5 +1,6 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -56,13 +57,7 @@ export async function downloadVerified(download: Download, path: string, progres
   const checksums = mirrored(download.checksums);
   const expected = publishedDigest(await text(chunksOf(checksums)), posix.basename(url));
   if (!expected) throw new Error(`${checksums} has no checksum for ${posix.basename(url)}`);
-  const hash = createHash('sha256');
-  await pipeline(async function* () {
-    for await (const chunk of chunksOf(url, progress)) {
-      hash.update(chunk);
-      yield chunk;
-    }
-  }, createWriteStream(path));
-  const actual = hash.digest('hex');
+  await pipeline(chunksOf(url, progress), createWriteStream(path));
+  const actual = hash('sha256', await readFile(path));
   if (actual !== expected) throw new Error(`${url} has the checksum ${actual}, but ${expected} was published`);
 }

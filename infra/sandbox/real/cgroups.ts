@@ -1,5 +1,5 @@
 // The cgroups of real nodes, on cgroup v1 and v2.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { waitFor } from '../../temporal/wait.js';
@@ -28,7 +28,7 @@ function delegatingAncestor(root: string, own: string): string {
  * below the caller, whose limits then still hold.
  */
 export function planCgroups(home: string, membership: string, root = CGROUP_ROOT): Cgroup[] {
-  const name = `haulout-${createHash('sha256').update(home).digest('hex').slice(0, 12)}`;
+  const name = `haulout-${hash('sha256', home).slice(0, 12)}`;
   const memberships = [...membership.matchAll(/^\d+:([^:]*):(.*)$/gm)].map(([, controllers = '', own = '/']) => ({
     controllers,
     own,
@@ -63,13 +63,6 @@ export function delegate(path: string): void {
   }
   for (const name of words(join(path, 'cgroup.controllers'))) {
     writeFileSync(join(path, 'cgroup.subtree_control'), `+${name}`);
-  }
-}
-
-export function makeCgroups(cgroups: Cgroup[]): void {
-  for (const cgroup of cgroups) {
-    makeCgroup(cgroup);
-    if (!cgroup.controllers) delegate(cgroup.path);
   }
 }
 

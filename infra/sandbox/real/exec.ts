@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { HauloutError } from '../../../core/base/errors.js';
-import { type Argv, capture, type CommandOptions, type CommandResult, exitCode } from '../../programs/command.js';
+import { type Argv, capture, type CommandOptions, type CommandResult, exitCodeOf } from '../../programs/command.js';
 import { findOnPath } from '../../programs/search-path.js';
 import { Layout } from '../layout.js';
 import { findProcess } from '../processes.js';
@@ -48,5 +48,5 @@ export async function attachToNode(sandbox: NodeHost, node: string, argv: readon
   const [file, ...args] = nsenterCommand(sandbox, node, argv);
   const child = spawn(file, args, { stdio: 'inherit', env: environment() });
   await once(child, 'exit');
-  return exitCode(child.exitCode, child.signalCode);
+  return exitCodeOf(child);
 }

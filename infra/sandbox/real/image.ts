@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, type Stats } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { chmod, copyFile, mkdir, mkdtemp, readdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
@@ -17,7 +17,7 @@ async function pack(scratch: string, ref: string, rootfs: string): Promise<strin
   const { create } = await import('tar');
   const layer = join(scratch, 'layer.tar');
   const archive = join(scratch, 'image.tar');
-  const ownedByRoot = (_: string, stat: object): boolean => Boolean(Object.assign(stat as Stats, { uid: 0, gid: 0 }));
+  const ownedByRoot = (_: string, stat: object): boolean => Boolean(Object.assign(stat, { uid: 0, gid: 0 }));
   // tar reads a name that starts with @ as an archive to copy from.
   const entries = (await readdir(rootfs)).map((entry) => `./${entry}`);
   create({ file: layer, cwd: rootfs, sync: true, filter: ownedByRoot }, entries);

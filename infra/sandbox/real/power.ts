@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { waitFor } from '../../temporal/wait.js';
 import { type Layout, sandboxProgram } from '../layout.js';
 import type { Machines } from '../plan.js';
-import { keepAlive, spawnLogged } from '../service.js';
+import { spawnLogged } from '../service.js';
 import { makeCgroup, removeCgroups } from './cgroups.js';
 import { NODE_NAMESPACES } from './exec.js';
 import { plugIn, unplug } from './network.js';
@@ -22,7 +22,7 @@ const REAP = '"$@" & wait $!';
 const networkOf = (pid: number | 'self'): string => readlinkSync(`/proc/${pid}/ns/net`);
 
 /** Boots a node in new namespaces, and resolves when it has ended. */
-async function boot(layout: Layout, machines: Machines, node: string, index: number): Promise<void> {
+export async function bootNode(layout: Layout, machines: Machines, node: string, index: number): Promise<void> {
   const cgroups = machines.cgroups.map((cgroup) => ({ ...cgroup, path: join(cgroup.path, node) }));
   const paths = cgroups.map(({ path }) => path);
   await removeCgroups(paths);
@@ -55,9 +55,4 @@ async function boot(layout: Layout, machines: Machines, node: string, index: num
     child.kill('SIGKILL');
     unplug(machines, index);
   }
-}
-
-/** Boots a node, and boots it again whenever it ends. */
-export function keepNodeRunning(layout: Layout, machines: Machines, node: string, index: number): Promise<never> {
-  return keepAlive(layout, node, () => boot(layout, machines, node, index));
 }

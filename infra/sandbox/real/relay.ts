@@ -19,9 +19,7 @@ export function relayTo(target: NetConnectOpts): Server {
 }
 
 /** The machine's end: from the API's port on loopback to the socket file. */
-export async function relayOutside(apiPort: number): Promise<void> {
-  await listen(relayTo(SOCKET), apiPort);
-}
+export const relayOutside = (apiPort: number): Promise<number> => listen(relayTo(SOCKET), apiPort);
 
 /** The sandbox's end: from the socket file, and from the Service `kubernetes`, to the API server. */
 export function relayInside(apiPort: number): void {

@@ -1,4 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
+import pLimit from 'p-limit';
 import type { Argv } from '../../programs/command.js';
 import { waitFor } from '../../temporal/wait.js';
 import { RESTART_MS, spawnLogged } from '../service.js';
@@ -18,7 +19,8 @@ export class Unit {
   private running?: { child: ChildProcess; exited: Promise<void> };
   private restart?: NodeJS.Timeout;
   private wanted = false;
-  private jobs: Promise<unknown> = Promise.resolve();
+  /** Runs starts and stops one after another. */
+  private readonly enqueue = pLimit(1);
 
   constructor(private readonly options: UnitOptions) {}
 
@@ -50,13 +52,6 @@ export class Unit {
       await exited;
       clearTimeout(timer);
     });
-  }
-
-  /** Runs starts and stops one after another. */
-  private enqueue<T>(job: () => Promise<T>): Promise<T> {
-    const result = this.jobs.then(job);
-    this.jobs = result.catch(() => undefined);
-    return result;
   }
 
   private spawn(): NonNullable<Unit['running']> {

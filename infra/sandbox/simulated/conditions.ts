@@ -1,10 +1,8 @@
-export interface Condition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  lastTransitionTime?: string;
-}
+import type { V1NodeCondition } from '@kubernetes/client-node';
+import type { Wire } from '../../../core/base/kubernetes/objects.js';
+
+/** A condition of a Node or of a Pod. */
+export type Condition = Wire<V1NodeCondition>;
 
 /** A time as Kubernetes stores it, in whole seconds. */
 export const timestamp = (ms: number): string => new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');

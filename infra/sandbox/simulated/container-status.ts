@@ -1,7 +1,6 @@
 import type { V1Container, V1ContainerStatus } from '@kubernetes/client-node';
 import type { KubePod, Wire } from '../../../core/base/kubernetes/objects.js';
 import { timestamp } from './conditions.js';
-import { READY_AFTER_ANNOTATION } from './keys.js';
 import { NOT_RUN, readCommand, type Script } from './script.js';
 
 export interface Clock {
@@ -12,17 +11,16 @@ export interface Clock {
 
 export type ContainerStatus = Wire<V1ContainerStatus>;
 
+/** On a Pod: the seconds from its start until it is Ready, or `never`. */
+const READY_AFTER_ANNOTATION = 'haulout/simulated-ready-after';
 const BACK_OFF_MS = 10_000;
 const CRASH_LOOP = { waiting: { reason: 'CrashLoopBackOff', message: 'Simulated: this container keeps failing.' } };
-
-const runsToCompletion = (pod: KubePod): boolean => (pod.spec?.restartPolicy ?? 'Always') !== 'Always';
 
 /** What a container's command would do. One that always restarts is taken for a server, and never ends. */
 export function scriptOf(pod: KubePod, { command = [], args = [] }: Wire<V1Container>): Script {
   const script = readCommand([...command, ...args]);
-  return runsToCompletion(pod)
-    ? script
-    : { ...script, seconds: Infinity, output: script.understood ? script.output : [] };
+  if ((pod.spec?.restartPolicy ?? 'Always') !== 'Always') return script;
+  return { ...script, seconds: Infinity, output: script.understood ? script.output : [] };
 }
 
 /** A container's status now, and the time at which it changes next. */

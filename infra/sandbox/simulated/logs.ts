@@ -17,7 +17,7 @@ export function logServer(tls: Sandbox['tls'], pods: SimulatedPods): Server {
   return createServer({ cert, key, ca: cert, requestCert: true }, (request, response) => {
     const [path = '', query] = (request.url ?? '').split('?');
     const [, pod = '', container] = /^\/containerLogs\/([^/]+\/[^/]+)\/([^/]+)$/.exec(path) ?? [];
-    const simulated = pods.get(pod);
+    const simulated = pods.byName.get(pod);
     if (!simulated) {
       response.writeHead(400).end('This node is simulated: it serves the logs of its pods, and runs no commands.');
       return;

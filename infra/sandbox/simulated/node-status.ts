@@ -3,7 +3,6 @@ import type { KubeNode } from '../../../core/base/kubernetes/objects.js';
 import { ARCH } from '../../programs/catalogue.js';
 import { LOOPBACK } from '../../temporal/ports.js';
 import { type Condition, conditionOf, timestamp, withConditions } from './conditions.js';
-import { POWER_ANNOTATION } from './keys.js';
 
 /** What a simulated node reports about its kubelet. */
 export interface Kubelet {
@@ -12,6 +11,8 @@ export interface Kubelet {
   port: number;
 }
 
+/** On a Node: `off` is a dead machine, and removing it boots the machine. */
+const POWER_ANNOTATION = 'haulout/simulated-power';
 const CAPACITY = { cpu: '32', memory: '128Gi', 'ephemeral-storage': '1Ti', pods: '110' };
 const UP = { type: 'Ready', status: 'True', reason: 'SimulatedKubeletReady', message: 'This node is simulated.' };
 const OFF = { type: 'Ready', status: 'Unknown', reason: 'SimulatedPowerOff', message: 'This simulated node is off.' };

@@ -3,8 +3,8 @@ import type { KubernetesApi } from '../../../activities/clients/kubernetes/api.j
 import { ignoringStatus } from '../../../activities/clients/kubernetes/errors.js';
 import { NODES, resource } from '../../../activities/clients/kubernetes/resources.js';
 import type { KubeNode } from '../../../core/base/kubernetes/objects.js';
+import { SIMULATED_LABEL } from '../../../core/host/pod.js';
 import type { Heartbeat } from '../plan.js';
-import { SIMULATED_LABEL } from './keys.js';
 import { isOff, type Kubelet, nodePatch } from './node-status.js';
 import { WorkQueue } from './queue.js';
 
@@ -12,7 +12,7 @@ const LEASES = resource<object>('coordination.k8s.io/v1', 'leases');
 
 /** Keeps the status and the Lease of every simulated node. */
 export class SimulatedNodes {
-  private readonly nodes = new Map<string, KubeNode>();
+  readonly byName = new Map<string, KubeNode>();
   private readonly statuses = new WorkQueue(8, (name) => this.report(name));
   // Leases have their own queue, so that a burst of work can't make live nodes look dead.
   private readonly leases = new WorkQueue(8, (name) => this.renew(name));
@@ -25,18 +25,14 @@ export class SimulatedNodes {
     private readonly onPower: (name: string) => void,
   ) {}
 
-  get(name: string): KubeNode | undefined {
-    return this.nodes.get(name);
-  }
-
   observe(node: KubeNode, deleted: boolean): void {
     const { name, uid } = node.metadata;
-    const before = this.nodes.get(name);
+    const before = this.byName.get(name);
     if (deleted) {
-      if (before?.metadata.uid === uid) this.nodes.delete(name);
+      if (before?.metadata.uid === uid) this.byName.delete(name);
       return;
     }
-    this.nodes.set(name, node);
+    this.byName.set(name, node);
     this.statuses.add(name);
     if (before?.metadata.uid === uid && isOff(before) === isOff(node)) return;
     this.leases.add(name);
@@ -44,7 +40,7 @@ export class SimulatedNodes {
   }
 
   private async report(name: string): Promise<number> {
-    const node = this.nodes.get(name);
+    const node = this.byName.get(name);
     const patch = node && nodePatch(node, this.kubelet, Date.now());
     if (patch) {
       const metadata = { ...patch.metadata, resourceVersion: node.metadata.resourceVersion };
@@ -54,7 +50,7 @@ export class SimulatedNodes {
   }
 
   private async renew(name: string): Promise<number> {
-    const node = this.nodes.get(name);
+    const node = this.byName.get(name);
     if (!node || isOff(node)) return Infinity;
     const namespace = 'kube-node-lease';
     const renewTime = new Date().toISOString().replace('Z', '000Z');

@@ -1,4 +1,4 @@
-import { isFinished, isReady, type KubePod } from '../../../core/base/kubernetes/objects.js';
+import { isFinished, type KubePod } from '../../../core/base/kubernetes/objects.js';
 import { LOOPBACK } from '../../temporal/ports.js';
 import { type Condition, conditionOf, timestamp, withConditions } from './conditions.js';
 import { type Clock, type ContainerStatus, containerStatus } from './container-status.js';
@@ -51,13 +51,8 @@ export function runningStatus(pod: KubePod, clock: Clock, podIP: string): { stat
   return comparable(status) === comparable(pod.status) ? { changesAt } : { status, changesAt };
 }
 
-function unready(pod: KubePod, now: number): PodStatus {
+export function unreadyStatus(pod: KubePod, now: number): PodStatus {
   return { conditions: withConditions(pod.status?.conditions, [condition('Ready', false)], now) };
-}
-
-/** Marks a dead node's pod not Ready. The node controller does so only if it was the one to find the node dead. */
-export function deadNodeStatus(pod: KubePod, now: number): PodStatus | undefined {
-  return isReady(pod) ? unready(pod, now) : undefined;
 }
 
 /** Marks a deleted pod Failed if a finalizer keeps it in the API, since its owner, such as a Job, waits for its end. */
@@ -67,5 +62,5 @@ export function killedStatus(pod: KubePod, now: number): PodStatus | undefined {
   const containerStatuses = pod.status?.containerStatuses?.map((container) =>
     container.state?.terminated ? container : { ...container, ready: false, started: false, state },
   );
-  return { ...unready(pod, now), phase: 'Failed', containerStatuses };
+  return { ...unreadyStatus(pod, now), phase: 'Failed', containerStatuses };
 }

@@ -1,9 +1,8 @@
 import type { KubernetesApi } from '../../../activities/clients/kubernetes/api.js';
 import { PODS } from '../../../activities/clients/kubernetes/resources.js';
-import { type KubeNode, type KubePod, nameOf } from '../../../core/base/kubernetes/objects.js';
-import { simulatedPodAddress } from '../addresses.js';
+import { isReady, type KubeNode, type KubePod, nameOf } from '../../../core/base/kubernetes/objects.js';
 import { isOff } from './node-status.js';
-import { deadNodeStatus, killedStatus, runningStatus } from './pod-status.js';
+import { killedStatus, runningStatus, unreadyStatus } from './pod-status.js';
 import { WorkQueue } from './queue.js';
 
 export interface SimulatedPod {
@@ -14,42 +13,39 @@ export interface SimulatedPod {
 
 /** Runs the pods that are bound to simulated nodes. */
 export class SimulatedPods {
-  private readonly pods = new Map<string, SimulatedPod>();
+  /** By `namespace/name`. */
+  readonly byName = new Map<string, SimulatedPod>();
   private readonly addresses = new Set<string>();
   private serial = 0;
   private readonly queue = new WorkQueue(16, (key) => this.sync(key));
 
   constructor(
     private readonly api: KubernetesApi,
-    private readonly nodeNamed: (name: string) => KubeNode | undefined,
+    private readonly nodes: ReadonlyMap<string, KubeNode>,
   ) {}
-
-  /** By `namespace/name`. */
-  get(key: string): SimulatedPod | undefined {
-    return this.pods.get(key);
-  }
 
   observe(pod: KubePod, deleted: boolean): void {
     const key = nameOf(pod);
-    const before = this.pods.get(key);
+    const before = this.byName.get(key);
     const known = before?.pod.metadata.uid === pod.metadata.uid ? before : undefined;
     if (deleted) {
-      if (known) this.pods.delete(key);
+      if (known) this.byName.delete(key);
       this.addresses.delete(pod.status?.podIP ?? '');
     } else {
-      this.pods.set(key, Object.assign(known ?? {}, { pod }));
+      this.byName.set(key, Object.assign(known ?? {}, { pod }));
       if (pod.status?.podIP) this.addresses.add(pod.status.podIP);
     }
     this.queue.add(key);
   }
 
   syncNode(name: string): void {
-    for (const [key, { pod }] of this.pods) if (pod.spec?.nodeName === name) this.queue.add(key);
+    for (const [key, { pod }] of this.byName) if (pod.spec?.nodeName === name) this.queue.add(key);
   }
 
   private freeAddress(): string {
     for (;;) {
-      const address = simulatedPodAddress(++this.serial);
+      const serial = ++this.serial;
+      const address = [10, 208 + ((serial >> 16) & 15), (serial >> 8) & 255, serial & 255].join('.');
       if (!this.addresses.has(address)) return address;
     }
   }
@@ -69,13 +65,15 @@ export class SimulatedPods {
 
   /** Brings a pod's status up to date, and gives the time at which it changes next. */
   private async sync(key: string): Promise<number> {
-    const simulated = this.pods.get(key);
-    const node = this.nodeNamed(simulated?.pod.spec?.nodeName ?? '');
+    const simulated = this.byName.get(key);
+    const node = this.nodes.get(simulated?.pod.spec?.nodeName ?? '');
     if (!simulated || !node) return Infinity;
     const { pod } = simulated;
     const now = Date.now();
     if (isOff(node) || pod.metadata.deletionTimestamp) {
-      await (isOff(node) ? this.write(pod, deadNodeStatus(pod, now)) : this.finishDeletion(pod));
+      if (!isOff(node)) await this.finishDeletion(pod);
+      // The node controller marks a dead node's pods only if it was the one to find the node dead.
+      else if (isReady(pod)) await this.write(pod, unreadyStatus(pod, now));
       return Infinity;
     }
     simulated.started ??= pod.status?.startTime ? Date.parse(pod.status.startTime) : now;

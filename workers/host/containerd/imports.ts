@@ -3,15 +3,16 @@ import { dirname, join, resolve } from 'node:path';
 import { codeOf, messageOf } from '../../../core/base/errors.js';
 import { matchesGlob } from '../../../core/containerd/glob.js';
 import { globsBesideFile, type Release } from '../../../core/containerd/release.js';
-import type { ConfigFile } from '../../../core/containerd/snapshot.js';
+import type { ConfigFile, Snapshot } from '../../../core/containerd/snapshot.js';
 import { listAt, parseToml } from '../../../core/containerd/toml.js';
 import type { HostFiles } from '../machine/files.js';
 
 /** Reads and parses one TOML file. What goes wrong is in the result's `problem`, and is not thrown. */
 export function readConfigFile(files: HostFiles, path: string): ConfigFile {
   try {
-    if (!files.stat(path)) return { path, problem: 'is imported but does not exist' };
-    const text = files.stat(path)?.isFile() ? files.read(path) : undefined;
+    const stats = files.stat(path);
+    if (!stats) return { path, problem: 'is imported but does not exist' };
+    const text = stats.isFile() ? files.read(path) : undefined;
     return text === undefined ? { path, problem: 'is not a file' } : { path, text, ...parseToml(text) };
   } catch (error) {
     return { path, problem: `cannot be read (${codeOf(error) ?? messageOf(error)})` };
@@ -38,7 +39,7 @@ export function followImports(
   release: Release,
   mainPath: string,
   dropInPath: string,
-): { files: ConfigFile[]; imports: string[] } {
+): Pick<Snapshot, 'files' | 'imports'> {
   const loaded: ConfigFile[] = [];
   const imports: string[] = [];
   const pending = new Set([mainPath]);

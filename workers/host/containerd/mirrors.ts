@@ -83,12 +83,7 @@ export function planMirrors(files: HostFiles, root: MirrorRoot, registry: string
   const fallback = join(root.folder, '_default');
   if (mirrors && !files.stat(folder) && files.stat(fallback))
     warnings.push(`${fallback} no longer applies to ${registry}.`);
-  const before = files.read(join(folder, HOSTS_FILE));
-  const after = wanted.get(HOSTS_FILE);
-  return {
-    refusals,
-    warnings,
-    changes,
-    differences: differences(hostsTable(registry, before), hostsTable(registry, after)),
-  };
+  const before = hostsTable(registry, files.read(join(folder, HOSTS_FILE)));
+  const after = hostsTable(registry, wanted.get(HOSTS_FILE));
+  return { refusals, warnings, changes, differences: differences(before, after) };
 }

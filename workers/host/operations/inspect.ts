@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { brokenFiles } from '../../../core/containerd/file-rules.js';
 import { settingText } from '../../../core/containerd/redact.js';
 import { settingsOf } from '../../../core/containerd/toml.js';
@@ -14,5 +14,5 @@ export async function inspect(machine: Machine): Promise<HostResult> {
   const snapshot = await readSnapshot(machine);
   if (!snapshot.effective) return resultOf({ findings: brokenFiles(snapshot, snapshot.files) });
   const text = settingsOf(snapshot.effective).map(settingText).join('\n');
-  return resultOf({ digest: `sha256:${createHash('sha256').update(text).digest('hex')}` });
+  return resultOf({ digest: `sha256:${hash('sha256', text)}` });
 }

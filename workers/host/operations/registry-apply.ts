@@ -54,11 +54,7 @@ export async function applyRegistry(machine: Machine, request: RequestFor<'regis
   const plan = joinPlans(needsRestart ? [await planConfigPath(machine, snapshot, root), ...plans] : plans);
   if (needsRestart && request.restart) plan.refusals.push(...cgroupDriverSwitch(snapshot, plan.after, running));
   if (request.preflight || plan.refusals.length > 0) plan.refusals.push(...broken);
-  const result = await applyPlan(machine, snapshot, plan, {
-    preflight: request.preflight,
-    needsRestart,
-    mayRestart: request.restart,
-  });
+  const result = await applyPlan(machine, snapshot, plan, { ...request, needsRestart });
   if (result.error || request.preflight) return result;
 
   // Empty folders are removed, or they would still stop _default from applying to their registry.

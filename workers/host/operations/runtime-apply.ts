@@ -60,8 +60,7 @@ export async function applyRuntime(machine: Machine, request: RequestFor<'runtim
     warnings.push(`CRI does not answer, so it is unknown whether pods use ${removed.join(', ')}.`);
   }
 
-  const options = { preflight: request.preflight, needsRestart, mayRestart: request.restart };
-  const result = await applyPlan(machine, snapshot, { ...plan, refusals, warnings }, options);
+  const result = await applyPlan(machine, snapshot, { ...plan, refusals, warnings }, { ...request, needsRestart });
   const runningAfter = result.error || request.preflight ? undefined : (await criStatus(machine)).running;
   return runningAfter ? { ...result, handlers: usableHandlers(machine, saved, after, runningAfter) } : result;
 }

@@ -13,5 +13,5 @@ export async function restartRuntime(
 ): Promise<HostResult> {
   const snapshot = await readSnapshot(machine);
   const plan = { ...emptyPlan(brokenConfig(machine, snapshot)), after: snapshot.effective };
-  return applyPlan(machine, snapshot, plan, { preflight, needsRestart: true, mayRestart: true });
+  return applyPlan(machine, snapshot, plan, { preflight, restart: true, needsRestart: true });
 }

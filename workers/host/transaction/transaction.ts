@@ -1,11 +1,10 @@
 // Changes containerd's files so that a failure at any point is rolled back: save the old files (undo.ts), start a
 // watchdog (watchdog.ts), write, restart and verify. The journal's `unverified` field marks an open transaction.
 import { randomUUID } from 'node:crypto';
-import { type Failure, messageOf } from '../../../core/base/errors.js';
+import { messageOf } from '../../../core/base/errors.js';
 import { hideSecrets } from '../../../core/base/secrets.js';
 import { changedKeys, listKeys } from '../../../core/containerd/difference.js';
 import { secretsOf, type Snapshot } from '../../../core/containerd/snapshot.js';
-import type { Table } from '../../../core/containerd/toml.js';
 import { type HostResult, refusal, resultOf } from '../../../core/host/result.js';
 import { criStatus } from '../containerd/cri.js';
 import { daemonStartTime, expectLoaded, restartAndVerify, verifyCri } from '../containerd/daemon.js';
@@ -15,20 +14,6 @@ import { readJournal, updateJournal } from '../machine/journal.js';
 import type { Machine } from '../machine/machine.js';
 import { recordRestart, recordUndo, runUndo, UNDO_PROGRAMS, undoNeedsRestart, undoPath } from './undo.js';
 import { startWatchdog } from './watchdog.js';
-
-/** The files to change, and whether to restart containerd on them. */
-interface Transaction {
-  snapshot: Snapshot;
-  changes: FileChange[];
-  /** The effective configuration that the changes must lead to, where they bear on it. */
-  after?: Table;
-  restart: boolean;
-}
-
-/** The programs that a transaction needs and the host lacks. */
-function missingPrograms(machine: Machine, restart: boolean): Failure[] {
-  return machine.missingPrograms(...UNDO_PROGRAMS, ...(restart ? machine.settings.restartCommand.slice(0, 1) : []));
-}
 
 /** Writes or removes each file, with no way back. */
 export function writeChanges(machine: Machine, changes: FileChange[]): void {
@@ -47,7 +32,9 @@ function closeTransaction(machine: Machine): void {
 /** Writes the files, checks that containerd reads them as planned, and restarts it. Gives the failure, if any. */
 async function writeAndVerify(
   machine: Machine,
-  { snapshot, changes, after, restart }: Transaction,
+  snapshot: Snapshot,
+  { changes, after }: Plan,
+  restart: boolean,
 ): Promise<string | undefined> {
   writeChanges(machine, changes);
   if (!after) return undefined;
@@ -65,11 +52,10 @@ async function writeAndVerify(
  * broken restart command may never have stopped the old daemon.
  */
 async function restartOnOldFiles(machine: Machine): Promise<string | undefined> {
-  const anything = (): undefined => undefined;
   const earlier = daemonStartTime(machine);
   const failure =
     (await runUndo(machine, 'restart')) ??
-    (await verifyCri(machine, anything, machine.settings.restartTimeoutSeconds, earlier));
+    (await verifyCri(machine, () => undefined, machine.settings.restartTimeoutSeconds, earlier));
   return failure === undefined || (await criStatus(machine)).running ? undefined : failure;
 }
 
@@ -86,8 +72,13 @@ async function rollBack(machine: Machine, restart: boolean): Promise<string | un
 }
 
 /** Writes, restarts and verifies, or else rolls back. Gives a result only if it failed. The caller holds the lock. */
-async function runTransaction(machine: Machine, transaction: Transaction): Promise<HostResult | undefined> {
-  const { snapshot, changes } = transaction;
+async function runTransaction(
+  machine: Machine,
+  snapshot: Snapshot,
+  plan: Plan,
+  restart: boolean,
+): Promise<HostResult | undefined> {
+  const { changes } = plan;
   const id = randomUUID();
   recordUndo(machine, changes);
   updateJournal(machine, { unverified: id });
@@ -96,7 +87,7 @@ async function runTransaction(machine: Machine, transaction: Transaction): Promi
     throw error;
   });
 
-  const failure = await writeAndVerify(machine, transaction).catch(messageOf);
+  const failure = await writeAndVerify(machine, snapshot, plan, restart).catch(messageOf);
   if (failure === undefined) {
     closeTransaction(machine);
     return undefined;
@@ -125,32 +116,26 @@ export async function undoInterrupted(machine: Machine, restart: boolean): Promi
   return resultOf({ error: { type: 'RollbackFailed', message } });
 }
 
-interface ApplyOptions {
-  /** Only report what would change. */
-  preflight: boolean;
-  /** The plan takes effect only after containerd restarts. */
-  needsRestart: boolean;
-  /** The request allows that restart. */
-  mayRestart: boolean;
-}
-
-/** Applies a plan in a transaction. A plan with refusals changes nothing, and a preflight only reports it. */
+/**
+ * Applies a plan in a transaction. A plan with refusals changes nothing, and a preflight only reports it.
+ * `needsRestart` says that the plan takes effect only after containerd restarts, and `restart` allows that.
+ */
 export async function applyPlan(
   machine: Machine,
   snapshot: Snapshot,
   plan: Plan,
-  options: ApplyOptions,
+  { needsRestart, ...request }: Record<'needsRestart' | 'preflight' | 'restart', boolean>,
 ): Promise<HostResult> {
-  const { changes, after, warnings, differences } = plan;
-  const restart = options.needsRestart && options.mayRestart;
+  const { changes, warnings, differences } = plan;
+  const restart = needsRestart && request.restart;
   const hasWork = restart || changes.length > 0;
-  const refusals = [...plan.refusals, ...(hasWork ? missingPrograms(machine, restart) : [])];
+  const programs = [...UNDO_PROGRAMS, ...(restart ? machine.settings.restartCommand.slice(0, 1) : [])];
+  const refusals = [...plan.refusals, ...(hasWork ? machine.missingPrograms(...programs) : [])];
   if (refusals.length > 0) return refusal(refusals);
 
-  const failed =
-    hasWork && !options.preflight ? await runTransaction(machine, { snapshot, changes, after, restart }) : undefined;
+  const failed = hasWork && !request.preflight && (await runTransaction(machine, snapshot, plan, restart));
   if (failed) return { ...failed, warnings };
   const files = changes.map(({ path }) => path);
-  const restartOwed = options.needsRestart && !restart;
+  const restartOwed = needsRestart && !restart;
   return resultOf({ changed: files.length > 0, restarted: restart, restartOwed, files, differences, warnings });
 }

@@ -1,5 +1,5 @@
 // The undo of a transaction: copies of the old files, and a shell script on the host that puts them back.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { dirname } from 'node:path';
 import { shellWord } from '../../../core/base/escape.js';
 import type { FileChange } from '../containerd/plan.js';
@@ -45,7 +45,7 @@ export function recordUndo(machine: Machine, changes: FileChange[]): void {
     const old = files.bytes(path);
     const copy = undoPath(machine, String(index));
     if (old) files.write(copy, old, (files.stat(path)?.mode ?? 0o600) & 0o777);
-    const written = text === undefined ? 'none' : createHash('sha256').update(text).digest('hex');
+    const written = text === undefined ? 'none' : hash('sha256', text);
     return shellCommand(['restore', path, written, copy]);
   });
   const folders = [...new Set(changes.flatMap(({ path }) => absentFolders(machine, path)))].sort().reverse();
