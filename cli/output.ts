@@ -1,3 +1,4 @@
+import type { Failure } from '../core/base/errors.js';
 import { terminalText } from '../core/base/escape.js';
 
 /** Results go to stdout and progress to stderr. */
@@ -13,7 +14,7 @@ export class Output {
     process.stderr.write(`${terminalText(text)}\n`);
   };
 
-  failure(error: { type: string; message: string }): void {
+  failure(error: Failure): void {
     if (this.json) this.result({ error }, '');
     else this.progress(`${error.type}: ${error.message}`);
   }

@@ -30,8 +30,7 @@ export class LazyConnections {
 
   async kubernetes(): Promise<KubernetesApi> {
     const { connectKubernetes } = await import('../activities/clients/kubernetes/api.js');
-    const { kubeconfig, context } = this.options;
-    return (this.api ??= connectKubernetes({ kubeconfig, context }));
+    return (this.api ??= connectKubernetes(this.options));
   }
 
   temporal(): Promise<Temporal> {

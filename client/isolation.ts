@@ -68,7 +68,7 @@ function findMismatch(
 }
 
 /** The blockers that keep the new setting from being carried out. Those about an earlier setting do not count. */
-const obstacles = ({ blockers, state }: IsolationStatus, upToDate: boolean): IsolationStatus['blockers'] =>
+const obstacles = ({ blockers, state }: IsolationStatus, upToDate: boolean): Blocker[] =>
   blockers.filter(({ type }) => {
     if (type === 'SettingUnusable') return state === 'unreadable';
     return type === 'WriteRefused' ? upToDate : type !== 'ForeignPolicy';

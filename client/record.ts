@@ -37,15 +37,9 @@ export async function readRecord(temporal: Temporal, handle: WorkflowHandle): Pr
   const ending = ENDED_FROM_OUTSIDE[status.name];
   if (!ending) return record;
   const message = `The run ${ending.verb} in the phase ${record.phase}.`;
-  if (isRollout(record)) {
-    return {
-      ...record,
-      phase: 'failed',
-      endedAt: closeTime?.toISOString(),
-      message,
-      error: { type: ending.type, message },
-    };
-  }
-  const phases = record.phases.map((time) => ({ ...time, endedAt: time.endedAt ?? closeTime?.toISOString() }));
-  return { ...record, phases, message, error: { type: ending.type, message } };
+  const error = { type: ending.type, message };
+  const endedAt = closeTime?.toISOString();
+  if (isRollout(record)) return { ...record, phase: 'failed', endedAt, message, error };
+  const phases = record.phases.map((time) => ({ ...time, endedAt: time.endedAt ?? endedAt }));
+  return { ...record, phases, message, error };
 }

@@ -19,7 +19,7 @@ export function awaitBoot({ api }: KubernetesContext, input: Input): Promise<Wat
     if (!isReady(node)) return { outcome: input.baseline, blockers: conditionBlockers(node) };
     const present = baselineOf(node, await readKubeletBootId(api, input.node));
     const silent = input.baseline.witnessed && !present.witnessed;
-    if (present.settled && !silent) return { done: true, outcome: present, blockers: [] };
+    if (present.settled && !silent) return { done: true, outcome: present };
     const why = silent ? 'its kubelet has stopped answering, so it may be rebooting' : 'it has yet to report its boot';
     return { outcome: present, blockers: [kubeletBlocker(input.node, why)], wakeAt: Date.now() + POLL_MS };
   });
@@ -29,7 +29,7 @@ export function awaitBoot({ api }: KubernetesContext, input: Input): Promise<Wat
 export function guardEvidence({ api }: KubernetesContext, input: Input): Promise<WatchResult<Baseline>> {
   return watchNodeUntilChanged(api, input, (node) => {
     const changed = node?.metadata.uid === input.uid && changeSince(input.baseline, baselineOf(node));
-    if (!changed) return { outcome: input.baseline, blockers: [] };
-    return { done: true, outcome: baselineOf(requireCurrentNode(node, input)), blockers: [] };
+    if (!changed) return { outcome: input.baseline };
+    return { done: true, outcome: baselineOf(requireCurrentNode(node, input)) };
   });
 }

@@ -17,7 +17,7 @@ export function awaitFaults(
     const faults = faultsOf(requireCurrentNode(node, input), input.policy, Date.now());
     const wakeAt = input.began + Math.min(...faults.map(({ lagMs = 0 }) => lagMs));
     const outcome = faults.map(({ what }) => what);
-    if (faults.length === 0 || Date.now() >= wakeAt) return { done: true, outcome, blockers: [] };
+    if (faults.length === 0 || Date.now() >= wakeAt) return { done: true, outcome };
     const fix = `Unless Alertmanager reports it resolved by ${isoTime(wakeAt)}, the burn-in fails.`;
     const blockers = outcome.map((message) => {
       return { type: 'AlertFiring', object: input.node, message, fix, needsDecision: false };

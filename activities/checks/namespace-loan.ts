@@ -8,8 +8,7 @@ import { ignoringStatus, retryOnConflict } from '../clients/kubernetes/errors.js
 import { readCurrentNode } from '../clients/kubernetes/node.js';
 import { NAMESPACES } from '../clients/kubernetes/resources.js';
 import type { Runs } from '../clients/temporal/runs.js';
-import type { ActivityContext, KubernetesContext } from '../runtime/context.js';
-import type { LeftoverFinder } from '../runtime/leftovers.js';
+import type { ActivityContext, KubernetesContext, LeftoverFinder } from '../runtime/context.js';
 import { ensureProbeNamespace } from './admission.js';
 
 async function stillOpen(borrowers: Borrower[], runs?: Runs): Promise<Borrower[]> {
@@ -45,7 +44,7 @@ export async function takeLoan(
 }
 
 /** Finds the namespaces that the selected runs still borrow. */
-export const findLeftoverLoans: LeftoverFinder = async (api, labelSelector, runs) => {
+export const findLeftoverLoans: LeftoverFinder = async ({ api, runs }, labelSelector) => {
   const leaves = ({ labels }: Borrower): boolean => matchesSelector(labelSelector, labels);
   const { items } = await api.list(NAMESPACES, { labelSelector: LOAN });
   return items.flatMap((found) => {

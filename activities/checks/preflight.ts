@@ -65,9 +65,9 @@ async function previewProbes(
   preflight: BurnInPreflight,
 ): Promise<string[]> {
   const { site: environment, templates } = preflight;
-  const willBeCreated = async (): Promise<boolean> =>
-    environment.namespace === PROBE_NAMESPACE && !(await api.get(NAMESPACES, { name: environment.namespace }));
-  if (templates.length === 0 || (await willBeCreated())) return [];
+  if (templates.length === 0) return [];
+  // A run would create this namespace first.
+  if (environment.namespace === PROBE_NAMESPACE && !(await api.get(NAMESPACES, { name: PROBE_NAMESPACE }))) return [];
   const found = await dryRunProbes(api, node, prefix, { ...preflight, site: { ...environment, level: undefined } });
   // A run would borrow the level first.
   return found.filter((message) => !(environment.level && message.includes('violates PodSecurity')));

@@ -107,7 +107,7 @@ export function awaitProbe(
         : [];
       const wakeAt = stuck.since + startTimeoutMs;
       if (isFinal(cause) || Date.now() >= wakeAt) {
-        return { done: true, outcome: { result: causeResult(cause, keptOff) }, blockers: [] };
+        return { done: true, outcome: { result: causeResult(cause, keptOff) } };
       }
       const suspects = keptOff.map((daemon) => gatedBlocker(daemon, input.prefix, 'a probe pod may be waiting for it'));
       return { outcome: { stuck }, blockers: [pendingBlocker(snapshot.name, cause.message), ...suspects], wakeAt };
@@ -119,7 +119,7 @@ export function awaitProbe(
       const result = probeResult(snapshot);
       if (!result) return observePending(snapshot, events);
       const evidence = { ...result.evidence, ...(pod && (await readLogTail(api, pod))) };
-      return { done: true, outcome: { result: { ...result, evidence } }, blockers: [] };
+      return { done: true, outcome: { result: { ...result, evidence } } };
     });
   });
 }

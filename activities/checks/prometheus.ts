@@ -22,7 +22,6 @@ export function awaitQuery(
   const deadline = input.began + durationMs(check.timeout);
   const end = (outcome: CheckResult['outcome'], message: string, more?: object): Observation<CheckResult> => ({
     done: true,
-    blockers: [],
     outcome: { outcome, message, evidence: { query, ...more } },
   });
   let holdingSince: number | undefined;
@@ -35,7 +34,7 @@ export function awaitQuery(
     if (answer.state === 'holds') {
       holdingSince ??= askedAt;
       const passesAt = holdingSince + durationMs(check.for);
-      if (askedAt < passesAt) return { outcome: null, blockers: [], wakeAt: Math.min(next, passesAt) };
+      if (askedAt < passesAt) return { outcome: null, wakeAt: Math.min(next, passesAt) };
       return end('passed', `The query held for ${check.for}.`, { series: answer.series });
     }
     holdingSince = undefined;

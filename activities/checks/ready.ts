@@ -60,7 +60,7 @@ export function awaitReady(
       since = blockers.length > 0 ? undefined : Math.max(since ?? now, transition);
       const soaked = since !== undefined && now >= since + soakMs;
       const result = soaked ? readyPass(snapshot, check) : readyFailure(snapshot, check, now - began);
-      if (result) return { done: true, outcome: { began, result }, blockers: [] };
+      if (result) return { done: true, outcome: { began, result } };
       requireCurrentNode(snapshot.node, input);
       const deadlines = [began + REPORT_LAG_MS, (since ?? Infinity) + soakMs].filter((time) => time > now);
       return { outcome: { began, since }, blockers, wakeAt: Math.min(...deadlines) };

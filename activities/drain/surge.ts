@@ -9,8 +9,7 @@ import { retryOnConflict } from '../clients/kubernetes/errors.js';
 import { postEvent } from '../clients/kubernetes/events.js';
 import { readCurrentNode } from '../clients/kubernetes/node.js';
 import { AUTOSCALERS, DEPLOYMENTS, REPLICA_SETS } from '../clients/kubernetes/resources.js';
-import type { KubernetesContext } from '../runtime/context.js';
-import type { LeftoverFinder } from '../runtime/leftovers.js';
+import type { KubernetesContext, LeftoverFinder } from '../runtime/context.js';
 
 async function deploymentOf(api: KubernetesApi, pod: KubePod): Promise<Deployment | undefined> {
   const { namespace } = pod.metadata;
@@ -52,7 +51,7 @@ export function surge({ api }: KubernetesContext, input: Fence & Required<Surge>
 }
 
 /** Finds the Deployments that the selected runs have scaled up. */
-export const findLeftoverSurges: LeftoverFinder = async (api, labelSelector) => {
+export const findLeftoverSurges: LeftoverFinder = async ({ api }, labelSelector) => {
   const { items } = await api.list(DEPLOYMENTS, { labelSelector });
   return items.map((found) => () => {
     const address = { namespace: found.metadata.namespace, name: found.metadata.name };

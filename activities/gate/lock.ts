@@ -68,7 +68,7 @@ export function guardNode({ api }: ActivityContext, input: Fence & WatchInput): 
   return watchNodeUntilChanged(api, input, (node) => {
     try {
       requireOwnedNode(node, input);
-      return { outcome: null, blockers: [] };
+      return { outcome: null };
     } catch (error) {
       if (!(error instanceof HauloutError) || error.type === 'LockLost') throw error;
       const fix = 'The run will stop before its next change. Cancel it to free the node now.';

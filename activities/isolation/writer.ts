@@ -27,8 +27,8 @@ export class PolicyWriter {
   /** Sends the next batch of these writes. Returns the current refusals, and when to be called again. */
   async writeNext(writes: PolicyWrite[]): Promise<{ refused: Blocker[]; wakeAt: number }> {
     const wanted = new Set(writes.map(({ namespace }) => namespace));
-    for (const [namespace, { retryAt: againAt, problem }] of this.attempts) {
-      if (!wanted.has(namespace) && (problem !== undefined || againAt <= Date.now())) this.attempts.delete(namespace);
+    for (const [namespace, { retryAt, problem }] of this.attempts) {
+      if (!wanted.has(namespace) && (problem !== undefined || retryAt <= Date.now())) this.attempts.delete(namespace);
     }
     const dueAt = ({ namespace }: PolicyWrite): number => this.attempts.get(namespace)?.retryAt ?? 0;
     const due = writes.filter((write) => dueAt(write) <= Date.now()).sort((a, b) => dueAt(a) - dueAt(b));
@@ -54,8 +54,8 @@ export class PolicyWriter {
       return overtaken ? undefined : messageOf(error).slice(0, 500);
     });
     const failures = problem ? (this.attempts.get(write.namespace)?.failures ?? 0) + 1 : 0;
-    const againAt = Date.now() + Math.min(PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS);
-    this.attempts.set(write.namespace, { retryAt: againAt, failures, problem });
+    const retryAt = Date.now() + Math.min(PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS);
+    this.attempts.set(write.namespace, { retryAt, failures, problem });
   }
 
   /** Sends one write. Returns a problem if it was accepted, but admission stored something else. */

@@ -6,7 +6,7 @@ import type { WarningEvent } from '../../core/jobs/pending-cause.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { EVENTS, JOBS, PODS } from '../clients/kubernetes/resources.js';
 import type { Watches } from '../clients/kubernetes/watches.js';
-import type { LeftoverFinder } from '../runtime/leftovers.js';
+import type { LeftoverFinder } from '../runtime/context.js';
 
 export interface JobRef {
   namespace: string;
@@ -76,7 +76,7 @@ export const deleteJob = (
 ): Promise<void> => api.delete(JOBS, { namespace, name }, { preconditions: { uid } });
 
 /** Finds the Jobs of the selected runs. */
-export const findLeftoverJobs: LeftoverFinder = async (api, labelSelector) => {
+export const findLeftoverJobs: LeftoverFinder = async ({ api }, labelSelector) => {
   const { items } = await api.list(JOBS, { labelSelector });
   return items.map((job) => () => deleteJob(api, job.metadata));
 };

@@ -93,7 +93,7 @@ export function awaitStepJob(
         podGone: deletedPod !== undefined,
       };
       const progress = jobProgress(snapshot, input.job, Date.now());
-      if ('how' in progress) return { done: true, outcome: progress, blockers: [] };
+      if ('how' in progress) return { done: true, outcome: progress };
       if (input.withdraw && progress.pending && job) await deleteJob(api, input.job);
       return { outcome: null, blockers: progress.blockers, wakeAt: progress.deadline };
     });

@@ -6,15 +6,11 @@ import { DELETED, type RolloutTask } from '../../core/contract/rollout-task.js';
 import { gateTaint } from '../../core/gate/hold.js';
 import type { Cause } from '../../core/rollout/fleet.js';
 import { previewBurnIn } from '../checks/preflight.js';
-import { isNodeGone } from '../clients/kubernetes/node.js';
+import { isNodeGone, type NodeIdentity } from '../clients/kubernetes/node.js';
 import { NODES } from '../clients/kubernetes/resources.js';
 import { previewDrain } from '../drain/check.js';
-import { findSkipCause, type RolloutClients } from './plan.js';
-
-interface NodeIdentity {
-  node: string;
-  uid: string;
-}
+import type { Clients } from '../runtime/context.js';
+import { findSkipCause } from './plan.js';
 
 export interface NodeAssessment {
   uid: string;
@@ -27,7 +23,7 @@ export interface NodeAssessment {
 
 /** Decides whether a node can start, is blocked or is skipped. Only blockers that need a decision block it. */
 export async function assessNode(
-  clients: RolloutClients,
+  clients: Clients,
   { node: name, uid }: NodeIdentity,
   task: RolloutTask,
 ): Promise<NodeAssessment & { blockers?: Blocker[] }> {
@@ -59,7 +55,7 @@ export async function assessNode(
 
 /** Assesses the nodes that a rollout is about to start. The blockers are left out, to keep the history small. */
 export async function lookAtNodes(
-  clients: RolloutClients,
+  clients: Clients,
   { nodes, task }: { nodes: NodeIdentity[]; task: RolloutTask },
 ): Promise<NodeAssessment[]> {
   const assessments = await Promise.all(nodes.map((node) => assessNode(clients, node, task)));
@@ -73,7 +69,7 @@ const MAX_REPORTED = 20;
 
 /** Polls blocked nodes, with a backoff, until one is unblocked or its blocker is no longer of its `type`. */
 export async function awaitUnblocked(
-  clients: RolloutClients,
+  clients: Clients,
   { nodes, task }: { nodes: (NodeIdentity & { type?: string })[]; task: RolloutTask },
 ): Promise<NodeAssessment[]> {
   const { signal } = clients.api;

@@ -12,24 +12,13 @@ import { MAX_NODES } from '../../core/rollout/options.js';
 import type { KubernetesApi } from '../clients/kubernetes/api.js';
 import { NODES, PODS } from '../clients/kubernetes/resources.js';
 import { ALL_NODES, RUNNING_PODS } from '../clients/kubernetes/shared-informers.js';
-import type { Runs } from '../clients/temporal/runs.js';
-import type { ActivityContext } from '../runtime/context.js';
-
-/** What planning reads from. A dry run has no `runs`, and so takes every locked node for busy. */
-export interface RolloutClients {
-  api: KubernetesApi;
-  runs?: Pick<Runs, 'hasClosed'>;
-}
+import type { ActivityContext, Clients } from '../runtime/context.js';
 
 /** Leaves room in one payload of Temporal's for the times and causes that the nodes will gain. */
 const MAX_FLEET_BYTES = 1_000_000;
 
-/** Returns why the rollout should skip a node, if it should. */
-export async function findSkipCause(
-  { runs }: RolloutClients,
-  node: KubeNode,
-  task: RolloutTask,
-): Promise<Cause | undefined> {
+/** Returns why the rollout should skip a node, if it should. Without `runs`, every locked node counts as busy. */
+export async function findSkipCause({ runs }: Clients, node: KubeNode, task: RolloutTask): Promise<Cause | undefined> {
   const lock = readLock(node);
   return reasonToSkip(node, task, lock !== null && ((await runs?.hasClosed(lock)) ?? false));
 }
@@ -63,7 +52,7 @@ function selectNodes(nodes: KubeNode[], { selector, nodes: names }: RolloutInput
 
 /** Selects the rollout's nodes and puts them in order. It changes nothing. */
 export async function planRollout(
-  clients: RolloutClients,
+  clients: Clients,
   settings: Settings,
   input: RolloutInput,
 ): Promise<{ task: RolloutTask; fleet: Fleet; nodes: KubeNode[] }> {

@@ -14,11 +14,9 @@ import { retryUnlessRefused } from '../clients/kubernetes/errors.js';
 import { postEvent } from '../clients/kubernetes/events.js';
 import { changeNode, readCurrentNode } from '../clients/kubernetes/node.js';
 import { JOBS, NODES } from '../clients/kubernetes/resources.js';
-import type { Runs } from '../clients/temporal/runs.js';
 import { findLeftoverSurges } from '../drain/surge.js';
 import { findLeftoverJobs } from '../jobs/job.js';
-import type { ActivityContext } from '../runtime/context.js';
-import type { LeftoverFinder } from '../runtime/leftovers.js';
+import type { Clients, LeftoverFinder } from '../runtime/context.js';
 
 /** The kinds of thing that a run can leave. `probes` covers all its Jobs; histories record that name. */
 const FINDERS = { probes: findLeftoverJobs, loans: findLeftoverLoans, surges: findLeftoverSurges };
@@ -26,35 +24,31 @@ const FINDERS = { probes: findLeftoverJobs, loans: findLeftoverLoans, surges: fi
 export type LeftoverKind = keyof typeof FINDERS;
 
 async function findLeftovers(
-  api: KubernetesApi,
+  clients: Clients,
   labelSelector: string,
   kinds?: LeftoverKind[],
-  runs?: Runs,
 ): ReturnType<LeftoverFinder> {
   const finders = kinds?.map((kind) => FINDERS[kind]) ?? Object.values(FINDERS);
-  return (await Promise.all(finders.map((finder) => finder(api, labelSelector, runs)))).flat();
+  return (await Promise.all(finders.map((finder) => finder(clients, labelSelector)))).flat();
 }
 
 /** Undoes what one run left of these kinds, or of all kinds. */
-async function undoLeftovers(api: KubernetesApi, runId: string, kinds?: LeftoverKind[], runs?: Runs): Promise<void> {
-  for (const undo of await findLeftovers(api, leftByRun(runId), kinds, runs)) await undo();
+async function undoLeftovers(clients: Clients, runId: string, kinds?: LeftoverKind[]): Promise<void> {
+  for (const undo of await findLeftovers(clients, leftByRun(runId), kinds)) await undo();
 }
 
 /** With `own`, undoes what this run left of those kinds. Without, undoes all that earlier runs left for the node. */
-export async function clearLeftovers(
-  { api, runs }: ActivityContext,
-  input: Fence & { own?: LeftoverKind[] },
-): Promise<void> {
-  if (input.own) return undoLeftovers(api, input.run.runId, input.own, runs);
-  const found = await findLeftovers(api, leftByOthers(input), undefined, runs);
+export async function clearLeftovers(clients: Clients, input: Fence & { own?: LeftoverKind[] }): Promise<void> {
+  if (input.own) return undoLeftovers(clients, input.run.runId, input.own);
+  const found = await findLeftovers(clients, leftByOthers(input));
   // Checked after the search, so that a late repeat cannot clear what a later run has made.
-  await readCurrentNode(api, input);
+  await readCurrentNode(clients.api, input);
   for (const undo of found) await undo();
 }
 
 /** Removes the Jobs and loans of a run that has closed, and may have had no chance to do so itself. */
-export function clearProbesOf({ api, runs }: ActivityContext, input: { closedRunId: string }): Promise<void> {
-  return undoLeftovers(api, input.closedRunId, ['probes', 'loans'], runs);
+export function clearProbesOf(clients: Clients, input: { closedRunId: string }): Promise<void> {
+  return undoLeftovers(clients, input.closedRunId, ['probes', 'loans']);
 }
 
 /** Whether one of the run's steps is still running. A host step or a command must not be cut off halfway. */
@@ -70,7 +64,7 @@ async function hasStepRunning(api: KubernetesApi, runId: string): Promise<boolea
  * to be called again, and `cleared` names the node whose lock was freed.
  */
 export async function cleanUpTerminatedRun(
-  { api, runs }: { api: KubernetesApi; runs: Runs },
+  { api, runs }: Required<Clients>,
   run: RunRef,
   prefix: string,
 ): Promise<{ later?: boolean; cleared?: { node: string; message: string } }> {
@@ -82,7 +76,7 @@ export async function cleanUpTerminatedRun(
   if (!gone && readLock(node)?.runId !== run.runId) return {};
   if (!gone && (await hasStepRunning(api, run.runId))) return { later: true };
   // The lock goes last, since it is what tells the next run, or the next listener, that something is left.
-  await undoLeftovers(api, run.runId, undefined, runs);
+  await undoLeftovers({ api, runs }, run.runId);
   if (gone) return {};
   const target = { node: name, uid, prefix };
   const { before } = await changeNode(api, target, (current) => decideUnlockAfterClose(current, prefix, run));
@@ -102,6 +96,6 @@ export async function cancelWithoutTemporal(api: KubernetesApi, target: NodeRef,
   const { node } = await retryUnlessRefused(() =>
     changeNode(api, target, (current) => decideBreakLock(current, target.prefix, lock)),
   );
-  await retryUnlessRefused(() => undoLeftovers(api, lock.runId));
+  await retryUnlessRefused(() => undoLeftovers({ api }, lock.runId));
   return readGate(node, target.prefix);
 }

@@ -13,3 +13,11 @@ export interface ActivityContext {
 
 /** The context of an activity that needs only Kubernetes. The command calls some of these without Temporal. */
 export type KubernetesContext = Pick<ActivityContext, 'api'>;
+
+/** The context of code that also works without Temporal. `runs` is missing in a dry run, and when Temporal is down. */
+export interface Clients extends KubernetesContext {
+  runs?: Runs;
+}
+
+/** Finds one kind of thing that runs leave in the cluster, by the run's labels. Returns a function to undo each. */
+export type LeftoverFinder = (clients: Clients, labelSelector: string) => Promise<(() => Promise<unknown>)[]>;

@@ -11,7 +11,7 @@ import { Watches } from '../clients/kubernetes/watches.js';
 /** The state of a wait at one moment. */
 export interface Observation<T> {
   outcome: T;
-  blockers: Blocker[];
+  blockers?: Blocker[];
   /** A count whose change is reported as a change of the blockers is. */
   progress?: number;
   /** Nobody has to act on these blockers, so reporting them may wait a few seconds. */
@@ -46,7 +46,7 @@ export async function watchUntilChanged<T>(
   let differsSince = Infinity;
   for (;;) {
     const { outcome, done = false, urgent = false, wakeAt = Infinity, ...observation } = await observe();
-    const blockers = sortBlockers(observation.blockers);
+    const blockers = sortBlockers(observation.blockers ?? []);
     const digest = digestOf(blockers, observation.progress);
     const quiet = shown === null ? 0 : Math.max(quietMs, observation.routine ? ROUTINE_MS : 0);
     differsSince = digest === shown ? Infinity : Math.min(differsSince, Date.now());

@@ -123,7 +123,7 @@ export async function announceBreaker(
   log.warn(message);
   const [policy, node] = await Promise.all([settings(), api.get(NODES, { name: input.node })]);
   if (node) {
-    const target = { node: input.node, uid: node.metadata.uid, prefix: prefixOf(policy) };
+    const target = { node: input.node, uid: node.metadata.uid };
     await postEvent(api, target, { reason: 'BreakerOpened', message, warning: true, key: input.status.open?.at ?? '' });
   }
   return { notify: policy.notify };

@@ -19,28 +19,24 @@ function addParam(pair: string, params: Record<string, string> = {}): Record<str
 export const paramFlag = (command: Command): Command =>
   command.option('--param <name=value>', "a value for the run's commands; repeat it for more", addParam);
 
-export function maintain(program: Command): void {
-  const command = program.command('maintain <node>').description('hold, drain, work on, burn in and release a node');
-  paramFlag(command);
-  runFlags(heldRunFlags(command.option('--reason <text>', 'why')).option('--dry-run', DRY_RUN));
-  onRun(command, async (call) => (await import('../handlers/lifecycle.js')).maintain(call));
-}
+export function lifecycle(program: Command): void {
+  const maintain = program.command('maintain <node>').description('hold, drain, work on, burn in and release a node');
+  paramFlag(maintain);
+  runFlags(heldRunFlags(maintain.option('--reason <text>', 'why')).option('--dry-run', DRY_RUN));
+  onRun(maintain, async (call) => (await import('../handlers/lifecycle.js')).maintain(call));
 
-export function drain(program: Command): void {
-  const command = program.command('drain <node>').description('cordon a node and move its pods off');
-  kubectlSwitch(command, 'delete-emptydir-data', 'evict pods with emptyDir volumes, losing that data');
-  kubectlSwitch(command, 'force', 'evict pods that no controller will recreate');
-  kubectlSwitch(command, 'ignore-daemonsets', 'leave DaemonSet pods without asking (the default)');
-  kubectlSwitch(command, 'surge', 'add a replica where a budget can never open');
-  command
+  const drain = program.command('drain <node>').description('cordon a node and move its pods off');
+  kubectlSwitch(drain, 'delete-emptydir-data', 'evict pods with emptyDir volumes, losing that data');
+  kubectlSwitch(drain, 'force', 'evict pods that no controller will recreate');
+  kubectlSwitch(drain, 'ignore-daemonsets', 'leave DaemonSet pods without asking (the default)');
+  kubectlSwitch(drain, 'surge', 'add a replica where a budget can never open');
+  drain
     .option('--grace-period <seconds>', "for each pod to stop; if negative, the pod's own")
     .option('--pod-selector <selector>', 'drain only the pods with these labels')
     .option('--timeout <duration>', 'give up after this long; 0s is no limit');
-  kubectlSwitch(command, 'dry-run', DRY_RUN, { client: true, server: true, none: false });
-  onRun(runFlags(command), async (call) => (await import('../handlers/lifecycle.js')).drain(call));
-}
+  kubectlSwitch(drain, 'dry-run', DRY_RUN, { client: true, server: true, none: false });
+  onRun(runFlags(drain), async (call) => (await import('../handlers/lifecycle.js')).drain(call));
 
-export function verify(program: Command): void {
-  const command = program.command('verify <node>').description('uncordon, burn in and release a new or held node');
-  onRun(runFlags(heldRunFlags(command)), async (call) => (await import('../handlers/lifecycle.js')).verify(call));
+  const verify = program.command('verify <node>').description('uncordon, burn in and release a new or held node');
+  onRun(runFlags(heldRunFlags(verify)), async (call) => (await import('../handlers/lifecycle.js')).verify(call));
 }

@@ -19,5 +19,5 @@ export function node(program: Command): void {
   onRun(clusterFlags(status), async (call) => (await import('../handlers/status.js')).status(call));
 
   const off = parent.command('powered-off <node>').description("tell a dead machine's drain that the power is off");
-  onRun(decisionFlags(off), async (call) => (await import('../handlers/decide.js')).poweredOff(call));
+  onRun(decisionFlags(off), async (call) => (await import('../handlers/decide.js')).send(call, 'poweredOff'));
 }

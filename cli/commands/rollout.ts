@@ -3,8 +3,6 @@ import { onRun } from '../action.js';
 import { decisionFlags, runFlags } from '../flags.js';
 import { paramFlag, profileFlag } from './lifecycle.js';
 
-const handlers = (): Promise<typeof import('../handlers/rollout.js')> => import('../handlers/rollout.js');
-
 const SIGNALS = {
   pause: 'start no more nodes; those in flight finish',
   resume: 'go on after a pause',
@@ -20,16 +18,16 @@ export function rollout(program: Command): void {
     .option('--reason <text>', 'why')
     .option('--max-unavailable <n>', 'how many nodes at once, or a percentage (default: 1)')
     .option('--dry-run', "show the order and every node's blockers; change nothing");
-  onRun(runFlags(paramFlag(profileFlag(start))), async (call) => (await handlers()).start(call));
+  onRun(runFlags(paramFlag(profileFlag(start))), async (call) => (await import('../handlers/rollout.js')).start(call));
 
   const status = parent
     .command('status <run>')
     .description('show how far a rollout is')
     .option('--follow', 'keep the table current until the rollout ends');
-  onRun(status, async (call) => (await handlers()).status(call));
+  onRun(status, async (call) => (await import('../handlers/rollout.js')).status(call));
 
   for (const [signal, description] of Object.entries(SIGNALS)) {
     const command = parent.command(`${signal} <run>`).description(description);
-    onRun(decisionFlags(command), async (call) => (await handlers()).steer(call, signal));
+    onRun(decisionFlags(command), async (call) => (await import('../handlers/rollout.js')).steer(call, signal));
   }
 }

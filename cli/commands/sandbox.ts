@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { HauloutError } from '../../core/base/errors.js';
 import { shellWord } from '../../core/base/escape.js';
 import { asUsage, onRun } from '../action.js';
+import { joinLines } from '../print/table.js';
 
 type Sandbox = import('../../infra/sandbox/index.js').Sandbox;
 
@@ -16,41 +17,39 @@ async function runningSandbox(): Promise<Sandbox> {
 
 function summary({ kind, whySimulated, nodes, uiUrl }: Sandbox): string {
   const names = nodes.length === 1 ? 'node: node-1' : `nodes: node-1 to node-${nodes.length}`;
-  return [
+  return joinLines(
     `The sandbox is up, with ${nodes.length} ${kind} ${names}.`,
-    ...(whySimulated ? [`No container really runs on them. They are simulated because ${whySimulated}`] : []),
+    whySimulated && `No container really runs on them. They are simulated because ${whySimulated}`,
     `Temporal UI: ${uiUrl}`,
     'Use it with: eval "$(haulout sandbox env)"',
     'End it with: haulout sandbox down',
-  ].join('\n');
+  );
 }
 
-function up(parent: Command): void {
-  const command = parent
+export function sandbox(program: Command): void {
+  const parent = program.command('sandbox').description('a local cluster, Temporal and a worker to try things on');
+
+  const up = parent
     .command('up')
     .description('start it, and leave it running')
     .option('--nodes <count>', 'how many nodes', '3')
     .option('--simulated', 'simulate the nodes, even where they could be real')
     .option('--no-worker', 'start no worker');
-  onRun<{ nodes: string; simulated?: boolean; worker: boolean }>(command, async ({ flags, output }) => {
+  onRun<{ nodes: string; simulated?: boolean; worker: boolean }>(up, async ({ flags, output }) => {
     const { checkNodeCount, startSandbox } = await load();
     const nodes = await asUsage(() => checkNodeCount(/^\d+$/.test(flags.nodes) ? Number(flags.nodes) : NaN));
     const { simulated, worker } = flags;
-    const sandbox = await startSandbox({ nodes, simulated, worker, onProgress: output.progress });
-    output.result(sandbox, summary(sandbox));
+    const started = await startSandbox({ nodes, simulated, worker, onProgress: output.progress });
+    output.result(started, summary(started));
   });
-}
 
-function env(parent: Command): void {
   onRun(parent.command('env').description('print the shell exports that point at it'), async ({ output }) => {
-    const sandbox = await runningSandbox();
-    if (sandbox.kind === 'simulated') output.progress("The sandbox's nodes are simulated.");
-    const exports = Object.entries(sandbox.env).map(([name, value]) => `export ${name}=${shellWord(value)}`);
-    output.result(sandbox.env, exports.join('\n'));
+    const { kind, env } = await runningSandbox();
+    if (kind === 'simulated') output.progress("The sandbox's nodes are simulated.");
+    const exports = Object.entries(env).map(([name, value]) => `export ${name}=${shellWord(value)}`);
+    output.result(env, exports.join('\n'));
   });
-}
 
-function exec(parent: Command): void {
   parent
     .command('exec')
     .description('run a command as root on one of its real nodes')
@@ -61,18 +60,11 @@ function exec(parent: Command): void {
       const { attachToNode } = await load();
       process.exitCode = await attachToNode(await runningSandbox(), node, argv);
     });
-}
 
-function down(parent: Command): void {
   onRun(parent.command('down').description('end it, and delete all but its logs'), async ({ output }) => {
     const { defaultHome, openSandbox, stopSandbox } = await load();
     const name = (await openSandbox())?.kind === 'simulated' ? 'simulated sandbox' : 'sandbox';
     const stopped = await stopSandbox(defaultHome(), { onProgress: output.progress });
     output.result({ stopped }, stopped ? `The ${name} is down.` : `No sandbox was running in ${defaultHome()}.`);
   });
-}
-
-export function sandbox(program: Command): void {
-  const parent = program.command('sandbox').description('a local cluster, Temporal and a worker to try things on');
-  for (const register of [up, env, exec, down]) register(parent);
 }

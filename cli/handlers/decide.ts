@@ -9,7 +9,7 @@ import { nodeArgument, readInput } from '../input.js';
 
 type Call = Invocation<ClusterFlags & Partial<Record<'by' | 'note' | 'check' | 'token' | 'pod' | 'blocker', string>>>;
 
-async function send<T>(call: Call, update: string, schema: z.ZodType, fields: object): Promise<T> {
+async function updateRun<T>(call: Call, update: string, schema: z.ZodType, fields: object): Promise<T> {
   const node = await nodeArgument(call.args[0]);
   const payload = await readInput(schema, { by: call.flags.by, note: call.flags.note, ...fields });
   const { findRunOfNode } = await import('../../client/find.js');
@@ -20,24 +20,19 @@ async function send<T>(call: Call, update: string, schema: z.ZodType, fields: ob
   });
 }
 
-const printAnswer = ({ args: [node], output }: Call, message: string): void =>
-  output.result({ node, message }, message);
+/** Sends a decision that the run answers with a sentence, and prints that. */
+export async function send(call: Call, update: string, schema: z.ZodType = decisionSchema, fields = {}): Promise<void> {
+  const message = await updateRun<string>(call, update, schema, fields);
+  call.output.result({ node: call.args[0], message }, message);
+}
 
-export async function verdict(call: Call, passed: boolean): Promise<void> {
+export function verdict(call: Call, passed: boolean): Promise<void> {
   const { check, token } = call.flags;
-  printAnswer(call, await send(call, 'submitVerdict', verdictSchema, { passed, check, token }));
-}
-
-export async function workDone(call: Call): Promise<void> {
-  printAnswer(call, await send(call, 'submitWork', decisionSchema, {}));
-}
-
-export async function poweredOff(call: Call): Promise<void> {
-  printAnswer(call, await send(call, 'poweredOff', decisionSchema, {}));
+  return send(call, 'submitVerdict', verdictSchema, { passed, check, token });
 }
 
 export async function allow(call: Call): Promise<void> {
   const { pod, blocker } = call.flags;
-  const waiver = await send<Waiver>(call, 'allow', allowSchema, { pod, blocker });
+  const waiver = await updateRun<Waiver>(call, 'allow', allowSchema, { pod, blocker });
   call.output.result(waiver, `${waiver.blocker} is waived for ${waiver.pod} (UID ${waiver.uid}), by ${waiver.by}.`);
 }

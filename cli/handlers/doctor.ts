@@ -35,10 +35,11 @@ async function checkWorkerPermissions(connections: Connections): Promise<string>
   const lacking = await Promise.all(
     Object.entries(OPTIONAL_NEEDS).map(async ([feature, needs]) => {
       const missing = await missingPermissions(await connections.kubernetes(), needs);
-      return missing.length > 0 ? [`${feature} (${missing.join(', ')})`] : [];
+      return missing.length > 0 && `${feature} (${missing.join(', ')})`;
     }),
   );
-  return lacking.flat().length > 0 ? `${verdict}; optional, and not granted: ${lacking.flat().join(', ')}` : verdict;
+  const listed = lacking.filter(Boolean).join(', ');
+  return listed ? `${verdict}; optional, and not granted: ${listed}` : verdict;
 }
 
 /** Runs every check that the earlier ones leave possible. */

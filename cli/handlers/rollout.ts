@@ -11,8 +11,6 @@ interface StartFlags extends RunFlags, Partial<Record<'selector' | 'reason' | 'p
   param?: Record<string, string>;
 }
 
-const rolloutClient = (): Promise<typeof import('../../client/rollout.js')> => import('../../client/rollout.js');
-
 export async function start({ flags, output }: Invocation<StartFlags>): Promise<void> {
   const { by, selector, reason, profile, param: params, maxUnavailable } = flags;
   const rollout = { maxUnavailable: /^\d+$/.test(maxUnavailable ?? '') ? Number(maxUnavailable) : maxUnavailable };
@@ -27,7 +25,7 @@ export async function start({ flags, output }: Invocation<StartFlags>): Promise<
 
 export function status({ args: [name = ''], flags, output }: Invocation<{ follow?: boolean }>): Promise<void> {
   return Connections.during({}, async (connections) => {
-    const { findRollout, runsInFlight } = await rolloutClient();
+    const { findRollout, runsInFlight } = await import('../../client/rollout.js');
     const found = await findRollout(await connections.temporal(), name);
     if (flags.follow && !found.status.endedAt) {
       return (await import('../remote-rollout.js')).followRollout(found, output);
@@ -42,7 +40,7 @@ export async function steer(
 ): Promise<void> {
   const payload = await readInput(decisionSchema, { by: flags.by, note: flags.note });
   await Connections.during(flags, async (connections) => {
-    const { signalRollout } = await rolloutClient();
+    const { signalRollout } = await import('../../client/rollout.js');
     const after = await signalRollout(await connections.temporal(), name, signal, payload);
     const { workflowId, phase, counts } = after;
     output.result({ workflowId, phase, counts }, progressLine(after));

@@ -8,6 +8,7 @@ import { temporalFromEnvironment } from '../../activities/clients/temporal/conne
 import { runWorker } from '../../workers/worker.js';
 import { type Invocation, UsageError } from '../action.js';
 import type { ClusterFlags } from '../flags.js';
+import { joinLines } from '../print/table.js';
 
 export async function worker({ flags }: Invocation<ClusterFlags>): Promise<void> {
   await loadEnvironment();
@@ -68,12 +69,12 @@ export async function up(
 
   const { address, uiUrl } = server;
   const { taskQueue } = temporalFromEnvironment();
-  const lines = [
+  const banner = joinLines(
     `Haulout is up, for ${api.server} (context ${api.context}). Its runs are kept in ${directory}.`,
     `Temporal UI: ${uiUrl}`,
-    ...(port === DEFAULT_PORT ? [] : [`In other shells: export TEMPORAL_ADDRESS=${address}`]),
+    port !== DEFAULT_PORT && `In other shells: export TEMPORAL_ADDRESS=${address}`,
     'Ctrl-C stops it. Open runs wait, and go on when it is up again.',
-  ];
+  );
   const stopped = new AbortController();
   void server.exited.then(() => stopped.abort());
   try {
@@ -81,7 +82,7 @@ export async function up(
     const signalled = await runWorker(
       api,
       target,
-      () => output.result({ address, uiUrl, directory }, lines.join('\n')),
+      () => output.result({ address, uiUrl, directory }, banner),
       stopped.signal,
     );
     if (!signalled)

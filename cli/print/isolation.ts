@@ -4,6 +4,7 @@ import type { Blocker } from '../../core/base/blockers.js';
 import { oneLine } from '../../core/base/escape.js';
 import { describeIsolation, type IsolationStatus, type IsolationSummary } from '../../core/isolation/status.js';
 import { haulout, type Hints } from './hints.js';
+import { joinLines } from './table.js';
 
 interface IsolationOverview extends IsolationSummary {
   blockers: Blocker[];
@@ -12,11 +13,10 @@ interface IsolationOverview extends IsolationSummary {
   temporalProblem?: string;
 }
 
-const listed = (blockers: Blocker[]): string[] =>
-  blockerLines(blockers, { quote: oneLine, allow: () => '', cap: Infinity });
+const listed = (blockers: Blocker[]): string[] => blockerLines(blockers, { quote: oneLine, cap: Infinity });
 
 export const summaryText = (status: IsolationStatus & IsolationSummary): string =>
-  [describeIsolation(status, oneLine), ...listed(status.blockers)].join('\n');
+  joinLines(describeIsolation(status, oneLine), listed(status.blockers));
 
 function noReconcilerText({ state, podCidrs, policies }: IsolationSummary, hints: Hints): string {
   const start = (...args: string[]): string => ` Start one with: ${haulout(hints, 'isolation', ...args)}`;
@@ -30,13 +30,13 @@ export function overviewText(overview: IsolationOverview, hints: Hints): string 
   const { reconcilers, temporalProblem } = overview;
   const notYetShown = ({ type, message }: Blocker): boolean =>
     !overview.blockers.some((shown) => shown.type === type && shown.message === message);
-  return [
+  return joinLines(
     summaryText(overview),
-    ...reconcilers.flatMap(({ workflowId, blockers, problem }) => [
+    reconcilers.flatMap(({ workflowId, blockers, problem }) => [
       `The reconciler ${oneLine(workflowId)} is running.${problem ? ` ${problem}` : ''}`,
       ...listed(blockers.filter(notYetShown)),
     ]),
-    ...(reconcilers.length > 1 ? ['One is enough. The others do no harm, and can be cancelled in Temporal.'] : []),
-    ...(reconcilers.length === 0 ? [temporalProblem ?? noReconcilerText(overview, hints)] : []),
-  ].join('\n');
+    reconcilers.length > 1 && 'One is enough. The others do no harm, and can be cancelled in Temporal.',
+    reconcilers.length === 0 && (temporalProblem ?? noReconcilerText(overview, hints)),
+  );
 }

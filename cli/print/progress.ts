@@ -2,6 +2,7 @@ import { oneLine } from '../../core/base/escape.js';
 import type { RunStatus } from '../../core/contract/record.js';
 import type { Output } from '../output.js';
 import { blockersText, type Hints, waitLines } from './hints.js';
+import { indented } from './table.js';
 
 /** Returns a function that prints what is new in each status. It only appends, so it suits a log as well. */
 export function narrator(output: Pick<Output, 'progress'>, hints: Hints): (status: RunStatus) => void {
@@ -11,7 +12,6 @@ export function narrator(output: Pick<Output, 'progress'>, hints: Hints): (statu
     if (!printed.has(key)) output.progress(lines.join('\n'));
     printed.add(key);
   };
-  const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 
   return (status) => {
     const { node } = status;

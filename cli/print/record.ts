@@ -5,7 +5,7 @@ import type { Fact } from '../../core/report/facts.js';
 import { type Entry, lasted, type Report } from '../../core/report/report.js';
 import { reportOfRecord } from '../../core/report/run.js';
 import type { Hints } from './hints.js';
-import { table, titled, titledTable } from './table.js';
+import { joinLines, table, titled, titledTable } from './table.js';
 
 /** How much of each log is shown at the end of a followed run. `haulout report` prints all of it. */
 const TAIL_LINES = 10;
@@ -31,29 +31,27 @@ function entryLines(entries: Entry[], tail: number): string[] {
 export function reportText(report: Report, tail = Infinity): string {
   const { workflowId, by, reason, notice, node, state } = report;
   const phases = report.phases.map((phase) => [phase.name, phase.startedAt, lasted(phase), phase.outcome ?? '']);
-  return [
-    ...(notice ? [oneLine(notice)] : []),
+  return joinLines(
+    notice && oneLine(notice),
     oneLine(`${workflowId}, by ${by}${reason ? `: ${reason}` : ''}`),
-    ...table([...(report.isRollout ? [] : [['Node', node]]), ...report.about], '  '),
-    ...titledTable(report.isRollout ? 'Timeline' : 'Phases', phases),
-    ...titled('Steps', entryLines(report.steps, tail)),
-    ...titled('Checks', entryLines(report.checks, tail)),
-    ...report.tables.flatMap(({ title, rows }) => titledTable(title, rows)),
+    table([...(report.isRollout ? [] : [['Node', node]]), ...report.about], '  '),
+    titledTable(report.isRollout ? 'Timeline' : 'Phases', phases),
+    titled('Steps', entryLines(report.steps, tail)),
+    titled('Checks', entryLines(report.checks, tail)),
+    report.tables.flatMap(({ title, rows }) => titledTable(title, rows)),
     report.message ?? `${node} is in the phase ${state}.`,
-  ].join('\n');
+  );
 }
 
-/** The commands that put a node back in service after a run that leaves it cordoned. */
-function undoHints({ node, phase, poweredOff }: RunRecord, hints: Hints): string[] {
-  const tainted = poweredOff && phase === 'drained';
-  return [
-    ...(tainted ? [`Once it is repaired: ${hints.kubectl('taint', 'node', node, `${OUT_OF_SERVICE.key}-`)}`] : []),
-    `To uncordon it: ${hints.kubectl('uncordon', node)}`,
-  ];
-}
-
-/** Formats the result of a run that a command has followed. */
+/** Formats the result of a run that a command has followed. For a node left cordoned, it says how to undo that. */
 export function recordText(record: RunRecord, hints: Hints): string {
-  const next = record.cordoned && !record.error ? undoHints(record, hints) : [];
-  return [reportText(reportOfRecord(record), TAIL_LINES), ...next].join('\n');
+  const { node, phase, cordoned, poweredOff, error } = record;
+  const text = reportText(reportOfRecord(record), TAIL_LINES);
+  if (!cordoned || error) return text;
+  const tainted = poweredOff && phase === 'drained';
+  return joinLines(
+    text,
+    tainted && `Once it is repaired: ${hints.kubectl('taint', 'node', node, `${OUT_OF_SERVICE.key}-`)}`,
+    `To uncordon it: ${hints.kubectl('uncordon', node)}`,
+  );
 }

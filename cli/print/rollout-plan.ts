@@ -2,7 +2,7 @@ import type { Blocker } from '../../core/base/blockers.js';
 import type { Usage } from '../../core/budget/usage.js';
 import { causeText, type RolloutNode } from '../../core/rollout/status.js';
 import { blockersText, type Hints } from './hints.js';
-import { titled, titledTable } from './table.js';
+import { indented, joinLines, titled, titledTable } from './table.js';
 
 /** The result of a rollout's dry run. */
 export interface RolloutPlan {
@@ -23,18 +23,18 @@ export function rolloutPlanText({ order, nodes, maxUnavailable, budget, blockers
   const unwaivable = (list: Blocker[]): Blocker[] => list.map(({ uid, ...blocker }) => blocker);
   const brakes = blockers.map(({ type, message }) => [type, message]);
   const down = budget.down.map(({ node, why }) => [node, why]);
-  return [
-    ...titledTable('Order, in waves; a node starts as soon as a slot is free', rows(nodes.filter(({ wave }) => wave))),
-    ...titledTable('Skip', rows(nodes.filter(({ state }) => state === 'skipped'))),
-    ...nodes.flatMap(({ node, state, blockers: own }) =>
+  return joinLines(
+    titledTable('Order, in waves; a node starts as soon as a slot is free', rows(nodes.filter(({ wave }) => wave))),
+    titledTable('Skip', rows(nodes.filter(({ state }) => state === 'skipped'))),
+    nodes.flatMap(({ node, state, blockers: own }) =>
       titled(
         state === 'blocked' ? `${node} is blocked, and will wait its turn` : `${node} may have to wait while it drains`,
-        blockersText({ node, blockers: unwaivable(own) }, hints).map((line) => `  ${line}`),
+        indented(blockersText({ node, blockers: unwaivable(own) }, hints)),
       ),
     ),
-    ...titledTable('Held back now', brakes),
-    ...titledTable('Already counted against the budget', down),
+    titledTable('Held back now', brakes),
+    titledTable('Already counted against the budget', down),
     `At once: up to ${maxUnavailable}, within the cluster's budget of ${budget.size}.`,
     `Nodes that can go: ${order.length}. Blocked: ${blocked}. Nothing was changed.`,
-  ].join('\n');
+  );
 }

@@ -4,7 +4,7 @@ import { oneLine } from '../../core/base/escape.js';
 import type { RunStatus } from '../../core/contract/record.js';
 import { lasted } from '../../core/report/report.js';
 import { causeText, progressLine, type RolloutNode, type RolloutStatus } from '../../core/rollout/status.js';
-import { table, titled } from './table.js';
+import { joinLines, table, titled } from './table.js';
 
 const BAR_WIDTH = 30;
 const LISTED_STATES = ['running', 'failed', 'blocked', 'skipped'];
@@ -23,7 +23,7 @@ function row(
 }
 
 const heldBackLines = ({ blockers }: RolloutStatus): string[] =>
-  titled('Held back by', blockerLines(blockers, { quote: oneLine, allow: () => '' }));
+  titled('Held back by', blockerLines(blockers, { quote: oneLine }));
 
 /** Formats a rollout's status as a table and a progress bar. Nodes that are done or pending are only counted. */
 export function rolloutText(status: RolloutStatus, runs: InFlight = new Map(), maxRows = Infinity): string {
@@ -32,15 +32,15 @@ export function rolloutText(status: RolloutStatus, runs: InFlight = new Map(), m
   const rows = listed.slice(0, maxRows).map((each) => row(each, runs.get(each.node)));
   const finished = counts.done + counts.failed + counts.skipped;
   const filled = Math.floor((BAR_WIDTH * finished) / Math.max(nodes.length, 1));
-  return [
+  return joinLines(
     oneLine(`${workflowId}, by ${by}${reason ? `: ${reason}` : ''}`),
-    ...(rows.length > 0 ? table([['NODE', 'STATE', 'TIME', 'DETAIL'], ...rows], '  ') : []),
-    ...(listed.length > rows.length ? [`  and ${listed.length - rows.length} more`] : []),
-    ...heldBackLines(status),
+    rows.length > 0 && table([['NODE', 'STATE', 'TIME', 'DETAIL'], ...rows], '  '),
+    listed.length > rows.length && `  and ${listed.length - rows.length} more`,
+    heldBackLines(status),
     `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '.')}] ${finished}/${nodes.length}`,
-    ...(status.endedAt ? [] : [progressLine(status)]),
-    ...(message ? [oneLine(message)] : []),
-  ].join('\n');
+    !status.endedAt && progressLine(status),
+    message && oneLine(message),
+  );
 }
 
 /** Returns a function that gives the lines for what is new in each status, for a log. */

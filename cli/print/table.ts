@@ -20,3 +20,9 @@ export const titled = (title: string, lines: string[]): string[] => (lines.lengt
 
 /** A heading and an indented table, or nothing where there are no rows. */
 export const titledTable = (title: string, rows: string[][]): string[] => titled(title, table(rows, '  '));
+
+export const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
+
+/** Joins lines, and lists of lines, into one text. A part that is false, missing or empty is left out. */
+export const joinLines = (...parts: (string | string[] | false | null | undefined)[]): string =>
+  parts.flatMap((part) => part || []).join('\n');

@@ -1,7 +1,7 @@
 import type { TriggersInTemporal } from '../../client/triggers.js';
 import { describeBreaker } from '../../core/triggers/breaker.js';
 import type { Overview } from '../../core/triggers/overview.js';
-import { table, titled } from './table.js';
+import { joinLines, table, titled } from './table.js';
 
 type TriggerStatus = Overview & TriggersInTemporal;
 
@@ -15,11 +15,11 @@ function section(title: string, header: string[], rows: string[][]): string[] {
 export function triggersText({ triggers, schedules, events, answers, breaker, problem }: TriggerStatus): string {
   const waiting = events.filter(({ state }) => state !== 'answered');
   const lasting = events.filter(({ state }) => state === 'answered');
-  return [
-    ...(problem ? [problem] : []),
-    ...(breaker ? [describeBreaker(breaker)] : []),
-    ...(triggers.length === 0 ? ['These settings have no triggers.'] : []),
-    ...section(
+  return joinLines(
+    problem,
+    breaker && describeBreaker(breaker),
+    triggers.length === 0 && 'These settings have no triggers.',
+    section(
       'Triggers',
       ['NAME', 'WHEN', 'SELECTOR', 'NODES', 'PROFILE'],
       triggers.map(({ name, kind, selector = '-', nodes, profile = '-' }) => [
@@ -30,23 +30,23 @@ export function triggersText({ triggers, schedules, events, answers, breaker, pr
         profile,
       ]),
     ),
-    ...section(
+    section(
       'Schedules',
       ['TRIGGER', 'STATE', 'NEXT', 'LAST TURN'],
       schedules.map(({ trigger, state, next = '-', lastTurn = '-' }) => [trigger, state, next, lastTurn]),
     ),
-    ...(schedules.some(({ state }) => state === 'missing') ? ["A worker's log says why a Schedule is missing."] : []),
-    ...section(
+    schedules.some(({ state }) => state === 'missing') && "A worker's log says why a Schedule is missing.",
+    section(
       'Events that nodes show now',
       ['NODE', 'TRIGGER', 'STATE', 'WHY'],
       [...waiting, ...lasting].map(({ node, trigger, state, what, why }) => [node, trigger, state, `${what}; ${why}`]),
     ),
-    ...section(
+    section(
       'Last answers',
       ['AT', 'NODE', 'TRIGGER', 'RUN', 'EVENT AND OUTCOME'],
       answers.map(({ at, node, trigger, run = '-', what, outcome }) => {
         return [at, node, trigger, run, outcome ? `${what}; ${outcome}` : what];
       }),
     ),
-  ].join('\n');
+  );
 }

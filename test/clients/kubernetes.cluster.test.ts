@@ -14,7 +14,7 @@ const MAPS = r.resource('v1', 'configmaps');
 const SYSTEM = { name: 'kube-system' };
 const any = () => true;
 
-const proxied = (options) => connectKubernetes({ kubeconfig: cluster.proxy.kubeconfig, ...options });
+const proxied = () => connectKubernetes({ kubeconfig: cluster.proxy.kubeconfig });
 const baseConfig = () => JSON.parse(readFileSync(cluster.proxy.kubeconfig, 'utf8'));
 function kubeconfigFor(name, user) {
   const config = baseConfig();
@@ -31,7 +31,7 @@ test('many calls share one connection', async () => {
 
 test('a call that gets no answer times out, and one that is aborted ends', async () => {
   cluster.proxy.always(any, () => undefined);
-  await expect(proxied({ timeoutMs: 200 }).get(r.NAMESPACES, SYSTEM)).rejects.toThrow('does not answer: it timed out');
+  await expect(proxied().withTimeout(200).get(r.NAMESPACES, SYSTEM)).rejects.toThrow('does not answer: it timed out');
   await expect(proxied().withSignal(AbortSignal.timeout(50)).get(r.NAMESPACES, SYSTEM)).rejects.toMatchObject({
     name: 'TimeoutError',
   });

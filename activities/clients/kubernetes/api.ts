@@ -56,8 +56,9 @@ function parseStatus(body: string): Wire<V1Status> {
  */
 export class KubernetesApi {
   constructor(
-    private readonly transport: Transport,
-    private readonly timeoutMs: number,
+    /** Shared with all copies made by `withSignal` and `withTimeout`. */
+    readonly transport: Transport,
+    private readonly timeoutMs = 15_000,
     readonly signal: AbortSignal = new AbortController().signal,
   ) {
     setMaxListeners(0, signal);
@@ -69,11 +70,6 @@ export class KubernetesApi {
 
   get context(): string {
     return this.transport.context;
-  }
-
-  /** An identity that this client shares with all copies made by `withSignal` and `withTimeout`. */
-  get connection(): object {
-    return this.transport;
   }
 
   /** Returns a copy that shares the connections, and whose requests end with this signal. */
@@ -229,7 +225,4 @@ export class KubernetesApi {
   }
 }
 
-/** Makes a client from a kubeconfig. `timeoutMs` is for each request, and is 15 s by default. */
-export function connectKubernetes(options: KubeconfigChoice & { timeoutMs?: number } = {}): KubernetesApi {
-  return new KubernetesApi(new Transport(options), options.timeoutMs ?? 15_000);
-}
+export const connectKubernetes = (choice: KubeconfigChoice): KubernetesApi => new KubernetesApi(new Transport(choice));

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { NodeRef } from '../../../core/gate/change.js';
 import type { KubernetesApi } from './api.js';
+import type { NodeIdentity } from './node.js';
 import { EVENTS } from './resources.js';
 
 export interface NodeEvent {
@@ -12,7 +12,7 @@ export interface NodeEvent {
 }
 
 /** Creates a Kubernetes Event on a Node. Events only inform people, so a failure is ignored. */
-export async function postEvent(api: KubernetesApi, { node, uid }: NodeRef, event: NodeEvent): Promise<void> {
+export async function postEvent(api: KubernetesApi, { node, uid }: NodeIdentity, event: NodeEvent): Promise<void> {
   const { reason, message, warning, key } = event;
   const id = createHash('sha256').update(`${uid} ${reason} ${key}`).digest('hex').slice(0, 16);
   const now = new Date().toISOString();

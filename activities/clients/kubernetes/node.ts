@@ -9,6 +9,8 @@ import type { Informer } from './informer.js';
 import { NODES, PODS } from './resources.js';
 import type { Watches } from './watches.js';
 
+export type NodeIdentity = Pick<NodeRef, 'node' | 'uid'>;
+
 /** Reads a Node, or throws NodeNotFound. */
 export async function findNode(api: KubernetesApi, name: string): Promise<KubeNode> {
   const node = await api.get(NODES, { name });
@@ -17,7 +19,7 @@ export async function findNode(api: KubernetesApi, name: string): Promise<KubeNo
 }
 
 /** Reads a Node, and throws unless it still has this UID. */
-export async function readSameNode(api: KubernetesApi, target: Pick<NodeRef, 'node' | 'uid'>): Promise<KubeNode> {
+export async function readSameNode(api: KubernetesApi, target: NodeIdentity): Promise<KubeNode> {
   return requireSameNode(await api.get(NODES, { name: target.node }), target);
 }
 
@@ -57,7 +59,7 @@ interface NodeChangeResult {
  */
 export function changeNode(
   api: KubernetesApi,
-  target: Pick<NodeRef, 'node' | 'uid'>,
+  target: NodeIdentity,
   decide: (node: KubeNode) => NodeChange | undefined | Promise<NodeChange | undefined>,
 ): Promise<NodeChangeResult> {
   return retryOnConflict(async () => {

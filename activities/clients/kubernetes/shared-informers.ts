@@ -19,17 +19,13 @@ function trimNode({ metadata, spec, status }: KubeNode): KubeNode {
   return { metadata: { ...metadata, managedFields }, spec, status: { allocatable, conditions, nodeInfo } };
 }
 
-const shared = <T>(resource: Resource<T>, options?: Omit<SharedList<T>, 'resource'>): SharedList<T> => ({
-  resource,
-  ...options,
-});
-
-export const ALL_NODES = shared(NODES, { trim: trimNode });
-export const ALL_BUDGETS = shared(BUDGETS);
-export const RUNNING_PODS = shared(PODS, {
+export const ALL_NODES = { resource: NODES, trim: trimNode };
+export const ALL_BUDGETS = { resource: BUDGETS };
+export const RUNNING_PODS = {
+  resource: PODS,
   fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed',
   trim: trimForRoom,
-});
+};
 
 interface Subscriber<T> {
   onChange: (object: T, deleted: boolean) => void;
@@ -39,7 +35,7 @@ interface Subscriber<T> {
 /** How long an informer outlives its last subscriber, so that a run's next activity need not list again. */
 const LINGER_MS = 60_000;
 
-const informersByConnection = new WeakMap<object, Map<object, unknown>>();
+const informersByTransport = new WeakMap<object, Map<object, unknown>>();
 
 /** An informer that starts with its first subscriber, and stops a while after its last has left. */
 export class SharedInformer<T extends Stored<object>> {
@@ -79,8 +75,8 @@ export class SharedInformer<T extends Stored<object>> {
     subscriber: Subscriber<T>,
   ): Promise<Informer<T>> {
     api.signal.throwIfAborted();
-    const all = informersByConnection.get(api.connection) ?? new Map<object, unknown>();
-    informersByConnection.set(api.connection, all);
+    const all = informersByTransport.get(api.transport) ?? new Map<object, unknown>();
+    informersByTransport.set(api.transport, all);
     if (!all.has(list)) all.set(list, new SharedInformer(api, list, giveUpAfterMs, () => all.delete(list)));
     return (all.get(list) as SharedInformer<T>).join(subscriber, api.signal);
   }

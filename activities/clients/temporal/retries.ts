@@ -1,22 +1,19 @@
-import {
-  type ConnectionOptions,
-  defaultGrpcRetryOptions,
-  type GrpcRetryOptions,
-  makeGrpcRetryInterceptor,
-} from '@temporalio/client';
+import { status } from '@grpc/grpc-js';
+import { type ConnectionOptions, defaultGrpcRetryOptions, makeGrpcRetryInterceptor } from '@temporalio/client';
 
 type Interceptor = NonNullable<ConnectionOptions['interceptors']>[number];
 type Call = ReturnType<Parameters<Interceptor>[1]>;
-type Status = Parameters<GrpcRetryOptions['delayFunction']>[1];
 
-// eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- The SDK does not export gRPC's codes.
-const CANCELLED: Status['code'] = 1;
 const nothing = (): void => undefined;
 
 /** A stand-in gRPC call that fails at once as cancelled. */
 const ON_CLOSED_CONNECTION: Call = {
   start: (metadata, listener) =>
-    listener?.onReceiveStatus?.({ code: CANCELLED, details: 'The connection to Temporal was closed.', metadata }),
+    listener?.onReceiveStatus?.({
+      code: status.CANCELLED,
+      details: 'The connection to Temporal was closed.',
+      metadata,
+    }),
   sendMessage: nothing,
   sendMessageWithContext: nothing,
   halfClose: nothing,

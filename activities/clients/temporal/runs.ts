@@ -1,3 +1,4 @@
+import { status as grpcStatus } from '@grpc/grpc-js';
 import { type Client, isGrpcServiceError } from '@temporalio/client';
 import { HauloutError } from '../../../core/base/errors.js';
 import { type Checkpoint, MEMO_KEY } from '../../../core/contract/checkpoint.js';
@@ -14,7 +15,6 @@ export interface RunSummary {
   checkpoint?: Checkpoint;
 }
 
-const GRPC_NOT_FOUND = 5;
 /** How long the answer of `searchable` is cached. */
 const SEARCHABLE_MS = 60_000;
 
@@ -31,7 +31,7 @@ export class Runs {
     try {
       this.id ??= (await this.client.workflowService.describeNamespace({ namespace })).namespaceInfo?.id ?? namespace;
     } catch (error) {
-      if (!isGrpcServiceError(error) || (error.code as number) !== GRPC_NOT_FOUND) throw error;
+      if (!isGrpcServiceError(error) || error.code !== grpcStatus.NOT_FOUND) throw error;
       throw new HauloutError('InvalidSettings', `Temporal has no namespace ${namespace}. Check TEMPORAL_NAMESPACE.`);
     }
     return this.id;
