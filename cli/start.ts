@@ -4,7 +4,7 @@ import type { Connections } from './connections.js';
 import type { RunFlags } from './flags.js';
 import { follow } from './follow.js';
 import type { Output } from './output.js';
-import { narrator } from './print/progress.js';
+import { progressPrinter } from './print/progress.js';
 
 export interface StartRequest<T> {
   workflow: string;
@@ -37,7 +37,7 @@ export async function startRun<T>(connections: Connections, start: StartRequest<
   const { workflowId } = handle;
   const result = await follow<T>(temporal, handle, {
     output,
-    onStatus: narrator(output, connections),
+    onStatus: progressPrinter(output, connections),
     onUnanswered: () => cancelUnlessBegun(started),
   });
   if (result !== undefined) {

@@ -45,7 +45,7 @@ export function reconcileIsolation(
     let writing: { setting: string; writer: PolicyWriter } | undefined;
     let changedSince = Infinity;
     for (;;) {
-      const { writes, survey: summary } = planIsolation(snapshot());
+      const { writes, summary } = planIsolation(snapshot());
       const setting = settingFingerprint(summary);
       // What was refused under one setting says nothing about the next.
       if (writing?.setting !== setting) writing = { setting, writer: new PolicyWriter(watches.api) };

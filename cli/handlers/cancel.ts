@@ -9,7 +9,7 @@ import { readNode } from '../direct.js';
 import type { RunFlags } from '../flags.js';
 import { nodeArgument, readInput } from '../input.js';
 import type { Output } from '../output.js';
-import { narrator } from '../print/progress.js';
+import { progressPrinter } from '../print/progress.js';
 
 interface Cancelled {
   workflowId: string;
@@ -43,7 +43,7 @@ async function cancelThroughTemporal(
   try {
     const result = await follow<{ message: string }>(temporal, handle, {
       output,
-      onStatus: narrator(output, connections),
+      onStatus: progressPrinter(output, connections),
       onUnanswered: () => Promise.reject(noWorkerError(temporal, 'The cancellation takes effect when one does.')),
     });
     return {

@@ -66,7 +66,7 @@ export function status({ flags, output }: Invocation<ClusterFlags>): Promise<voi
   return Connections.during(flags, async (connections) => {
     const [settings, api] = await Promise.all([loadSettings(), connections.kubernetes()]);
     const snapshot = await Watches.during(api, (watches) => watchIsolation(watches, settings));
-    const { survey: summary } = planIsolation(snapshot());
+    const { summary } = planIsolation(snapshot());
     const here = { cluster: await clusterUid(api), secret: summary.secret };
     const fromTemporal = await connections
       .temporal()

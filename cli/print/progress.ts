@@ -5,7 +5,7 @@ import { blockersText, type Hints, waitLines } from './hints.js';
 import { indented } from './table.js';
 
 /** Returns a function that prints what is new in each status. It only appends, so it suits a log as well. */
-export function narrator(output: Pick<Output, 'progress'>, hints: Hints): (status: RunStatus) => void {
+export function progressPrinter(output: Pick<Output, 'progress'>, hints: Hints): (status: RunStatus) => void {
   const printed = new Set<string>();
   let lastBlockers = '';
   const printOnce = (key: string, ...lines: string[]): void => {

@@ -40,10 +40,10 @@ function decideWrite(namespace: string, policy: Policy | undefined, spec: object
 }
 
 /**
- * Plans the writes, and sums up the cluster's state as `survey`. The newest namespaces come first, so that one that is
+ * Plans the writes, and sums up the cluster's state as `summary`. The newest namespaces come first, so that one that is
  * created during a long series of writes does not wait for its end.
  */
-export function planIsolation(snapshot: IsolationSnapshot): { writes: PolicyWrite[]; survey: IsolationSummary } {
+export function planIsolation(snapshot: IsolationSnapshot): { writes: PolicyWrite[]; summary: IsolationSummary } {
   const { settings, setting } = snapshot;
   const ownNamespace = namespaceOf(settings);
   const label = isolationLabelOf(settings);
@@ -62,7 +62,7 @@ export function planIsolation(snapshot: IsolationSnapshot): { writes: PolicyWrit
   const foreign = present
     .filter((policy) => !isManagedByHaulout(policy))
     .map(({ metadata }) => metadata.namespace ?? '');
-  const survey = {
+  const summary = {
     ...setting,
     secret: `${ownNamespace}/${SETTING_SECRET}`,
     label: Object.entries(label).flat().join('='),
@@ -71,5 +71,5 @@ export function planIsolation(snapshot: IsolationSnapshot): { writes: PolicyWrit
     pending: writes.length,
     foreign: foreign.sort(),
   };
-  return { writes, survey };
+  return { writes, summary };
 }

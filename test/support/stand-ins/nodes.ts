@@ -112,7 +112,7 @@ export function apiOf(store, signal = new AbortController().signal) {
   return {
     signal,
     server: 'memory',
-    connection: store,
+    transport: store,
     withSignal: (other) => apiOf(store, other),
     withTimeout: () => apiOf(store, signal),
     getText: async () => '',
